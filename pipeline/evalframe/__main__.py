@@ -1,0 +1,3 @@
+from evalframe._cli.main import main
+
+main()

@@ -1,0 +1,72 @@
+"""`evalframe evaluate`."""
+
+from typing import Annotated
+
+import typer
+
+from evalframe._cli import flags
+from evalframe._cli.flags import Text, Texts, option, switch
+from evalframe._cli.session import given, session
+
+
+def command(
+    context: typer.Context,
+    inputs: flags.Inputs,
+    out: flags.OutFolder = None,
+    format: flags.Format = None,
+    truth: flags.Truth = None,
+    score: flags.Score = None,
+    prediction: flags.Prediction = None,
+    class_score: flags.ClassScore = None,
+    model: flags.Model = None,
+    task: flags.Task = None,
+    positive: flags.Positive = None,
+    threshold: flags.Threshold = None,
+    tune_where: flags.TuneWhere = None,
+    weight: flags.Weight = None,
+    id: flags.Id = None,
+    cluster: flags.Cluster = None,
+    by: Annotated[Texts, option("A[,B...]", "Segment by these columns; repeatable.")] = None,
+    bin: flags.Bin = None,
+    where: flags.Where = None,
+    time: Annotated[Text, option("COL", "A date or timestamp, for --period.")] = None,
+    period: Annotated[Text, option("day|week|month", "Add rows for each period.")] = None,
+    timezone: Annotated[Text, option("ZONE", "Where days begin. Default: UTC.")] = None,
+    fold: Annotated[Texts, option("COL", "Add rows for each fold; repeatable.")] = None,
+    role: flags.Role = None,
+    metrics: flags.Metrics = None,
+    plugin: flags.Plugin = None,
+    baseline: flags.Baseline = None,
+    bootstrap: Annotated[int | None, option("N", "Replicates: intervals for every metric.")] = None,
+    seed: flags.Seed = None,
+    confidence: flags.Confidence = None,
+    exact_bootstrap: Annotated[
+        bool, switch("--exact-bootstrap", "Resample single rows and recompute (slow).")
+    ] = False,
+    keep_replicates: Annotated[
+        bool, switch("--keep-replicates", "Write the replicates table.")
+    ] = False,
+    no_intervals: Annotated[bool, switch("--no-intervals", "Skip closed-form intervals.")] = False,
+    curves: Annotated[int | None, option("N", "Points a curve; 0 for none. Default: 100.")] = None,
+    min_rows: Annotated[int | None, option("N", "Give smaller segments no value.")] = None,
+    strict: flags.Strict = False,
+    memory_limit: flags.MemoryLimit = None,
+    engine: flags.Engine = None,
+    delimiter: flags.Delimiter = None,
+    decimal: flags.Decimal = None,
+    date_format: flags.DateFormat = None,
+) -> None:
+    """Compute metrics for every model and segment.
+
+    \b
+    Examples:
+      evalframe evaluate scores.csv --truth label --score p --by region
+      evalframe evaluate preds/ --id id --baseline champion --out results
+      evalframe evaluate preds/ -m recall_at_precision@0.99,roc_auc --format json
+    """
+    with session():
+        from evalframe._api.evaluate import evaluate
+        from evalframe._cli.printing import print_result
+
+        result = evaluate(inputs, **given(context, "inputs", "format"))
+        print_result(result, "metrics", format, out)

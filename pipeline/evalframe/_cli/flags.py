@@ -1,0 +1,72 @@
+"""Arguments and flags that several commands share. Their values are checked by the library."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def switch(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+class OutputFormat(StrEnum):
+    JSON = "json"
+    CSV = "csv"
+
+
+Text = str | None
+Texts = list[str] | None
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT...", help="Parquet, CSV or TSV files, folders, globs or s3:// addresses."
+    ),
+]
+OutFolder = Annotated[Path | None, option("DIR", "Write the tables here, as Parquet.")]
+Format = Annotated[
+    OutputFormat | None, option("json|csv", "Print the main table instead of the summary.")
+]
+
+Truth = Annotated[Texts, option("COL", "The true label or value. Default: y_true.")]
+Score = Annotated[
+    Texts, option("COL", "Higher means more positive; repeat for several models. Default: y_score.")
+]
+Prediction = Annotated[
+    Texts, option("COL", "A predicted label or number; repeatable. Default: y_pred.")
+]
+ClassScore = Annotated[Texts, option("[CLASS=]COL", "A class's score; one for each class.")]
+Model = Annotated[Text, option("COL", "Names the model in a long table. Default: model.")]
+Task = Annotated[Text, option("TASK", "binary, multiclass or regression. Inferred where clear.")]
+Positive = Annotated[Text, option("LABEL", "The positive label. Default: 1 or true.")]
+Threshold = Annotated[
+    Texts,
+    option("[MODEL=]T", "Flag scores >= T; or an operating-point metric, with --tune-where."),
+]
+TuneWhere = Annotated[Text, option("SQL", "Tune the threshold on these rows; judge the others.")]
+Weight = Annotated[Text, option("COL", "Sampling weights, at least 0.")]
+Id = Annotated[Texts, option("COL", "Names an example; repeatable.")]
+Cluster = Annotated[Text, option("COL", "Rows that are resampled together, such as a customer's.")]
+Bin = Annotated[Texts, option("COL=EDGES", "Bands of a number: age=18,30,50 or age=q4.")]
+Where = Annotated[Text, option("SQL", "Keep only these rows.")]
+Role = Annotated[Text, option("COL", "Holds train or test; only test rows are evaluated.")]
+Metrics = Annotated[
+    Texts, option("NAME[@P],...", "See `evalframe metrics`; repeatable.", "--metrics", "-m")
+]
+Plugin = Annotated[Texts, option("FILE|MODULE", "Python code that declares your own metrics.")]
+Baseline = Annotated[Text, option("MODEL", "Compare the other models with this one.")]
+Seed = Annotated[int | None, option("S", "Seeds the resampling. Default: 0.")]
+Confidence = Annotated[float | None, option("C", "The intervals' level. Default: 0.95.")]
+Strict = Annotated[bool, switch("--strict", "Fail if any row has to be left out.")]
+MemoryLimit = Annotated[Text, option("SIZE", "Such as 2GB. Default: half of the memory.")]
+Engine = Annotated[Text, option("polars|spark", "Where the work runs. Default: polars.")]
+
+Delimiter = Annotated[Text, option("CHAR", "A text file's field separator. Default: detected.")]
+Decimal = Annotated[Text, option(".|,", "A text file's decimal mark, where it is ambiguous.")]
+DateFormat = Annotated[Text, option("FORMAT", "How dates are written, such as %d/%m/%Y.")]

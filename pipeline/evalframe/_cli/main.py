@@ -1,0 +1,50 @@
+"""The `evalframe` command."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from evalframe._cli import evaluate
+from evalframe._version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("evaluate")(evaluate.command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"evalframe {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Exact ML metrics with intervals, per model and segment, from prediction tables.
+
+    \b
+    Start with:
+      evalframe evaluate predictions.parquet --truth label --score p --by region
+
+    \b
+    Exit codes: 0 done, 1 the environment failed, 2 bad usage or input,
+    3 a gate failed.
+    """
+
+
+def main() -> None:
+    # A scheduler's SIGTERM unwinds as Ctrl-C does, so spill and staging files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    app(prog_name="evalframe")

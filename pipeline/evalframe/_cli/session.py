@@ -1,0 +1,72 @@
+"""What every command shares: errors, warnings and progress on standard error, and exit codes."""
+
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from evalframe._errors import EnvironmentFailure, EvalframeWarning, InputError
+from evalframe._notices import listening
+
+QUIET_SECONDS = 2.0
+ENVIRONMENT_FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
+
+_CONTROL_CHARACTERS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelt out, so a terminal does not obey them."""
+    return text.translate(_CONTROL_CHARACTERS)
+
+
+def tell(kind: str, message: object) -> None:
+    lines = "\n".join(printable(line) for line in str(message).split("\n"))
+    print(f"{kind}: {lines}", file=sys.stderr)
+
+
+class _Progress:
+    """A line now and then, so that short work is silent and a scheduler's log stays small."""
+
+    def __init__(self) -> None:
+        self._started = self._last_told = time.monotonic()
+
+    def __call__(self, message: str) -> None:
+        now = time.monotonic()
+        if now - self._last_told >= QUIET_SECONDS:
+            self._last_told = now
+            tell(f"[{now - self._started:.0f}s]", message)
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    told: set[str] = set()
+
+    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in told:
+            told.add(str(message))
+            tell("warning", message)
+
+    try:
+        with warnings.catch_warnings(), listening(_Progress()):
+            warnings.simplefilter("always", EvalframeWarning)
+            warnings.showwarning = show_warning
+            yield
+    except InputError as error:
+        tell("error", error)
+        raise typer.Exit(BAD_INPUT) from None
+    except BrokenPipeError:
+        raise  # A reader such as `head` has seen enough; Typer ends quietly.
+    except (EnvironmentFailure, OSError) as error:
+        tell("error", error)
+        raise typer.Exit(ENVIRONMENT_FAILED) from None
+
+
+def given(context: typer.Context, *but: str) -> dict[str, Any]:
+    """The command's options as keyword arguments of its Python function."""
+    return {
+        name: value for name, value in context.params.items() if name not in but and value != ()
+    }

@@ -1,0 +1,66 @@
+"""How a memory limit is shared out between batches, kept rows and results."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._notices import warn
+
+MB = 10**6
+SMALLEST_LIMIT = 64 * MB
+INTERPRETER_BYTES = 250 * MB
+DEFAULT_SHARE = 0.5
+# Larger batches fall out of the processor's cache and get slower.
+MOST_BATCH_ROWS = 600_000
+WORKING_BYTES_PER_ROW = 400
+
+_UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+@dataclass(frozen=True)
+class Budget:
+    batch_rows: int
+    workers: int
+    kept_bytes: int
+    """Kept rows beyond this go to disk."""
+    result_bytes: int
+
+
+def budget_for(memory_limit: str | int | None) -> Budget:
+    limit = _default_limit() if memory_limit is None else _checked_limit(memory_limit)
+    usable = max(limit - INTERPRETER_BYTES, SMALLEST_LIMIT)
+    working_rows = int(0.35 * usable / WORKING_BYTES_PER_ROW)
+    workers = max(1, min(pl.thread_pool_size(), working_rows // 100_000))
+    return Budget(
+        batch_rows=min(MOST_BATCH_ROWS, working_rows // workers),
+        workers=workers,
+        kept_bytes=int(0.25 * usable),
+        result_bytes=int(0.6 * usable),
+    )
+
+
+def _checked_limit(given: str | int) -> int:
+    size = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmgt]?)(i?)b?\s*", str(given), re.IGNORECASE)
+    if not size:
+        raise InputError(f"--memory-limit cannot be {given!r}. Write a size such as 2GB or 512MB.")
+    limit = int(float(size[1]) * (1024 if size[3] else 1000) ** _UNITS[size[2].lower()])
+    if limit < SMALLEST_LIMIT:
+        raise InputError(f"--memory-limit {given} is too small to work in. Give 500MB or more.")
+    if limit < INTERPRETER_BYTES + SMALLEST_LIMIT:
+        warn(
+            f"--memory-limit {given} bounds the work only: "
+            f"Python and its libraries take about {INTERPRETER_BYTES // MB}MB besides."
+        )
+    return limit
+
+
+def _default_limit() -> int:
+    import psutil
+
+    stated = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
+    limits = [psutil.virtual_memory().total, *(int(text) for text in stated if text.isdigit())]
+    return int(DEFAULT_SHARE * min(limits))

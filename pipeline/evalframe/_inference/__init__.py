@@ -1,0 +1,1 @@
+"""Intervals, tests and fold summaries, from estimates and their standard errors."""

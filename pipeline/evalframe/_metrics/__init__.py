@@ -1,0 +1,1 @@
+"""The catalogue: each metric is a formula over totals that add."""

@@ -1,0 +1,126 @@
+"""The options of an evaluation, checked once for the command line, Python and job files."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import msgspec
+from msgspec import Meta, Struct
+
+from evalframe._errors import InputError, suggestion
+
+MOST_REPLICATES = 100_000
+MOST_CURVE_POINTS = 1_000_000
+
+Task = Literal["binary", "multiclass", "regression"]
+Grain = Literal["day", "week", "month"]
+Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+
+class TextOptions(Struct, frozen=True, kw_only=True):
+    """What a CSV or TSV file cannot always say about itself."""
+
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
+
+
+class ColumnOptions(TextOptions, frozen=True, kw_only=True):
+    """Which rows and columns hold the predictions, and how to run."""
+
+    truth: tuple[str, ...] = ()
+    score: tuple[str, ...] = ()
+    prediction: tuple[str, ...] = ()
+    class_score: tuple[str, ...] = ()
+    model: str | None = None
+    task: Task | None = None
+    positive: str | bool | int | float | None = None
+    threshold: tuple[str | float, ...] = ()
+    tune_where: str | None = None
+    weight: str | None = None
+    id: tuple[str, ...] = ()
+    cluster: str | None = None
+    bin: tuple[str, ...] = ()
+    where: str | None = None
+    role: str | None = None
+    metrics: tuple[str, ...] = ()
+    plugin: tuple[str, ...] = ()
+    baseline: str | None = None
+    seed: Seed = 0
+    confidence: Annotated[float, Meta(gt=0, lt=1)] = 0.95
+    strict: bool = False
+    memory_limit: str | int | None = None
+
+
+class Options(ColumnOptions, frozen=True, kw_only=True):
+    by: tuple[str, ...] = ()
+    time: str | None = None
+    period: Grain | None = None
+    timezone: str = "UTC"
+    fold: tuple[str, ...] = ()
+    bootstrap: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0
+    exact_bootstrap: bool = False
+    keep_replicates: bool = False
+    no_intervals: bool = False
+    curves: Annotated[int, Meta(ge=0, le=MOST_CURVE_POINTS)] = 100
+    min_rows: Annotated[int, Meta(ge=0)] = 0
+    engine: Literal["polars", "spark"] | None = None
+
+
+S = TypeVar("S", bound=Struct)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parse(kind: type[S], given: Mapping[str, Any]) -> S:
+    """Check options by name. None means the default, and a repeatable one takes one value too."""
+    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    values = {}
+    for name, value in given.items():
+        if name not in types:
+            raise InputError(f"There is no option {name!r}. {suggestion(name, types)}")
+        if value is None:
+            continue
+        if get_origin(types[name]) is tuple:
+            values[name] = [_plain(item) for item in _as_list(value)]
+        else:
+            values[name] = _plain(value)
+    try:
+        return msgspec.convert(values, kind)
+    except msgspec.ValidationError as error:
+        raise InputError(_explain(error, types, values)) from None
+
+
+def _as_list(value: Any) -> list[Any]:
+    if isinstance(value, Mapping):
+        return [f"{key}={_joined(item)}" for key, item in value.items()]
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _joined(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    is_numpy_scalar = getattr(value, "shape", None) == ()
+    return value.item() if is_numpy_scalar else value
+
+
+def _explain(error: Exception, types: Mapping[str, Any], values: Mapping[str, Any]) -> str:
+    problem, _, place = str(error).partition(" - at `$.")
+    if not place:
+        return problem
+    name = re.split(r"\W", place)[0]
+    choices = [
+        choice
+        for part in (types[name], *get_args(types[name]))
+        if get_origin(part) is Literal
+        for choice in get_args(part)
+    ]
+    fix = suggestion(str(values[name]), choices) if choices else f"{problem}."
+    return f"{flag(name)} cannot be {values[name]!r}. {fix}"

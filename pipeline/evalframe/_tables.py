@@ -1,0 +1,124 @@
+"""The stored format: each output table's fixed schema and key."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+FORMAT_VERSION = 1
+FORMAT_VERSION_KEY = "evalframe.format_version"
+
+OVERALL = "(all)"
+NULL_LABEL = "(null)"
+SEGMENT_VALUES = ("segment_1", "segment_2", "segment_3", "segment_4")
+
+Columns = dict[str, pl.DataType]
+
+
+def _text(names: str) -> Columns:
+    return dict.fromkeys(names.split(), pl.String())
+
+
+def _floats(names: str) -> Columns:
+    return dict.fromkeys(names.split(), pl.Float64())
+
+
+def _counts(names: str) -> Columns:
+    return dict.fromkeys(names.split(), pl.Int64())
+
+
+_PERIOD: Columns = _text("grain") | {"period": pl.Date()}
+_GROUP = _text("model") | _PERIOD | _text(f"segment_by segment {' '.join(SEGMENT_VALUES)} fold")
+_METRIC = _text("target metric") | _floats("parameter")
+GROUP_COLUMNS = tuple(_GROUP)
+METRIC_COLUMNS = tuple(_METRIC)
+
+
+@dataclass(frozen=True)
+class Table:
+    schema: pl.Schema
+    key: tuple[str, ...]
+
+    def empty(self) -> pl.DataFrame:
+        return pl.DataFrame(schema=self.schema)
+
+    def conform(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows in this table's columns and types; a column that they lack is null."""
+        typed = (
+            (pl.col(name) if name in rows.columns else pl.lit(None)).cast(dtype).alias(name)
+            for name, dtype in self.schema.items()
+        )
+        return rows.with_columns(typed).select(self.schema.names()) if rows.width else self.empty()
+
+    def sort(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.sort(self.key, maintain_order=True)
+
+
+def _grouped(key: Columns, *values: Columns) -> Table:
+    columns = _GROUP | key
+    for more in values:
+        columns |= more
+    return Table(pl.Schema(columns | _text("run_id")), (*_GROUP, *key))
+
+
+_SLICES = _grouped(
+    _text("baseline") | _METRIC,
+    _floats("value rest_value difference ci_low ci_high p_adjusted"),
+    _counts("n rank"),
+    _text("predicate"),
+)
+
+TABLES: dict[str, Table] = {
+    "metrics": _grouped(
+        _METRIC,
+        _floats("value std_error ci_low ci_high"),
+        _text("ci_method"),
+        _floats("confidence"),
+        _text("better"),
+        _floats("threshold"),
+        _counts("n n_positive n_excluded"),
+        _floats("weight"),
+        _text("status"),
+    ),
+    "confusion": _grouped(
+        _floats("threshold") | _text("truth predicted"), _counts("n"), _floats("weight")
+    ),
+    "curves": _grouped(
+        _text("target") | _floats("threshold"), _floats("tp fp fn tn tpr fpr precision lift")
+    ),
+    "calibration": _grouped(
+        _text("target") | _floats("bin_low"), _floats("bin_high mean_score observed"), _counts("n")
+    ),
+    "fold_summary": _grouped(
+        _METRIC,
+        _floats("mean sd min max ci_low ci_high train_mean"),
+        _counts("n_folds n_undefined"),
+        _text("status"),
+    ),
+    "comparisons": _grouped(
+        _text("baseline") | _METRIC,
+        _floats("value baseline_value difference std_error ci_low ci_high p_value p_adjusted"),
+        _text("method"),
+        _counts("n"),
+        _text("verdict status"),
+    ),
+    "replicates": _grouped(_METRIC | _counts("replicate"), _floats("value")),
+    "checks": _grouped(
+        _text("gate baseline") | _METRIC,
+        _floats("value ci_low ci_high bound"),
+        _counts("n"),
+        _text("result status"),
+    ),
+    # Findings are read in order of evidence, so rank is their key.
+    "slices": Table(_SLICES.schema, ("rank",)),
+    "runs": Table(
+        pl.Schema(
+            _text("command")
+            | _PERIOD
+            | dict.fromkeys(("started_at", "finished_at"), pl.Datetime("us", "UTC"))
+            | _text("version")
+            | _counts("n_read n_used n_excluded")
+            | _text("exclusions settings inputs run_id")
+        ),
+        ("command", "grain", "period"),
+    ),
+}
