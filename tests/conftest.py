@@ -1,0 +1,40 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
+
+from evalframe._cli.main import app
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli():
+    """Runs the command in this process and checks its exit code."""
+
+    def run(*args, code=0):
+        done = CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
+        assert done.exit_code == code, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def require():
+    """Skips a test whose outside program is missing; under CI that is a failure."""
+
+    def check(present, why):
+        if not present:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+
+    return check
