@@ -1,0 +1,49 @@
+"""The flat folder that `evaluate` and `slices` write and may share: `DIR/<table>.parquet`."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._storage import layout
+from evalframe._storage.files import AnyPath, check_folder
+from evalframe._storage.transaction import transaction
+from evalframe._tables import TABLES
+
+
+def check_writable(folder: AnyPath, owned: Collection[str]) -> None:
+    """Refuse now, before any work, a folder that `publish` would refuse."""
+    folder = Path(folder)
+    check_folder(folder)
+    if layout.period_files(folder):
+        raise InputError(f"{folder} is a nightly job's store. Give --out another folder.")
+    for table, path in layout.flat_files(folder).items():
+        if table in owned or table == "runs":
+            layout.own_footer(path)
+        else:
+            layout.footer(path)
+
+
+def publish(folder: AnyPath, tables: Mapping[str, pl.DataFrame], owned: Collection[str]) -> None:
+    """Write `tables`, and remove the `owned` ones that an earlier run wrote and this one lacks."""
+    folder = Path(folder)
+    touched = {*owned, *tables}
+    check_writable(folder, touched)
+    with transaction(folder) as changes:
+        check_writable(folder, touched)  # Another writer may have held the lock meanwhile.
+        for table in sorted(touched - {"runs"}):
+            if table in tables:
+                changes.write(layout.flat_name(table), tables[table])
+            else:
+                changes.remove(layout.flat_name(table))
+        if "runs" in tables:
+            name = layout.flat_name("runs")
+            changes.write(name, _with_other_commands(tables["runs"], folder / name))
+
+
+def _with_other_commands(runs: pl.DataFrame, path: Path) -> pl.DataFrame:
+    if not path.exists():
+        return runs
+    others = pl.read_parquet(path.read_bytes()).join(runs, on="command", how="anti")
+    return TABLES["runs"].sort(pl.concat([others, runs]))

@@ -1,0 +1,126 @@
+"""Changes to several files of a folder, which happen all together or not at all.
+
+New files are staged in a hidden folder, outside the tables' own. Writing the plan there commits
+them; after that only renames and removals remain, which whoever next holds the lock can finish.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+import polars as pl
+from filelock import FileLock, Timeout
+
+from evalframe._notices import progress
+from evalframe._storage import files
+from evalframe._storage.layout import VERSION_STAMP, check_version
+from evalframe._tables import FORMAT_VERSION
+
+LOCK, STAGING, PLAN = ".evalframe.lock", ".staging", "plan.json"
+SECONDS_BETWEEN_NOTICES = 30
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+class _Plan(_Versioned):
+    steps: list[tuple[str, str | None]]
+    """A path in the folder, and the staged file that replaces it, or None to remove it."""
+
+
+class Changes:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.steps: list[tuple[str, str | None]] = []
+
+    def write(
+        self, name: str, rows: pl.DataFrame, metadata: Mapping[str, str] | None = None
+    ) -> None:
+        staged = f"{len(self.steps)}.staged"
+        content = files.parquet_bytes(rows, {**VERSION_STAMP, **(metadata or {})})
+        with files.writing(self._folder / name):
+            files.write_durably(self._folder / STAGING / staged, content)
+        self.steps.append((name, staged))
+
+    def remove(self, name: str) -> None:
+        self.steps.append((name, None))
+
+
+@contextmanager
+def transaction(folder: Path) -> Iterator[Changes]:
+    """Hold the folder's lock, and apply the changes unless the block raises."""
+    staging = folder / STAGING
+    with _locked(folder):
+        _settle(folder)
+        changes = Changes(folder)
+        try:
+            with files.writing(folder):
+                staging.mkdir()
+            yield changes
+            plan = _Plan(FORMAT_VERSION, changes.steps)
+            files.write_text(msgspec.json.encode(plan).decode(), staging / PLAN)
+        finally:
+            _settle(folder)
+
+
+@contextmanager
+def at_rest(folder: Path) -> Iterator[None]:
+    """Keep writers out while a folder is read. One that we may not write to is read as it is."""
+    if not (folder / LOCK).exists() or not os.access(folder / LOCK, os.W_OK):
+        yield
+        return
+    with _locked(folder):
+        _settle(folder)
+        yield
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    # The operating system frees this lock when its holder dies, however it dies.
+    lock = FileLock(folder / LOCK)
+    patience = 3
+    with files.writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=patience)
+            except Timeout:
+                progress(f"Waiting for another evalframe to finish with {folder}")
+                patience = SECONDS_BETWEEN_NOTICES
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _settle(folder: Path) -> None:
+    """Finish committed changes, ours or a dead writer's, and discard any others."""
+    staging = folder / STAGING
+    with files.writing(folder):
+        if (staging / PLAN).exists():
+            _apply(folder, _read_plan(staging / PLAN))
+            (staging / PLAN).unlink()
+        with suppress(FileNotFoundError):
+            shutil.rmtree(staging)
+
+
+def _read_plan(path: Path) -> _Plan:
+    content = path.read_bytes()
+    check_version(str(msgspec.json.decode(content, type=_Versioned).format_version), path)
+    return msgspec.json.decode(content, type=_Plan)
+
+
+def _apply(folder: Path, plan: _Plan) -> None:
+    for name, staged in plan.steps:
+        target = folder / name
+        if staged is None:
+            target.unlink(missing_ok=True)
+        elif (folder / STAGING / staged).exists():
+            target.parent.mkdir(exist_ok=True)
+            (folder / STAGING / staged).replace(target)
+    for changed in {folder, *((folder / name).parent for name, _ in plan.steps)}:
+        files.sync_folder(changed)
