@@ -90,7 +90,7 @@ def test_a_hash_ignores_the_other_rows(words):
 def test_similar_keys_do_not_collide_and_are_uniform():
     grid = pl.DataFrame({"a": range(300)}).join(pl.DataFrame({"b": range(300)}), how="cross")
     padded = [pl.col(name).cast(pl.String).str.zfill(8) for name in "ab"]
-    for keys in (grid, grid.select(pl.concat_str(padded, pl.lit("x")))):
+    for keys in (grid, grid.select(pl.concat_str(*padded, pl.lit("x")))):
         hashed = fingerprint(keys)
         assert np.unique(hashed).size == grid.height
         assert stats.kstest(uniform(hashed), "uniform").pvalue > 0.001
