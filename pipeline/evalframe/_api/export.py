@@ -1,0 +1,24 @@
+"""`evalframe.export`."""
+
+import os
+from pathlib import Path
+
+from evalframe._export.loading import load
+from evalframe._export.targets import open_target
+from evalframe._storage.reading import read_folder
+from evalframe._storage.transaction import at_rest
+
+
+def export(
+    folder: str | os.PathLike[str], *, to: str | os.PathLike[str], schema: str | None = None
+) -> dict[str, int]:
+    """Load an output folder's tables, and the dashboard views, into a database.
+
+    `to` is a `.duckdb` file or a `postgresql://` address, and `schema` defaults to the database's
+    own default. It all happens in one transaction. Returns the number of rows in each table.
+    """
+    folder = Path(folder)
+    with at_rest(folder):
+        tables = read_folder(folder)
+        with open_target(os.fspath(to), schema) as database:
+            return load(database, folder.resolve(), tables)

@@ -1,0 +1,26 @@
+"""What the loader asks of a database. Values travel as parameters, and names are quoted."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import polars as pl
+
+
+class Database(Protocol):
+    """A connection in one transaction, with `schema` as the home of unqualified names."""
+
+    @property
+    def schema(self) -> str: ...
+
+    @property
+    def description(self) -> str:
+        """Names the database in messages, free of secrets."""
+
+    def query(self, statement: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        """Run a statement whose parameters are written $1, $2 and so on."""
+
+    def append(self, table: str, rows: pl.DataFrame) -> None: ...
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

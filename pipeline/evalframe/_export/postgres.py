@@ -1,0 +1,79 @@
+"""A PostgreSQL server as the target of an export. No message here repeats the address."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+import polars.selectors as cs
+
+from evalframe._errors import EnvironmentFailure, InputError, require_extra
+from evalframe._export.database import quoted
+
+if TYPE_CHECKING:
+    from psycopg import RawCursor
+
+CONNECT_SECONDS = 20
+_MALFORMED = (
+    "--to is not a valid address. Write postgresql://USER@HOST:PORT/DATABASE, and put the "
+    "password in PGPASSWORD. Within an address, write @ as %40, / as %2F and % as %25."
+)
+
+
+class PostgresDatabase:
+    def __init__(self, cursor: "RawCursor[tuple[Any, ...]]", schema: str | None) -> None:
+        self._cursor = cursor
+        server = cursor.connection.info
+        self.description = f"the database {server.dbname!r} on {server.host}:{server.port}"
+        self.schema: str = schema or self.query("SELECT current_schema()")[0][0] or "public"
+        # Two exports to one schema take turns.
+        self.query("SELECT pg_advisory_xact_lock(hashtext($1))", [f"evalframe {self.schema}"])
+        # IF NOT EXISTS would need the right to create schemas even when this one is there.
+        if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = $1", [self.schema]):
+            self.query(f"CREATE SCHEMA {quoted(self.schema)}")
+        self.query("SELECT set_config('search_path', $1, true)", [quoted(self.schema)])
+
+    def query(self, statement: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        self._cursor.execute(statement, parameters)
+        return self._cursor.fetchall() if self._cursor.description else []
+
+    def append(self, table: str, rows: pl.DataFrame) -> None:
+        for column in rows.select(cs.string()):
+            if (unstorable := column.filter(column.str.contains("\0", literal=True))).len():
+                raise InputError(
+                    f"PostgreSQL cannot store the NUL character in {unstorable[0]!r} "
+                    f"({table}.{column.name}). Remove it from the predictions and evaluate again."
+                )
+        columns = ", ".join(map(quoted, rows.columns))
+        with self._cursor.copy(f"COPY {table} ({columns}) FROM STDIN (FORMAT csv)") as copy:
+            copy.write(rows.write_csv(include_header=False))
+
+
+@contextmanager
+def open_postgres(address: str, schema: str | None) -> Iterator[PostgresDatabase]:
+    psycopg = require_extra("psycopg", "postgres")
+    try:
+        settings = psycopg.conninfo.conninfo_to_dict(address)
+    except (psycopg.Error, UnicodeError):
+        raise InputError(_MALFORMED) from None
+    if _misplaces_password(address, settings):
+        raise InputError(_MALFORMED)
+    settings.setdefault("connect_timeout", os.environ.get("PGCONNECT_TIMEOUT", CONNECT_SECONDS))
+    try:
+        # The block commits when it ends, and rolls back if it raises.
+        with psycopg.connect(**settings | {"client_encoding": "utf8"}) as connection:
+            yield PostgresDatabase(psycopg.RawCursor(connection), schema)
+    except psycopg.Error as error:
+        problem = str(error).strip()
+        if password := settings.get("password"):
+            problem = problem.replace(password, "***")
+        raise EnvironmentFailure(f"Could not export to PostgreSQL: {problem}") from None
+
+
+def _misplaces_password(address: str, settings: dict[str, str]) -> bool:
+    """Would a part of the password be read, and later printed, as a user, host or port?"""
+    credentials = address.partition("://")[2].rpartition("@")[0]
+    port_is_numeric = re.fullmatch(r"[\d,]*", settings.get("port", ""))
+    return bool(re.search(r"[@/]|\?.*password=", credentials)) or not port_is_numeric
