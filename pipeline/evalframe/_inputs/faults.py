@@ -1,0 +1,62 @@
+"""Turns the failures of libraries into messages that name the file and hold no secret."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from evalframe._errors import EnvironmentFailure, EvalframeError, InputError
+
+_SECRET_SETTINGS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_SHORTEST_SECRET = 6
+_LONGEST_DETAIL = 300
+
+
+def is_remote(path: str) -> bool:
+    return path.startswith("s3://")
+
+
+def redacted(text: str) -> str:
+    for secret in (os.environ.get(name, "") for name in _SECRET_SETTINGS):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    text = re.sub(r"://\S*:\S*@", "://", text)
+    return re.sub(r"(://[^\s?]*)\?\S*=\S*", r"\1", text)
+
+
+@contextmanager
+def reading(name: str, damage: str = "cannot be read") -> Iterator[None]:
+    """`damage` says what it means when the bytes arrive and make no sense."""
+    try:
+        yield
+    except EvalframeError:
+        raise
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise _explained(error, name, damage) from None
+
+
+def _explained(error: BaseException, name: str, damage: str) -> EvalframeError:
+    said = str(error)
+    # What follows the first line or an XML body may echo the request and its credentials.
+    detail = redacted(re.split(r"\n|<\?xml|<Error", said.strip())[0])[:_LONGEST_DETAIL]
+    if is_remote(name):
+        if "NoSuchBucket" in said:
+            return InputError(f"{name}: there is no such bucket. Check its name and the endpoint.")
+        if "404 Not Found" in said:
+            return InputError(f"{name}: there is no such object or bucket. Check the address.")
+        if re.search(r"object.store|Generic S3|credential", said, re.IGNORECASE):
+            return EnvironmentFailure(
+                f"{name} could not be fetched ({detail}). Check the network and the AWS "
+                "settings: credentials, AWS_REGION and AWS_ENDPOINT_URL."
+            )
+    if isinstance(error, FileNotFoundError):
+        return InputError(f"{name} does not exist. Check the path.")
+    if isinstance(error, OSError) and (error.errno or "os error" in said):
+        return EnvironmentFailure(f"{name} could not be read: {error.strerror or detail}.")
+    if re.search("utf-?8", said, re.IGNORECASE):
+        return InputError(
+            f"{name} holds text that is not UTF-8. Save it again as UTF-8 (in Excel: 'CSV UTF-8')."
+        )
+    return InputError(f"{name} {damage} ({detail}).")

@@ -1,0 +1,128 @@
+"""Polars, Arrow and pandas tables that are passed in from Python."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._inputs.faults import reading
+from evalframe._inputs.table import (
+    CELL_BYTES,
+    Piece,
+    Rows,
+    Table,
+    pick,
+    rows_per_batch,
+    slot,
+)
+
+
+def open_frame(data: Any) -> Table:
+    if isinstance(data, pl.LazyFrame):
+        return LazyTable(data)
+    if isinstance(data, pl.DataFrame):
+        return HeldTable("the Polars frame", data.columns, data.height, data.get_column)
+    # A library that was never imported cannot have made the table.
+    pandas, pyarrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    if pandas and isinstance(data, pandas.DataFrame):
+        return _from_pandas(data)
+    if pyarrow and isinstance(data, pyarrow.Table | pyarrow.RecordBatch):
+        return HeldTable(
+            "the Arrow table", data.column_names, len(data), lambda name: pl.Series(data[name])
+        )
+    if hasattr(data, "__arrow_c_stream__"):
+        return open_frame(pl.DataFrame(data))
+    raise InputError(
+        f"A {type(data).__name__} cannot be read. Pass a path, a list of paths, "
+        "or a Polars, Arrow or pandas table."
+    )
+
+
+def _from_pandas(data: Any) -> Table:
+    levels = [name for name in data.index.names if name is not None and name not in data.columns]
+    names = [*map(str, data.columns), *map(str, levels)]
+
+    def column(name: str) -> pl.Series:
+        index = names.index(name) - data.shape[1]
+        values = data.iloc[:, index] if index < 0 else data.index.get_level_values(levels[index])
+        return pl.Series(values)
+
+    return HeldTable("the pandas frame", names, len(data), column)
+
+
+class HeldTable(Table):
+    """A table in memory. Only the columns that are asked for are converted."""
+
+    def __init__(
+        self, name: str, names: Sequence[str], height: int, fetch: Callable[[str], pl.Series]
+    ) -> None:
+        self.name = name
+        self._names = names
+        self._height = height
+        self._fetch = fetch
+        self._fetched: dict[str, pl.Series] = {}
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self._names
+
+    def dtype(self, column: str) -> pl.DataType:
+        return self._column(column).dtype
+
+    def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]:
+        frame = pl.DataFrame({slot(i): self._column(column) for i, column in enumerate(columns)})
+        row_bytes = max(CELL_BYTES * len(columns), frame.estimated_size() / max(self._height, 1))
+        most = rows_per_batch(batch_rows, row_bytes)
+        return [
+            Piece(
+                partial(_held, frame.slice(start, most), min(most, self._height - start)), 1, start
+            )
+            for start in range(0, self._height, most)
+        ]
+
+    def _column(self, column: str) -> pl.Series:
+        if column not in self._fetched:
+            try:
+                self._fetched[column] = self._fetch(column)
+            except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
+                raise InputError(
+                    f"{self.name}: the column {column!r} has no single type ({error}). "
+                    "Convert it to numbers or to text."
+                ) from None
+        return self._fetched[column]
+
+
+class LazyTable(Table):
+    name = "the Polars query"
+
+    def __init__(self, query: pl.LazyFrame) -> None:
+        self._query = query
+
+    @cached_property
+    def columns(self) -> Sequence[str]:
+        return list(self._schema)
+
+    def dtype(self, column: str) -> pl.DataType:
+        return self._schema[column]
+
+    def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]:
+        query = pick(self._query, self.columns, columns or self.columns[:1])
+        most = rows_per_batch(batch_rows, CELL_BYTES * len(columns))
+        return [Piece(partial(_streamed, query, most), 1)]
+
+    @cached_property
+    def _schema(self) -> pl.Schema:
+        with reading(self.name):
+            return self._query.collect_schema()
+
+
+def _held(frame: pl.DataFrame, height: int) -> Iterator[Rows]:
+    yield frame.lazy(), height
+
+
+def _streamed(query: pl.LazyFrame, most: int) -> Iterator[Rows]:
+    for batch in query.collect_batches(chunk_size=most):
+        yield batch.lazy(), batch.height

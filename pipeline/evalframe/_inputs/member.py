@@ -1,0 +1,48 @@
+"""One file or frame of an input, with the columns that its path adds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from evalframe._errors import InputError
+from evalframe._inputs.table import Table
+from evalframe._source import Kind, find_column
+
+Question = tuple[str, Kind]
+"""A column, and the kind that its cells are to be tried as."""
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    table: Table
+    partitions: Mapping[str, str | None] = field(default_factory=dict)
+    identity: str = ""
+    first_position: int = 0
+    facts: dict[Question, dict[str, str]] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> Sequence[str]:
+        own = self.table.columns
+        held = {folded(column) for column in own}
+        return [*own, *(column for column in self.partitions if folded(column) not in held)]
+
+    def find(self, name: str, exactly: bool = False) -> str | None:
+        """This file's spelling of a column's name."""
+        columns = self.columns
+        if columns.count(name) > 1:
+            raise InputError(f"{self.table.name} has several columns named {name!r}. Rename them.")
+        if exactly:
+            return name if name in columns else None
+        try:
+            return find_column(columns, name)
+        except InputError as error:
+            raise InputError(f"{self.table.name}: {error}") from None
+
+    def is_partition(self, column: str) -> bool:
+        return column in self.partitions and column not in self.table.columns
+
+    def place(self, column: str) -> str:
+        return f"{self.table.name}: the column {column!r}"
+
+
+def folded(name: str) -> str:
+    return name.strip().casefold()

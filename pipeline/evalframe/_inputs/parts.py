@@ -1,0 +1,97 @@
+"""The picklable readers that an engine runs, and how pieces are packed into them."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import polars as pl
+
+from evalframe._inputs.faults import reading
+from evalframe._inputs.numbers import present
+from evalframe._inputs.spelling import Parser
+from evalframe._inputs.table import Piece
+from evalframe._source import Part
+
+DAMAGED = "is cut off or damaged. Write or copy it again"
+MOST_PIECES_A_PART = 200
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one file's own columns become the wanted ones."""
+
+    parsed: Mapping[str, tuple[str, Parser]] = field(default_factory=dict)
+    """Columns that are parsed from text first, each with the slot that holds the text."""
+    selected: Sequence[pl.Expr] = ()
+
+    def apply(self, rows: pl.LazyFrame) -> pl.DataFrame:
+        if self.parsed:
+            cells = rows.collect()
+            rows = cells.with_columns(
+                parse(present(cells[slot])).alias(name)
+                for name, (slot, parse) in self.parsed.items()
+            ).lazy()
+        return rows.select(self.selected).collect()
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    piece: Piece
+    recipe: Recipe
+    partitions: pl.DataFrame
+    """One row: the wanted columns that the file's path gives."""
+    positions: Sequence[str]
+    first_position: int
+    keys: Sequence[str]
+
+    def __call__(self) -> Iterator[pl.DataFrame]:
+        position = self.first_position + self.piece.first_row
+        with reading(self.name, DAMAGED):
+            for rows, height in self.piece.read():
+                columns = self.recipe.apply(rows).to_dict() if self.recipe.selected else {}
+                for constant in self.partitions:
+                    columns[constant.name] = constant.new_from_index(0, height)
+                for key in self.positions:
+                    columns[key] = pl.int_range(position, position + height, eager=True)
+                position += height
+                yield pl.DataFrame({key: columns[key] for key in self.keys})
+
+
+def pack(
+    readers: Iterable[tuple[Callable[[], Iterable[pl.DataFrame]], float, Hashable]],
+) -> list[list[Part]]:
+    """Neighbours of one sort, grouped until their shares fill a batch."""
+    groups: list[list[Part]] = []
+    filled, last_sort = 0.0, None
+    for reader, share, sort in readers:
+        share = max(share, 1 / MOST_PIECES_A_PART)
+        if not groups or sort != last_sort or filled + share > 1:
+            groups.append([])
+            filled = 0
+        groups[-1].append(reader)
+        filled, last_sort = filled + share, sort
+    return groups
+
+
+def joined(readers: Sequence[Part], empty: pl.DataFrame, batch_rows: int) -> Part:
+    return partial(_read_together, readers, empty, batch_rows)
+
+
+def _read_together(
+    readers: Sequence[Part], empty: pl.DataFrame, batch_rows: int
+) -> Iterator[pl.DataFrame]:
+    waiting: list[pl.DataFrame] = []
+    height, is_alone, has_yielded = 0, len(readers) == 1, False
+    for batch in (batch for reader in readers for batch in reader() if batch.height):
+        if waiting and height + batch.height > batch_rows:
+            yield pl.concat(waiting, rechunk=True)
+            waiting, height = [], 0
+        has_yielded = True
+        if is_alone:
+            yield batch
+        else:
+            waiting.append(batch)
+            height += batch.height
+    if waiting or not has_yielded:
+        yield pl.concat(waiting or [empty], rechunk=True)

@@ -1,0 +1,145 @@
+"""Works out, for each file, how its columns become the wanted ones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._inputs import casts
+from evalframe._inputs.member import Member, Question
+from evalframe._inputs.numbers import present
+from evalframe._inputs.parts import Recipe
+from evalframe._inputs.spelling import INTEGER, Evidence, Parser, Spelling, misfit, observe
+from evalframe._inputs.table import slot
+from evalframe._options import TextOptions
+from evalframe._source import Kind, Want
+
+
+@dataclass(frozen=True)
+class Field:
+    """A wanted column in one file."""
+
+    member: Member
+    column: str
+    want: Want
+
+    @property
+    def is_partition(self) -> bool:
+        return self.member.is_partition(self.column)
+
+    @property
+    def stored(self) -> pl.DataType:
+        return pl.String() if self.is_partition else self.member.table.dtype(self.column)
+
+    @property
+    def is_spelt(self) -> bool:
+        """Whether it is text that stands for values of another type."""
+        if self.want.kind is Kind.VALUE:
+            return self.member.table.untyped and not self.is_partition
+        return self.want.kind in (Kind.NUMBER, Kind.TIME) and casts.is_text(self.stored)
+
+    @property
+    def question(self) -> Question | None:
+        """What has to be learnt from the file's cells."""
+        if self.is_spelt:
+            return None if self.is_partition else (self.column, self.want.kind)
+        is_wide = casts.may_overflow(self.stored) and self.want.kind is not Kind.NUMBER
+        return (self.column, Kind.VALUE) if is_wide else None
+
+    def facts(self, text: TextOptions) -> Mapping[str, str]:
+        if self.is_spelt and self.is_partition:
+            return observe(self.partition, self.want.kind, text)
+        return self.member.facts[self.question] if self.question else {}
+
+    @property
+    def partition(self) -> pl.Series:
+        return pl.Series([self.member.partitions[self.column]], dtype=pl.String)
+
+
+@dataclass(frozen=True)
+class Conversion:
+    field: Field
+    dtype: pl.DataType
+    """The type after parsing."""
+    target: pl.DataType
+    parse: Parser | None = None
+    is_zoneless: bool = False
+
+    def expression(self, column: pl.Expr) -> pl.Expr:
+        want = self.field.want
+        if want.kind is not Kind.TIME:
+            return casts.cast(column, self.dtype, self.target, want.kind)
+        is_utc = not self.parse and isinstance(self.dtype, pl.Datetime) and not self.is_zoneless
+        return casts.wall_clock(column, self.dtype, want.timezone, is_utc)
+
+
+def conversions(
+    fields: Sequence[Field], text: TextOptions, target: pl.DataType | None = None
+) -> list[Conversion]:
+    """One want's conversion in each of the surveyed files; `target` overrules their types."""
+    kind = fields[0].want.kind
+    facts = [field.facts(text) for field in fields]
+    everywhere = {fact: cell for some in reversed(facts) for fact, cell in some.items()}
+    spellings = [
+        _spelling(field, some, everywhere, text) for field, some in zip(fields, facts, strict=True)
+    ]
+    dtypes = []
+    for field, spelling, some in zip(fields, spellings, facts, strict=True):
+        overflows = not field.is_spelt and misfit(INTEGER) in some
+        if overflows and target == pl.Int64:
+            raise InputError(
+                f"{field.member.place(field.column)} holds {some[misfit(INTEGER)]}, which is too "
+                "large for a 64-bit integer. Convert the column to text or to floats."
+            )
+        dtypes.append(spelling.dtype if spelling else pl.String() if overflows else field.stored)
+    shared = target or casts.common_type(set(dtypes), kind)
+    found = []
+    for field, spelling in zip(fields, spellings, strict=True):
+        if field.is_spelt and casts.is_text(shared):
+            spelling = Spelling(pl.String(), present)
+        dtype = spelling.dtype if spelling else field.stored
+        own = casts.common_type([dtype], kind) if kind is Kind.NUMBER else shared
+        zoneless = spelling.zoneless if spelling else _is_zoneless(field)
+        found.append(Conversion(field, dtype, own, spelling.parse if spelling else None, zoneless))
+    return found
+
+
+def _spelling(
+    field: Field, facts: Mapping[str, str], everywhere: Mapping[str, str], text: TextOptions
+) -> Spelling | None:
+    if not field.is_spelt:
+        return None
+    place = field.member.place(field.column)
+    evidence = Evidence(place, facts, everywhere, field.member.table.favours_decimal_comma, text)
+    if field.want.kind is Kind.TIME:
+        return evidence.as_time(field.want.timezone)
+    return evidence.as_number() if field.want.kind is Kind.NUMBER else evidence.as_value()
+
+
+def _is_zoneless(field: Field) -> bool:
+    dtype = field.stored
+    if field.want.kind is not Kind.TIME or not isinstance(dtype, pl.Datetime) or dtype.time_zone:
+        return False
+    return field.want.timezone == "UTC" or not field.member.table.is_unmarked_utc(field.column)
+
+
+def recipe(wanted: Mapping[str, Conversion]) -> tuple[list[str], Recipe]:
+    """The columns to read from a file, and what to do with them."""
+    columns = list(dict.fromkeys(conversion.field.column for conversion in wanted.values()))
+    parsed, selected = {}, []
+    for key, conversion in wanted.items():
+        name = slot(columns.index(conversion.field.column))
+        if conversion.parse:
+            parsed[slot(len(columns) + len(parsed))] = (name, conversion.parse)
+            name = next(reversed(parsed))
+        selected.append(conversion.expression(pl.col(name)).alias(key))
+    return columns, Recipe(parsed, selected)
+
+
+def partition_row(wanted: Mapping[str, Conversion]) -> pl.DataFrame:
+    if not wanted:
+        return pl.DataFrame()
+    columns, steps = recipe(wanted)
+    values = {conversion.field.column: conversion.field.partition for conversion in wanted.values()}
+    return steps.apply(pl.LazyFrame({slot(i): values[name] for i, name in enumerate(columns)}))

@@ -1,0 +1,182 @@
+"""An input as one table, whatever files or frame it is made of."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from evalframe._errors import InputError, listing
+from evalframe._inputs import casts
+from evalframe._inputs.delimited import DelimitedFile
+from evalframe._inputs.faults import redacted
+from evalframe._inputs.frames import open_frame
+from evalframe._inputs.locate import locate
+from evalframe._inputs.member import Member, Question, folded
+from evalframe._inputs.parquet import ParquetFile
+from evalframe._inputs.parts import Reader, joined, pack
+from evalframe._inputs.plan import Conversion, Field, conversions, partition_row, recipe
+from evalframe._inputs.survey import Runner, in_turn, survey
+from evalframe._notices import warn
+from evalframe._options import TextOptions
+from evalframe._source import Batches, Engine, Kind, Part, Want
+
+POSITIONS_A_FILE = 2**40
+
+
+def open_source(data: Any, text: TextOptions) -> "TableSource":
+    """`data` is a path, a list of paths, or a Polars, Arrow or pandas table."""
+    given = list(data) if isinstance(data, list | tuple) else [data]
+    if not given:
+        raise InputError("No input is named. Give a file, a folder, a glob or an s3:// address.")
+    if not all(isinstance(item, str | os.PathLike) for item in given):
+        table = open_frame(data)
+        return TableSource([Member(table)], [f"<{table.name.removeprefix('the ')}>"], text)
+    paths = [os.fspath(item) for item in given]
+    members = [
+        Member(
+            ParquetFile(at.path) if at.is_parquet else DelimitedFile(at.path, text.delimiter),
+            at.partitions,
+            at.identity,
+            index * POSITIONS_A_FILE,
+        )
+        for index, at in enumerate(locate(paths))
+    ]
+    return TableSource(members, [redacted(path) for path in paths], text)
+
+
+def target_types(schema: pl.Schema, wants: Mapping[str, Want]) -> pl.Schema:
+    """The types of `convert_batch`'s result, which depend on the schema alone."""
+    types: dict[str, pl.DataType] = {}
+    for key, want in wants.items():
+        if want.kind is Kind.POSITION:
+            types[key] = pl.Int64()
+            continue
+        dtype = schema[want.column]
+        casts.check_type(f"The column {want.column!r}", dtype, want.kind)
+        is_long_key = casts.may_overflow(dtype) and want.kind in (Kind.KEY, Kind.ID)
+        types[key] = casts.common_type([pl.String() if is_long_key else dtype], want.kind)
+    return pl.Schema(types)
+
+
+def convert_batch(
+    batch: pl.DataFrame, wants: Mapping[str, Want], text: TextOptions, first_position: int = 0
+) -> pl.DataFrame:
+    """One batch of a table that is never seen whole, in the wanted kinds."""
+    source = TableSource([Member(open_frame(batch), first_position=first_position)], [], text)
+    targets = target_types(batch.schema, wants)
+    return in_turn(source.parts(wants, batch.height + 1, in_turn, targets))
+
+
+class TableSource:
+    def __init__(
+        self, members: Sequence[Member], description: Sequence[str], text: TextOptions
+    ) -> None:
+        self.description = description
+        self._members = members
+        self._text = text
+        self._warned: set[str] = set()
+
+    @cached_property
+    def columns(self) -> Sequence[str]:
+        """Those of any file, in the spelling of the first that has them."""
+        names: dict[str, None] = {}
+        for own in dict.fromkeys(tuple(member.columns) for member in self._members):
+            known, alike = set(map(folded, names)), Counter(map(folded, own))
+            names |= {n: None for n in own if folded(n) not in known or alike[folded(n)] > 1}
+        return list(names)
+
+    def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
+        def run(parts: Sequence[Part]) -> pl.DataFrame:
+            return engine.load(parts).reduce(pl.DataFrame.clone, pl.concat)
+
+        return engine.load(self.parts(wants, engine.batch_rows, run))
+
+    def parts(
+        self,
+        wants: Mapping[str, Want],
+        batch_rows: int,
+        run: Runner,
+        targets: Mapping[str, pl.DataType] | None = None,
+    ) -> list[Part]:
+        planned = self._plan(wants, batch_rows, run, targets or {})
+        positions = [key for key, want in wants.items() if want.kind is Kind.POSITION]
+        readers = []
+        for member, wanted in planned.items():
+            from_path = {key: way for key, way in wanted.items() if way.field.is_partition}
+            columns, steps = recipe({k: way for k, way in wanted.items() if k not in from_path})
+            row = partition_row(from_path)
+            schema = tuple((k, wanted[k].target if k in wanted else pl.Int64()) for k in wants)
+            name, first = member.table.name, member.first_position
+            readers += [
+                (
+                    Reader(name, piece, steps, row, positions, first, list(wants)),
+                    piece.share,
+                    schema,
+                )
+                for piece in member.table.pieces(columns, batch_rows)
+            ]
+        first_wanted = next(iter(planned.values()), {})
+        empty = pl.DataFrame(
+            schema={
+                key: first_wanted[key].target if key in first_wanted else _type_of_nothing(want)
+                for key, want in wants.items()
+            }
+        )
+        return [joined(group, empty, batch_rows) for group in pack(readers) or [[]]]
+
+    def _plan(
+        self,
+        wants: Mapping[str, Want],
+        batch_rows: int,
+        run: Runner,
+        targets: Mapping[str, pl.DataType],
+    ) -> dict[Member, dict[str, Conversion]]:
+        members = [member for member in self._members if not member.table.is_empty]
+        members = members or list(self._members[:1])
+        fields = {
+            key: self._fields(want, members)
+            for key, want in wants.items()
+            if want.kind is not Kind.POSITION and members
+        }
+        asked: dict[Member, list[Question]] = {member: [] for member in members}
+        for field in (field for some in fields.values() for field in some):
+            if field.question and field.question not in asked[field.member]:
+                asked[field.member].append(field.question)
+        survey(asked, self._text, batch_rows, run)
+        planned: dict[Member, dict[str, Conversion]] = {member: {} for member in members}
+        for key, some in fields.items():
+            for conversion in conversions(some, self._text, targets.get(key)):
+                planned[conversion.field.member][key] = conversion
+                if conversion.is_zoneless and not targets:
+                    self._warn_of_no_zone(wants[key])
+        return planned
+
+    def _fields(self, want: Want, members: Sequence[Member]) -> list[Field]:
+        has_twin = sum(folded(name) == folded(want.column) for name in self.columns) > 1
+        found = {member: member.find(want.column, exactly=has_twin) for member in members}
+        if lacking := [member.table.name for member, column in found.items() if column is None]:
+            raise InputError(
+                f"The column {want.column!r} is missing from {listing(lacking, most=3)}. "
+                "Add it there, or leave that out of the input."
+            )
+        fields = [
+            Field(member, column, want) for member, column in found.items() if column is not None
+        ]
+        for field in fields:
+            casts.check_type(field.member.place(field.column), field.stored, want.kind)
+        return fields
+
+    def _warn_of_no_zone(self, want: Want) -> None:
+        if want.timezone != "UTC" and want.column not in self._warned:
+            self._warned.add(want.column)
+            warn(
+                f"The times in {want.column!r} have no zone, so they are taken as the clock time "
+                f"in {want.timezone}. If they are in UTC, store them with that zone."
+            )
+
+
+def _type_of_nothing(want: Want) -> pl.DataType:
+    return pl.Int64() if want.kind is Kind.POSITION else casts.common_type([], want.kind)

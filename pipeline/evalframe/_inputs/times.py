@@ -1,0 +1,129 @@
+"""Dates and times as people and programs spell them. What does not fit becomes null."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from evalframe._errors import InputError
+
+YEAR_FIRST, DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST = (
+    "%Y-%m-%d",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%y/%m/%d",
+)
+_NAME = r"(?P<month>[a-z]{3,9})\.?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+# Spellings that can be read in one way only belong to every order.
+_CERTAIN = [
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
+    r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
+    rf"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?{_NAME},?[-/ ]?{_YEAR}",
+    rf"{_NAME} (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{{4}})",
+]
+ORDERS = {
+    YEAR_FIRST: _CERTAIN,
+    DAY_FIRST: [rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}", *_CERTAIN],
+    MONTH_FIRST: [rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}", *_CERTAIN],
+    SHORT_YEAR_FIRST: [r"(?P<year>\d\d)[-/](?P<month>\d\d)[-/](?P<day>\d\d)", *_CERTAIN],
+}
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_CLOCK = (
+    r"(?:(?:t|,?\s+)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?"
+    r"\s?(?P<half>[ap]m)?\s?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?"
+)
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for spelling in (name, name[:3], name[:4], str(number), f"{number:02}")
+}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?)?")
+_CENTURY_PIVOT = 69
+_MICROSECONDS = pl.Datetime("us")
+
+
+@dataclass(frozen=True)
+class Times:
+    moments: pl.Series
+    """In UTC where `zoned`, else as written."""
+    zoned: pl.Series
+
+    def wall_clock(self, timezone: str) -> pl.Series:
+        if not self.zoned.any():
+            return self.moments
+        local = self.moments.dt.replace_time_zone("UTC").dt.convert_time_zone(timezone)
+        return local.dt.replace_time_zone(None).zip_with(self.zoned, self.moments)
+
+
+def times(cells: pl.Series, order: str) -> Times:
+    """Read in one of the `ORDERS`, or else by the user's own format."""
+    if order not in ORDERS:
+        return _by_format(cells, order)
+    if (iso := _by_first_cell(cells)) is not None:
+        return iso
+    distinct = cells.drop_nulls().unique().to_frame("cell").with_columns(moment=None, zoned=False)
+    found = [distinct.clear().cast({"moment": _MICROSECONDS})]
+    for date in ORDERS[order]:
+        parsed = _by_pattern(distinct, f"^{_WEEKDAY}{date}{_CLOCK}$")
+        found.append(parsed.drop_nulls("moment"))
+        distinct = parsed.filter(pl.col("moment").is_null())
+        if distinct.is_empty():
+            break
+    rows = cells.to_frame("cell").join(pl.concat(found), "cell", "left", maintain_order="left")
+    return Times(rows["moment"], rows["zoned"].fill_null(False))
+
+
+def _by_first_cell(cells: pl.Series) -> Times | None:
+    """The quick way, for a column in one ISO 8601 form throughout."""
+    form = _ISO.fullmatch(cells.drop_nulls().first() or "")
+    if not form:
+        return None
+    clock = f"{form[1]}%H:%M:%S%.f" if form[1] else ""
+    parsed = _by_format(cells, f"%Y-%m-%d{clock}{'%#z' if form[2] else ''}")
+    return parsed if parsed.moments.null_count() == cells.null_count() else None
+
+
+def _by_format(cells: pl.Series, format: str) -> Times:
+    try:
+        moments = cells.str.to_datetime(format, time_unit="us", strict=False)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"--date-format cannot be {format!r}: {error}. Write one such as '%d/%m/%Y %H:%M'."
+        ) from None
+    zoned = moments.dtype != _MICROSECONDS or moments.dtype.time_zone is not None or "%s" in format
+    return Times(moments.dt.replace_time_zone(None), moments.is_not_null() & zoned)
+
+
+def _by_pattern(distinct: pl.DataFrame, pattern: str) -> pl.DataFrame:
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64, strict=False)
+
+    year, hour, half, zone = number("year"), number("hour"), pl.col("half"), pl.col("zone")
+    century = pl.when(year < _CENTURY_PIVOT).then(2000).when(year < 100).then(1900).otherwise(0)
+    hour = (
+        pl.when(half.is_null())
+        .then(hour.fill_null(0))
+        .when(hour <= 12)
+        .then(hour % 12 + 12 * (half == "pm").cast(pl.Int64))
+    )
+    spelt = pl.format(
+        "{}-{}-{} {}:{}:{}.{}",
+        year + century,
+        pl.col("month").replace_strict(_MONTHS, default=None),
+        "day",
+        hour,
+        *(pl.col(name).fill_null("0") for name in ("minute", "second", "part")),
+    )
+    offset = zone.str.replace(":", "").str.pad_end(5, "0").cast(pl.Int64, strict=False).fill_null(0)
+    minutes = offset.sign() * (offset.abs() // 100 * 60 + offset.abs() % 100)
+    written = spelt.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    return (
+        distinct.select("cell", parts=pl.col("cell").str.to_lowercase().str.extract_groups(pattern))
+        .unnest("parts")
+        .select("cell", moment=written - pl.duration(minutes=minutes), zoned=zone.is_not_null())
+    )
