@@ -1,0 +1,35 @@
+"""Formulas that aggregate another formula over a segment's classes or outputs."""
+
+import polars as pl
+
+from evalframe._metrics.formula import STATUSES, Formula
+from evalframe._metrics.totals import FP, POSITIVES, CurveTotal, totals_in
+
+
+def _average(each: Formula, weight: pl.Expr, null_counts_as_zero: bool) -> Formula:
+    value = each.defined_value
+    if null_counts_as_zero:
+        value = value.fill_null(0.0)
+    # A class that a segment neither holds nor predicts is no class of that segment.
+    ranks_scores = any(isinstance(used, CurveTotal) for used in totals_in([each.value]))
+    occurs = POSITIVES > 0 if ranks_scores else POSITIVES + FP > 0
+    weight = pl.when(occurs & value.is_not_null()).then(weight).otherwise(0.0)
+    formula = Formula((value.fill_null(0.0) * weight).sum() / weight.sum())
+    return formula.unless(weight.sum() == 0, "no_negatives")
+
+
+def macro_average(each: Formula, null_counts_as_zero: bool = False) -> Formula:
+    return _average(each, pl.lit(1.0), null_counts_as_zero)
+
+
+def weighted_average(each: Formula, null_counts_as_zero: bool = False) -> Formula:
+    return _average(each, POSITIVES, null_counts_as_zero)
+
+
+def mean_of_outputs(each: Formula) -> Formula:
+    """Undefined, for the same reason, where any output is."""
+    undefined = (*each.undefined, (each.defined_value.is_null(), STATUSES[-1]))
+    return Formula(
+        each.defined_value.mean(),
+        tuple((condition.any(), reason) for condition, reason in undefined),
+    )

@@ -1,0 +1,118 @@
+"""A formula: a value, when it is undefined, and what is known of its sampling error."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+import polars as pl
+
+from evalframe._errors import InputError, suggestion
+from evalframe._metrics.totals import (
+    EVERY_ROW,
+    IS_POSITIVE,
+    NEGATIVES,
+    POSITIVES,
+    TOLERANCE,
+    WEIGHT,
+    total,
+    weighted_sum,
+)
+
+Reason = Literal[
+    "no_positives",
+    "no_negatives",
+    "nothing_flagged",
+    "all_flagged",
+    "no_threshold",
+    "not_probabilities",
+    "unreachable",
+    "constant_truth",
+    "zero_truth",
+    "too_few_rows",
+    "no_labels",
+    "undefined",
+]
+STATUSES: tuple[str, ...] = ("ok", *get_args(Reason))
+STATUS = pl.Enum(STATUSES)
+
+Scale = Literal["proportion", "f1", "logit", "log", "count", "plain"]
+"""The scale on which a metric's interval is built."""
+
+
+def status(name: str) -> pl.Expr:
+    return pl.lit(name, dtype=STATUS)
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    value: pl.Expr
+    undefined: tuple[tuple[pl.Expr, str], ...] = ()
+    """Conditions and their reasons; the first that holds is reported."""
+    threshold: pl.Expr | None = None
+    variance: pl.Expr | None = None
+    method: Literal["wilson", "delong", "binomial", "t"] | None = None
+    """Where the closed-form variance comes from."""
+    scale: Scale | None = None
+    """By default it follows from the metric's bounds."""
+    basis: tuple[pl.Expr, ...] = (EVERY_ROW,)
+    """The kinds of row that carry the information; the scarcest sets the degrees of freedom."""
+
+    def unless(self, condition: pl.Expr, reason: Reason) -> "Formula":
+        return replace(self, undefined=(*self.undefined, (condition, reason)))
+
+    def needing_positives(self) -> "Formula":
+        return replace(self.unless(POSITIVES == 0, "no_positives"), basis=(IS_POSITIVE,))
+
+    def needing_both_classes(self) -> "Formula":
+        both = self.needing_positives().unless(NEGATIVES == 0, "no_negatives")
+        return replace(both, basis=(IS_POSITIVE, ~IS_POSITIVE))
+
+    @property
+    def status(self) -> pl.Expr:
+        stated = (pl.when(condition).then(status(reason)) for condition, reason in self.undefined)
+        finite = pl.when(self.value.cast(pl.Float64).is_finite()).then(status("ok"))
+        return pl.coalesce(*stated, finite, status("undefined"))
+
+    @property
+    def defined_value(self) -> pl.Expr:
+        return pl.when(self.status == "ok").then(self.value.cast(pl.Float64))
+
+
+def effective_rows(among: pl.Expr) -> pl.Expr:
+    """Kish's count: as many equally weighted rows would hold the same information."""
+    return total(among) ** 2 / weighted_sum(among, power=2)
+
+
+def squares_about(mean: pl.Expr, count: pl.Expr, first: pl.Expr, second: pl.Expr) -> pl.Expr:
+    """The sum of (x - mean)^2 from the sums of 1, x and x^2; rounding noise becomes 0."""
+    squares = second - 2 * mean * first + mean**2 * count
+    return pl.when(squares > TOLERANCE * second).then(squares).otherwise(0.0)
+
+
+def unbiased(variance: pl.Expr, rows: pl.Expr) -> pl.Expr:
+    return pl.when(rows > 1 + TOLERANCE).then(variance * rows / (rows - 1))
+
+
+def ratio(numerator: pl.Expr, denominator: pl.Expr, *, undefined: Reason = "undefined") -> Formula:
+    """One expression of totals over another; null, for that reason, where the second is 0."""
+    if undefined not in STATUSES[1:]:
+        raise InputError(f"{undefined!r} is no reason. {suggestion(undefined, STATUSES[1:])}")
+    return Formula(numerator / denominator).unless(denominator == 0, undefined)
+
+
+def share(
+    condition: pl.Expr, *, among: pl.Expr = EVERY_ROW, undefined: Reason = "undefined"
+) -> Formula:
+    """The weighted share of the `among` rows that meet a condition, with Wilson's interval."""
+    formula = ratio(total(condition & among), total(among), undefined=undefined)
+    hits, misses = weighted_sum(condition & among, 2), weighted_sum(~condition & among, 2)
+    variance = (hits * (1 - formula.value) ** 2 + misses * formula.value**2) / total(among) ** 2
+    return replace(formula, variance=variance, method="wilson", scale="proportion", basis=(among,))
+
+
+def mean(term: pl.Expr) -> Formula:
+    """The weighted mean of a number over a segment's rows, with Student's interval."""
+    value = total(term) / WEIGHT
+    square = term.cast(pl.Float64) ** 2
+    squares = squares_about(value, *(weighted_sum(power, 2) for power in (EVERY_ROW, term, square)))
+    variance = unbiased(squares / WEIGHT**2, effective_rows(EVERY_ROW))
+    return Formula(value, variance=variance, method="t")

@@ -1,0 +1,144 @@
+"""Multiclass metrics. Those of one class against the rest reuse the binary formulas."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from inspect import getdoc
+
+import polars as pl
+
+from evalframe._metrics import ranking, thresholded
+from evalframe._metrics.averages import macro_average
+from evalframe._metrics.catalogue import (
+    CATALOGUE,
+    Bounds,
+    Metric,
+    Scope,
+    metric,
+    register,
+    register_per_class,
+)
+from evalframe._metrics.formula import Formula, mean, ratio, share
+from evalframe._metrics.probability import surprise
+from evalframe._metrics.totals import (
+    FP,
+    IS_CORRECT,
+    NEGATIVES,
+    POSITIVES,
+    SQUARED_SCORES,
+    TP,
+    TRUE_CLASS_SCORE,
+)
+
+Define = Callable[[], Formula]
+
+_PREDICTED = TP + FP
+_ALL = POSITIVES.sum()
+_AGREEMENT = TP.sum() * _ALL - (POSITIVES * _PREDICTED).sum()
+_ONE_TRUE_CLASS = (POSITIVES > 0).sum() == 1
+
+
+def _across(scope: Scope, bounds: Bounds, default: bool = False) -> Callable[[Define], Define]:
+    def declare(define: Define) -> Define:
+        plain = Metric(define.__name__, "multiclass", define, getdoc(define) or "", "higher", bounds)
+        register(replace(plain, scope=scope, across=True, default=default))
+        return define
+
+    return declare
+
+
+@metric(task="multiclass", better="higher", bounds=(0, 1), default=True)
+def accuracy() -> Formula:
+    """The share of rows whose class was predicted.
+
+    For classes of similar size and importance.
+    """
+    return share(IS_CORRECT)
+
+
+@_across("classes", (0, 1), default=True)
+def balanced_accuracy() -> Formula:
+    """The mean recall of the classes that occur in the truth.
+
+    When a rare class matters as much as a common one.
+    """
+    return macro_average(thresholded.recall())
+
+
+@_across("classes", (-1, 1))
+def mcc() -> Formula:
+    """Matthews' correlation of truth and prediction, over the whole confusion matrix.
+
+    One number for classes of very different sizes.
+    """
+    variances = (_ALL**2 - (POSITIVES**2).sum()) * (_ALL**2 - (_PREDICTED**2).sum())
+    formula = Formula(_AGREEMENT / variances.sqrt()).unless(_ONE_TRUE_CLASS, "constant_truth")
+    return formula.unless((_PREDICTED > 0).sum() == 1, "all_flagged")
+
+
+@_across("classes", (-1, 1))
+def kappa() -> Formula:
+    """Cohen's kappa: (accuracy - chance) / (1 - chance), with chance from the margins.
+
+    For agreement between two raters, or a model and a rater.
+    """
+    formula = Formula(_AGREEMENT / (_ALL**2 - (POSITIVES * _PREDICTED).sum()))
+    return formula.unless(_ONE_TRUE_CLASS & ((FP > 0).sum() == 0), "constant_truth")
+
+
+@metric(task="multiclass", better="lower", bounds=(0, None), probabilities=True, default=True)
+def log_loss() -> Formula:
+    """The mean of -ln(the true class's score), clipped at float64 epsilon.
+
+    When the probabilities themselves are used.
+    """
+    return mean(surprise(TRUE_CLASS_SCORE))
+
+
+@metric(task="multiclass", better="lower", bounds=(0, 2), probabilities=True)
+def brier() -> Formula:
+    """The mean, over rows, of the sum over classes of (truth - score)².
+
+    Like log loss, but a single confident mistake cannot dominate it.
+    """
+    return mean(SQUARED_SCORES - 2 * TRUE_CLASS_SCORE + 1)
+
+
+@_across("pairs", (0, 1))
+def roc_auc_ovo() -> Formula:
+    """Hand and Till's AUC: the mean ROC area over all ordered pairs of classes that occur.
+
+    A ranking score that the sizes of the classes do not move.
+    """
+    return macro_average(ranking.roc_auc())
+
+
+def _micro(name: str) -> Callable[..., Formula]:
+    if name == "fpr":
+        return lambda: ratio(FP.sum(), NEGATIVES.sum(), undefined="no_negatives")
+    # Each error is one class's miss and another's false alarm, so all of these are the accuracy.
+    return lambda *_: accuracy()
+
+
+def _declare_per_class() -> None:
+    for name in ("precision", "recall", "fpr", "f1", "fbeta", "roc_auc", "average_precision"):
+        binary = CATALOGUE["binary", name]
+        each = replace(
+            binary,
+            description=f"Binary `{name}` of each class against the rest.",
+            default=name in ("precision", "recall", "f1", "roc_auc"),
+        )
+        counted = name not in ("roc_auc", "average_precision")
+        register_per_class(each, null_counts_as_zero=counted and name != "fpr")
+        if counted:
+            pooled = replace(
+                binary,
+                task="multiclass",
+                name=f"{name}_micro",
+                define=_micro(name),
+                description=f"`{name}` of the classes' pooled counts.",
+                default=False,
+            )
+            register(replace(pooled, scope="classes", across=True) if name == "fpr" else pooled)
+
+
+_declare_per_class()

@@ -1,0 +1,58 @@
+"""Binary metrics of scores as probabilities."""
+
+import sys
+
+import polars as pl
+
+from evalframe._metrics.catalogue import Parameter, metric
+from evalframe._metrics.formula import Formula, mean
+from evalframe._metrics.totals import IS_POSITIVE, SCORE, WEIGHT, total
+
+_RESIDUAL = IS_POSITIVE.cast(pl.Float64) - SCORE
+
+
+def surprise(probability: pl.Expr) -> pl.Expr:
+    return -probability.clip(sys.float_info.epsilon, 1 - sys.float_info.epsilon).log()
+
+
+def score_bin(bins: int) -> pl.Expr:
+    """Equal-width bins [low, high), the last one closed."""
+    # The nudge keeps 0.29 out of the bin below, although 0.29 * 100 rounds to under 29.
+    return (SCORE * bins + 1e-9).clip(0, bins - 1).cast(pl.Int32)
+
+
+@metric(task="binary", better="lower", bounds=(0, None), probabilities=True, default=True)
+def log_loss() -> Formula:
+    """The mean of -ln(the probability given to the truth), clipped at float64 epsilon.
+
+    When the probabilities themselves are used. One confident mistake costs a lot.
+    """
+    return mean(surprise(pl.when(IS_POSITIVE).then(SCORE).otherwise(1 - SCORE)))
+
+
+@metric(task="binary", better="lower", bounds=(0, 1), probabilities=True, default=True)
+def brier() -> Formula:
+    """The mean of (truth - score)².
+
+    Like log loss, but a single confident mistake cannot dominate it.
+    """
+    return mean(_RESIDUAL**2)
+
+
+@metric(
+    task="binary",
+    better="lower",
+    bounds=(0, 1),
+    probabilities=True,
+    parameter=Parameter("BINS", example=10, low=1, high=200, ends="[]", whole=True),
+)
+def ece(bins: float) -> Formula:
+    """Expected calibration error: the weighted mean of |observed share - mean score| over
+    equal-width bins of the score.
+
+    To check that a score of 0.8 comes true 80% of the time. Noise alone raises it in a small
+    segment.
+    """
+    place = score_bin(int(bins))
+    gaps = (total(_RESIDUAL * (place == index)).abs() for index in range(int(bins)))
+    return Formula(pl.sum_horizontal(gaps) / WEIGHT)

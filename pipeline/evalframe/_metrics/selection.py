@@ -1,0 +1,165 @@
+"""From the names that users type to the metrics that are computed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
+
+import polars as pl
+
+from evalframe._errors import InputError, suggestion
+from evalframe._metrics.averages import mean_of_outputs
+from evalframe._metrics.catalogue import CATALOGUE, Direction, Metric, Task
+from evalframe._metrics.formula import Formula, Scale
+from evalframe._metrics.totals import CurveTotal, Total, totals_in
+from evalframe._metrics.vetting import vet
+
+# Importing them declares the built-in metrics, in the order that listings show.
+for _family in (
+    "thresholded",
+    "ranking",
+    "operating_points",
+    "probability",
+    "multiclass",
+    "regression",
+):
+    import_module(f"evalframe._metrics.{_family}")
+
+_SCORE_COLUMNS = {"score", "true_class_score", "squared_scores"}
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """A metric with its parameter filled in. It holds no function, so it can be pickled."""
+
+    name: str
+    task: Task
+    parameter: float | None
+    better: Direction | None
+    bounds: tuple[float | None, float | None]
+    probabilities: bool
+    scope: str
+    across: bool
+    formula: Formula
+
+    @property
+    def label(self) -> str:
+        return self.name if self.parameter is None else f"{self.name}@{self.parameter:.12g}"
+
+    @cached_property
+    def _totals(self) -> list[Total]:
+        return totals_in([self.formula.defined_value])
+
+    @cached_property
+    def _row_columns(self) -> set[str]:
+        return {name for used in self._totals for name in used.term.meta.root_names()}
+
+    @property
+    def is_ordered(self) -> bool:
+        return any(isinstance(used, CurveTotal) for used in self._totals)
+
+    @property
+    def needs_threshold(self) -> bool:
+        return self.task == "binary" and "flagged" in self._row_columns
+
+    @property
+    def needs_scores(self) -> bool:
+        uses_scores = self.is_ordered or bool(self._row_columns & _SCORE_COLUMNS)
+        return uses_scores and self.task != "regression"
+
+    @property
+    def has_closed_form(self) -> bool:
+        return self.formula.variance is not None
+
+    @property
+    def scale(self) -> Scale:
+        by_bounds: tuple[Scale, ...] = ("logit", "log", "plain")
+        return self.formula.scale or by_bounds[self.bounds.count(None)]
+
+    def over_outputs(self) -> "Choice":
+        return replace(self, across=True, formula=mean_of_outputs(self.formula))
+
+
+def choose(metric: Metric, parameter: float | None) -> Choice:
+    formula = metric.formula(parameter)
+    if not metric.built_in and not metric.across:
+        vet(metric, formula)
+    if formula.scale == "proportion" and None in metric.bounds:
+        metric = replace(metric, bounds=(0, 1))
+    return Choice(
+        metric.name,
+        metric.task,
+        parameter,
+        metric.better,
+        (metric.bounds[0], metric.bounds[1]),
+        metric.probabilities,
+        metric.scope,
+        metric.across,
+        formula,
+    )
+
+
+def metrics_of(task: Task) -> list[Metric]:
+    return [metric for metric in CATALOGUE.values() if metric.task == task]
+
+
+def split_names(lists: Iterable[str]) -> list[str]:
+    return [name.strip() for names in lists for name in names.split(",") if name.strip()]
+
+
+def check_known(text: str) -> None:
+    """Catch a misspelt name before any row is read, when the task may still be unknown."""
+    name, known = text.partition("@")[0].strip(), [name for _, name in CATALOGUE]
+    if name not in known:
+        raise InputError(
+            f"There is no metric {name!r}. {suggestion(name, known)} "
+            "`evalframe metrics` lists them all."
+        )
+
+
+def parse_metric(text: str, task: Task) -> Choice:
+    check_known(text)
+    name, has_parameter, number = (part.strip() for part in text.partition("@"))
+    metric = CATALOGUE.get((task, name))
+    if metric is None:
+        tasks = " or ".join(other for other, known in CATALOGUE if known == name)
+        raise InputError(
+            f"{name!r} is a {tasks} metric, and this task is {task}. Set --task if that is "
+            f"wrong; `evalframe metrics --task {task}` lists what fits."
+        )
+    if metric.parameter is None:
+        if has_parameter:
+            raise InputError(f"The metric {name!r} takes no parameter. Write {name}, not {text}.")
+        return choose(metric, None)
+    try:
+        parameter = float(number)
+    except ValueError:
+        parameter = float("nan")
+    if not metric.parameter.accepts(parameter):
+        raise InputError(
+            f"{text!r} must be written {metric.label}, where {metric.parameter}: "
+            f"for example {name}@{metric.parameter.example:g}."
+        )
+    return choose(metric, parameter)
+
+
+def select(names: Iterable[str], task: Task, *, has_scores: bool) -> list[Choice]:
+    """The metrics named, or else the defaults that the columns can serve."""
+    asked = [parse_metric(text, task) for text in split_names(names)]
+    for choice in asked:
+        if choice.needs_scores and not has_scores:
+            flag = "--score" if task == "binary" else "--class-score"
+            raise InputError(f"{choice.label} needs scores. Name their column with {flag}.")
+    defaults = (
+        choose(metric, float(metric.parameter.example) if metric.parameter else None)
+        for metric in metrics_of(task)
+        if metric.default
+    )
+    chosen = asked or [choice for choice in defaults if has_scores or not choice.needs_scores]
+    return list({(choice.name, choice.parameter): choice for choice in chosen}.values())
+
+
+def label_column() -> pl.Expr:
+    """`name@parameter`, from an output table's two columns."""
+    number = pl.col("parameter").cast(pl.String).str.replace(r"\.0$", "")
+    return pl.concat_str("metric", number, separator="@", ignore_nulls=True)

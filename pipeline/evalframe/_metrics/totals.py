@@ -1,0 +1,172 @@
+"""The totals that formulas are written over.
+
+Each function here records how to accumulate a total and returns the column that will hold it.
+So a formula is a plain Polars expression, and its column names say what to accumulate.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from hashlib import blake2b
+from operator import add
+
+import polars as pl
+
+IS_POSITIVE = pl.col("positive")
+IS_FLAGGED = pl.col("flagged")
+SCORE = pl.col("score")
+TRUTH = pl.col("truth")
+PREDICTION = pl.col("prediction")
+ERROR = PREDICTION - TRUTH
+IS_CORRECT = pl.col("correct")
+TRUE_CLASS_SCORE = pl.col("true_class_score")
+SQUARED_SCORES = pl.col("squared_scores")
+EVERY_ROW = pl.lit(True)
+
+# Comparisons of sums allow for this much rounding, so 3/10 reaches a target of 0.3.
+TOLERANCE = 1e-12
+
+OUTCOMES = ("tn", "fp", "fn", "tp")
+"""In the order of 2 * positive + flagged."""
+_OUTCOME_ROWS = pl.DataFrame({"positive": [False, False, True, True], "flagged": [False, True] * 2})
+
+
+class Step:
+    """One distinct score that holds positive weight, going down the curve. All are weights."""
+
+    threshold = pl.col("threshold")
+    tp = pl.col("tp")
+    """Positives scored at or above the threshold."""
+    fp = pl.col("fp")
+    new_tp = pl.col("new_tp")
+    """Positives scored exactly at the threshold."""
+    new_fp = pl.col("new_fp")
+    positives = pl.col("positives")
+    """All positives of the segment."""
+    negatives = pl.col("negatives")
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    name: str
+    term: pl.Expr
+    """What each row, or each step of a curve, contributes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(Total):
+    power: int
+    """The power of the weight that multiplies each term."""
+
+
+@dataclass(frozen=True, eq=False)
+class Count(Total):
+    """A sum whose term depends on the outcome alone, so the four outcome counts give it."""
+
+    from_outcomes: pl.Expr
+
+
+class Spread(Total):
+    """The weighted sum of squares about the mean."""
+
+
+class Largest(Total):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class CurveTotal(Total):
+    near: float | None = None
+    """The share of the positives around which the total is decided, if that is known."""
+
+
+@dataclass(frozen=True, eq=False)
+class CurveSum(CurveTotal):
+    slopes: Mapping[str, pl.Expr] = field(default_factory=dict)
+    """The term's derivative by each Step column. With them a row's influence is known."""
+
+
+class CurveBest(CurveTotal):
+    """The largest term; `<name>_at` holds its threshold and `<name>_rank` the positives so far."""
+
+
+_KNOWN: dict[str, Total] = {}
+
+
+def outcome_column(outcome: str, power: int) -> str:
+    return f"{outcome}_w{power}"
+
+
+def _name(kind: str, term: pl.Expr) -> str:
+    return f"{kind}_{blake2b(term.meta.serialize(), digest_size=8).hexdigest()}"
+
+
+def _column(total: Total) -> pl.Expr:
+    _KNOWN[total.name] = total
+    return pl.col(total.name)
+
+
+def weighted_sum(term: pl.Expr, power: int) -> pl.Expr:
+    name = f"{_name('sum', term)}_w{power}"
+    if name in _KNOWN:
+        return pl.col(name)
+    if not set(term.meta.root_names()) <= set(_OUTCOME_ROWS.columns):
+        return _column(Sum(name, term, power))
+    factors = _OUTCOME_ROWS.with_columns(factor=term.cast(pl.Float64))["factor"]
+    parts = [
+        factor * pl.col(outcome_column(outcome, power))
+        for outcome, factor in zip(OUTCOMES, factors.fill_null(float("nan")), strict=True)
+    ]
+    return _column(Count(name, term, reduce(add, parts)))
+
+
+def total(term: pl.Expr) -> pl.Expr:
+    """The weighted sum, over a segment's rows, of a number or a condition."""
+    return weighted_sum(term, power=1)
+
+
+def spread(term: pl.Expr) -> pl.Expr:
+    """The weighted sum of squared distances from the mean; exactly 0 for a constant."""
+    return _column(Spread(_name("spread", term), term))
+
+
+def largest(term: pl.Expr) -> pl.Expr:
+    return _column(Largest(_name("largest", term), term))
+
+
+def curve_sum(term: pl.Expr) -> pl.Expr:
+    """The sum of an expression of `Step` columns over a segment's curve."""
+    return located_curve_sum(term)
+
+
+def located_curve_sum(
+    term: pl.Expr, *, near: float | None = None, slopes: Mapping[str, pl.Expr] | None = None
+) -> pl.Expr:
+    name = _name(f"curve{near}{len(slopes or ())}", term)
+    return _column(CurveSum(name, term, near, slopes or {}))
+
+
+def curve_best(term: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    """The largest term over the curve, and the highest threshold that gives it."""
+    best = CurveBest(_name("best", term), term)
+    _KNOWN[f"{best.name}_at"] = best
+    return _column(best), pl.col(f"{best.name}_at")
+
+
+def totals_in(expressions: Iterable[pl.Expr]) -> list[Total]:
+    names = sorted({name for expression in expressions for name in expression.meta.root_names()})
+    return list({_KNOWN[name].name: _KNOWN[name] for name in names if name in _KNOWN}.values())
+
+
+def strays_in(expression: pl.Expr) -> list[str]:
+    """The columns of an expression that are not totals."""
+    return [name for name in expression.meta.root_names() if name not in _KNOWN]
+
+
+WEIGHT = total(EVERY_ROW)
+POSITIVES = total(IS_POSITIVE)
+NEGATIVES = total(~IS_POSITIVE)
+TP = total(IS_POSITIVE & IS_FLAGGED)
+FP = total(~IS_POSITIVE & IS_FLAGGED)
+FN = total(IS_POSITIVE & ~IS_FLAGGED)
+TN = total(~IS_POSITIVE & ~IS_FLAGGED)
