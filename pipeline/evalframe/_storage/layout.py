@@ -40,16 +40,21 @@ def period_files(folder: Path) -> dict[str, list[Path]]:
     return {table: paths for table, paths in found.items() if paths}
 
 
-def footer(path: Path) -> Mapping[str, str] | None:
-    """The metadata of a table that evalframe wrote, or else None. Refuses a newer format."""
+def any_footer(path: Path) -> Mapping[str, str] | None:
+    """A Parquet file's metadata, or None for anything else."""
     if not path.is_file():
         return None
     try:
         with path.open("rb") as file:
-            metadata = pl.read_parquet_metadata(file)
+            return pl.read_parquet_metadata(file)
     except pl.exceptions.PolarsError:
         return None
-    if FORMAT_VERSION_KEY not in metadata:
+
+
+def footer(path: Path) -> Mapping[str, str] | None:
+    """The metadata of a table that evalframe wrote, or else None. Refuses a newer format."""
+    metadata = any_footer(path)
+    if metadata is None or FORMAT_VERSION_KEY not in metadata:
         return None
     check_version(metadata[FORMAT_VERSION_KEY], path)
     return metadata

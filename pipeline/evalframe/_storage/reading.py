@@ -14,11 +14,11 @@ def read_folder(folder: AnyPath) -> dict[str, pl.LazyFrame]:
     """The tables that are there, by name."""
     return {
         table: pl.scan_parquet(paths, glob=False, hive_partitioning=False)
-        for table, paths in table_files(folder).items()
+        for table, paths in _table_files(folder).items()
     }
 
 
-def table_files(folder: AnyPath) -> dict[str, list[Path]]:
+def _table_files(folder: AnyPath) -> dict[str, list[Path]]:
     folder = Path(folder)
     if not folder.is_dir():
         problem = "is a file" if folder.exists() else "does not exist"
@@ -36,6 +36,9 @@ def table_files(folder: AnyPath) -> dict[str, list[Path]]:
 
 
 def _flat_tables(folder: Path) -> dict[str, list[Path]]:
-    paths = layout.flat_files(folder)
-    is_ours = any(layout.footer(path) for path in paths.values())
-    return {table: [path] for table, path in paths.items()} if is_ours else {}
+    """Someone else's Parquet file is passed over; a damaged one is kept, to be reported."""
+    return {
+        table: [path]
+        for table, path in layout.flat_files(folder).items()
+        if layout.footer(path) or layout.any_footer(path) is None
+    }
