@@ -1,7 +1,9 @@
 """One file or frame of an input, with the columns that its path adds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._inputs.table import Table
@@ -39,6 +41,12 @@ class Member:
 
     def is_partition(self, column: str) -> bool:
         return column in self.partitions and column not in self.table.columns
+
+    def dtype(self, column: str) -> pl.DataType:
+        return pl.String() if self.is_partition(column) else self.table.dtype(column)
+
+    def narrowed_to(self, table: Table) -> "Member":
+        return replace(self, table=table, facts={})
 
     def place(self, column: str) -> str:
         return f"{self.table.name}: the column {column!r}"

@@ -4,23 +4,23 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
-from datetime import timedelta
+from datetime import date, datetime, time
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from evalframe._inputs.faults import is_remote, reading
-from evalframe._inputs.table import CELL_BYTES, Piece, Rows, Span, Table, pick, rows_per_batch
+from evalframe._inputs.table import CELL_BYTES, Piece, Rows, Table, pick, rows_per_batch
 
 DAMAGED = "is empty, cut off or not Parquet. Write or copy it again"
 # Below this, reading the footer in detail costs more than it can save.
 FEW_ROWS = 50_000
-# Clocks that change at midnight make the first instant of a day uncertain.
-CLOCK_CHANGE = timedelta(hours=2)
+SECONDS_A_DAY = 86_400
 _SPARK_SCHEMA = "org.apache.spark.sql.parquet.row.metadata"
-_TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+_TICKS_A_SECOND = {"milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
 
 
 class ParquetFile(Table):
@@ -64,11 +64,12 @@ class ParquetFile(Table):
             for field in written.get("fields", [])
         )
 
-    def during(self, column: str, span: Span) -> "ParquetFile | None":
+    def during(self, column: str, timezone: str, start: date, end: date) -> "ParquetFile | None":
         dtype = self.dtype(column)
         if not isinstance(dtype, pl.Date | pl.Datetime):
             return self
-        low, high = self._stored_bounds(column, span)
+        is_instant = getattr(dtype, "time_zone", None) or self.is_unmarked_utc(column)
+        low, high = _epoch_seconds(start, end, timezone if is_instant else "UTC")
         if is_remote(self.name):
             kept = self._probe(column, low, high)
         else:
@@ -83,42 +84,20 @@ class ParquetFile(Table):
         narrowed._kept = kept
         return narrowed
 
-    def _stored_bounds(self, column: str, span: Span) -> tuple[int, int]:
-        """The span as the integers that the file stores."""
-        dtype = self.dtype(column)
-        start, end = span
-        if getattr(dtype, "time_zone", None) or self.is_unmarked_utc(column):
-            if start.utcoffset() != (start - CLOCK_CHANGE).utcoffset():
-                start -= CLOCK_CHANGE
-            bounds = [start.timestamp(), max(end.timestamp(), end.replace(fold=1).timestamp())]
-        else:
-            bounds = [
-                at.timestamp() + (at.utcoffset() or timedelta()).total_seconds() for at in span
-            ]
-        low, high = map(int, bounds)
-        if isinstance(dtype, pl.Datetime):
-            return low * _TICKS_PER_SECOND[dtype.time_unit], high * _TICKS_PER_SECOND[
-                dtype.time_unit
-            ]
-        return low // 86_400, high // 86_400
-
     def _probe(self, column: str, low: int, high: int) -> list[range]:
         """Polars does not show a remote footer, but a filter makes it use the statistics."""
-        dtype = self.dtype(column)
-        time = pl.nth(self.columns.index(column))
-        inside = time.is_between(pl.lit(low).cast(dtype), pl.lit(high).cast(dtype), closed="left")
+        times = pl.nth(self.columns.index(column))
+        bounds = pl.Series([low * 1000, high * 1000], dtype=pl.Datetime("ms"))
+        first, last = (pl.lit(at, self.dtype(column)) for at in bounds.cast(self.dtype(column)))
         with self._reading():
-            found = _scan(self.name).filter(inside).select(time).head(1).collect()
+            inside = _scan(self.name).filter(times >= first, times < last)
+            found = inside.select(times).head(1).collect()
         return [range(self._height)] if found.height else []
 
     def _range(self, column: str) -> list[tuple[float, float]]:
+        """Each row group's first and last time, in whole seconds since 1970."""
         if column not in self._extremes:
-            self._extremes[column] = [
-                (stats.min_raw, stats.max_raw)
-                if stats is not None and stats.has_min_max and stats.physical_type != "INT96"
-                else (float("-inf"), float("inf"))
-                for stats in (chunk.statistics for chunk in self._chunks(column))
-            ]
+            self._extremes[column] = [_seconds(chunk.statistics) for chunk in self._chunks(column)]
         return self._extremes[column]
 
     def _text_bytes(self, column: str) -> int:
@@ -158,6 +137,26 @@ class ParquetFile(Table):
 
     def _reading(self) -> AbstractContextManager[None]:
         return reading(self.name, DAMAGED)
+
+
+def _epoch_seconds(start: date, end: date, timezone: str) -> tuple[int, int]:
+    """The widest reading of two midnights, which a change of the clocks can skip or repeat."""
+    low, high = (
+        [datetime.combine(day, time(fold=fold), ZoneInfo(timezone)).timestamp() for fold in (0, 1)]
+        for day in (start, end)
+    )
+    return int(min(low)), int(max(high))
+
+
+def _seconds(statistics: Any) -> tuple[float, float]:
+    """By the unit in the file, which is not always that of the type that Polars shows."""
+    if statistics is not None and statistics.has_min_max:
+        stored = json.loads(statistics.logical_type.to_json())
+        if stored["Type"] == "Date":
+            return statistics.min_raw * SECONDS_A_DAY, statistics.max_raw * SECONDS_A_DAY
+        if ticks := _TICKS_A_SECOND.get(stored.get("timeUnit")):
+            return statistics.min_raw // ticks, statistics.max_raw // ticks
+    return float("-inf"), float("inf")
 
 
 def _scan(path: str) -> pl.LazyFrame:

@@ -30,7 +30,7 @@ class Field:
 
     @property
     def stored(self) -> pl.DataType:
-        return pl.String() if self.is_partition else self.member.table.dtype(self.column)
+        return self.member.dtype(self.column)
 
     @property
     def is_spelt(self) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -19,9 +20,10 @@ from evalframe._inputs.parquet import ParquetFile
 from evalframe._inputs.parts import Reader, joined, pack
 from evalframe._inputs.plan import Conversion, Field, conversions, partition_row, recipe
 from evalframe._inputs.survey import Runner, in_turn, survey
+from evalframe._inputs.whole import read_whole
 from evalframe._notices import warn
 from evalframe._options import TextOptions
-from evalframe._source import Batches, Engine, Kind, Part, Want
+from evalframe._source import Batches, Engine, Kind, Part, Want, find_column
 
 POSITIONS_A_FILE = 2**40
 
@@ -88,6 +90,46 @@ class TableSource:
             names |= {n: None for n in own if folded(n) not in known or alike[folded(n)] > 1}
         return list(names)
 
+    def dtype(self, column: str) -> pl.DataType:
+        """The stored type, without reading rows. Text files and partitions hold String."""
+        found = zip(self._filled, self._spellings(column), strict=True)
+        dtypes = {member.dtype(own) for member, own in found if own is not None} - {pl.Null()}
+        nested = [dtype for dtype in dtypes if not casts.is_scalar(dtype)]
+        if nested or len(dtypes) < 2:
+            return next(iter(nested or dtypes), pl.Null())
+        return casts.common_type(dtypes, Kind.VALUE)
+
+    def whole(self, needed: Sequence[str] = ()) -> pl.DataFrame:
+        """All rows and columns. One that a file lacks is null there, unless it is `needed`."""
+        for name in needed:
+            if column := find_column(self.columns, name):
+                self._everywhere(column)
+        spellings = {column: self._spellings(column) for column in self.columns}
+        return read_whole(self._filled, spellings, self._text)
+
+    def within(self, column: str, timezone: str, start: date, end: date) -> "TableSource":
+        """Without the files and row groups that are known to hold no time in [start, end)."""
+        want = Want(column, Kind.TIME, timezone)
+        found = zip(self._members, self._spellings(column, self._members), strict=True)
+        fields = {member: Field(member, own, want) for member, own in found if own is not None}
+        from_path = [field for field in fields.values() if field.is_partition]
+        days = {
+            way.field.member: partition_row({"time": way}).to_series().dt.date().item()
+            for way in (conversions(from_path, self._text) if from_path else [])
+        }
+        kept = []
+        for member in self._members:
+            if member in days:
+                if days[member] is not None and start <= days[member] < end:
+                    kept.append(member)
+            elif member not in fields:
+                kept.append(member)  # Loading it names the missing column.
+            elif table := member.table.during(fields[member].column, timezone, start, end):
+                kept.append(member if table is member.table else member.narrowed_to(table))
+        narrowed = TableSource(kept, self.description, self._text)
+        narrowed.columns, narrowed._warned = self.columns, self._warned
+        return narrowed
+
     def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
         def run(parts: Sequence[Part]) -> pl.DataFrame:
             return engine.load(parts).reduce(pl.DataFrame.clone, pl.concat)
@@ -134,10 +176,9 @@ class TableSource:
         run: Runner,
         targets: Mapping[str, pl.DataType],
     ) -> dict[Member, dict[str, Conversion]]:
-        members = [member for member in self._members if not member.table.is_empty]
-        members = members or list(self._members[:1])
+        members = self._filled
         fields = {
-            key: self._fields(want, members)
+            key: self._fields(want)
             for key, want in wants.items()
             if want.kind is not Kind.POSITION and members
         }
@@ -154,17 +195,30 @@ class TableSource:
                     self._warn_of_no_zone(wants[key])
         return planned
 
-    def _fields(self, want: Want, members: Sequence[Member]) -> list[Field]:
-        has_twin = sum(folded(name) == folded(want.column) for name in self.columns) > 1
-        found = {member: member.find(want.column, exactly=has_twin) for member in members}
-        if lacking := [member.table.name for member, column in found.items() if column is None]:
+    @cached_property
+    def _filled(self) -> Sequence[Member]:
+        """A file with no rows has no say in the types, and may lack columns."""
+        return [m for m in self._members if not m.table.is_empty] or self._members[:1]
+
+    @cached_property
+    def _namesakes(self) -> Counter[str]:
+        return Counter(map(folded, self.columns))
+
+    def _spellings(self, column: str, members: Sequence[Member] = ()) -> list[str | None]:
+        has_twin = self._namesakes[folded(column)] > 1
+        return [member.find(column, exactly=has_twin) for member in members or self._filled]
+
+    def _everywhere(self, column: str) -> list[tuple[Member, str]]:
+        found = list(zip(self._filled, self._spellings(column), strict=True))
+        if lacking := [member.table.name for member, own in found if own is None]:
             raise InputError(
-                f"The column {want.column!r} is missing from {listing(lacking, most=3)}. "
+                f"The column {column!r} is missing from {listing(lacking, most=3)}. "
                 "Add it there, or leave that out of the input."
             )
-        fields = [
-            Field(member, column, want) for member, column in found.items() if column is not None
-        ]
+        return [(member, own) for member, own in found if own is not None]
+
+    def _fields(self, want: Want) -> list[Field]:
+        fields = [Field(member, own, want) for member, own in self._everywhere(want.column)]
         for field in fields:
             casts.check_type(field.member.place(field.column), field.stored, want.kind)
         return fields

@@ -3,14 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date
 
 import polars as pl
 
 NARROW_ROW_BYTES = 128
 CELL_BYTES = 16
 
-Span = tuple[datetime, datetime]
 Rows = tuple[pl.LazyFrame, int]
 """The columns that were asked for, named by `slot`, and how many rows they have."""
 
@@ -49,8 +48,8 @@ class Table(ABC):
         """Whether timestamps that come with no zone are known to be instants."""
         return False
 
-    def during(self, column: str, span: Span) -> "Table | None":
-        """The part that may hold a time in the span, whose ends carry the zone."""
+    def during(self, column: str, timezone: str, start: date, end: date) -> "Table | None":
+        """The part that may hold a wall-clock time in [start, end)."""
         return self
 
 
