@@ -70,6 +70,7 @@ def _codes(column: pl.Series) -> Hashes:
             f"The column {column.name!r} holds {dtype}, which cannot name a row or a group. "
             "Use a column of integers or text."
         )
+    column = column.rename("key")  # Polars takes a name such as ^g$ for a pattern.
     if dtype.is_float():
         return _float_codes(column.cast(pl.Float64).fill_nan(None))
     if dtype.is_integer():

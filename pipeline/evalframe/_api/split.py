@@ -1,0 +1,129 @@
+"""`evalframe.split`: a table's rows with resampling index columns."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from evalframe._engines.budget import budget_for
+from evalframe._errors import InputError, listing
+from evalframe._inputs import convert_batch, open_source
+from evalframe._inputs.locate import locate
+from evalframe._notices import progress
+from evalframe._resampling.index import ROW, build_index, check_size
+from evalframe._resampling.options import INDEX_COLUMNS, SplitOptions, split_options
+from evalframe._resampling.units import Keys
+from evalframe._source import Kind, Want, find_column, require_column
+from evalframe._storage.files import AnyPath, check_folder, write_parquet, write_text
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def split(
+    data: Any, *, out: AnyPath | None = None, index_only: bool = False, **options: Any
+) -> pl.DataFrame:
+    """The rows of `data` with index columns that assign them to training and testing.
+
+    Args:
+        data: A path, a list of paths, or a Polars, Arrow or pandas table.
+        out: Also write the result to this .parquet, .csv or .tsv file.
+        index_only: Of the input's columns, keep only the id.
+        **options: The command's flags. `method` is one of `holdout` (with `test_size`),
+            `subsample` (`test_size`, `repeats`), `kfold` (`folds`, `repeats`), `bootstrap`
+            (`repeats`) or `time` (`time`, `folds`, `gap`). The others are `id`, `seed`,
+            `stratify`, `cluster` and `stable`.
+    """
+    checked = split_options(options)
+    if index_only and not checked.id:
+        raise InputError("--index-only needs --id, so that the result can be joined to your rows.")
+    target = None if out is None else _checked_out(Path(out).expanduser(), data)
+    progress("Reading the input")
+    table = open_source(data, checked).whole(checked.columns)
+    shown = named(table, checked.id) if index_only else table
+    _check_names(shown.columns, checked, index_only)
+
+    index = index_rows(table, checked, shown.estimated_size() / max(table.height, 1))
+    result = shown[index[ROW]].hstack(index.drop(ROW))
+    if index_only and shown.is_duplicated().any():
+        result = result.unique(maintain_order=True)
+    if target:
+        progress(f"Writing {target}")
+        _write(result, target)
+    return result
+
+
+def index_rows(table: pl.DataFrame, options: SplitOptions, bytes_per_row: float) -> pl.DataFrame:
+    def column(name: str | None, flag: str) -> pl.Series | None:
+        return None if name is None else table[require_column(table.columns, name, flag)]
+
+    model = find_column(table.columns, "model") if options.id else None
+    times = column(options.time, "--time")
+    keys = Keys(
+        rows=table.height,
+        ids=named(table, options.id) if options.id else None,
+        models=None if model is None else table[model],
+        clusters=column(options.cluster, "--cluster"),
+        strata=column(options.stratify, "--stratify"),
+        times=None if times is None else _ordered(times, options),
+    )
+    check_size(table.height, bytes_per_row, options, budget_for(None).result_bytes)
+    return build_index(keys, options)
+
+
+def named(table: pl.DataFrame, ids: Sequence[str]) -> pl.DataFrame:
+    names = dict.fromkeys(require_column(table.columns, name, "--id") for name in ids)
+    return pl.DataFrame([table[name] for name in names])
+
+
+def _ordered(times: pl.Series, options: SplitOptions) -> pl.Series:
+    """Timestamps, or plain numbers such as a year or a step."""
+    if times.dtype.is_numeric() and options.date_format is None:
+        return times.cast(pl.Int128 if times.dtype.is_integer() else pl.Float64)
+    cells = times.cast(pl.String) if times.dtype.is_integer() else times
+    wants = {"time": Want(times.name, Kind.TIME)}
+    return convert_batch(cells.to_frame(), wants, options)["time"].rename(times.name)
+
+
+def _check_names(columns: Sequence[str], options: SplitOptions, index_only: bool) -> None:
+    added = INDEX_COLUMNS[options.method]
+    # DuckDB, Spark and most BI tools cannot tell `Fold` from `fold`.
+    if taken := [name for name in columns if name.casefold() in added]:
+        otherwise = "" if index_only else ", or write only the id and the split with --index-only"
+        raise InputError(
+            f"--method {options.method} adds {listing(added)}, but the input already has "
+            f"{listing(taken)}. Rename that{otherwise}."
+        )
+
+
+def _checked_out(out: Path, data: Any) -> Path:
+    if out.suffix.lower() not in (".parquet", *_SEPARATORS):
+        raise InputError(f"--out {out} must be a file that ends in .parquet, .csv or .tsv.")
+    check_folder(out.parent)
+    given = data if isinstance(data, list | tuple) else [data]
+    paths = [os.fspath(path) for path in given if isinstance(path, str | os.PathLike)]
+    for folder in (Path(path).expanduser() for path in paths):
+        if folder.is_dir() and out.resolve().is_relative_to(folder.resolve()):
+            raise InputError(
+                f"--out {out} is inside the input folder {folder}, where it would be read as "
+                "more rows. Write it elsewhere."
+            )
+    files = (location.path for location in locate(paths)) if out.exists() else ()
+    if any(os.path.exists(file) and out.samefile(file) for file in files):
+        raise InputError(
+            f"--out {out} is one of the inputs, and would replace it. Name a new file."
+        )
+    return out
+
+
+def _write(table: pl.DataFrame, out: Path) -> None:
+    separator = _SEPARATORS.get(out.suffix.lower())
+    if separator is None:
+        write_parquet(table, out)
+        return
+    try:
+        text = table.write_csv(separator=separator)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"--out {out}: {error}. Write a .parquet file instead.") from None
+    write_text(text, out)

@@ -1,0 +1,120 @@
+"""`evalframe.cv` and `evalframe.cross_predict`: our splits in a training loop."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+from msgspec import Struct
+
+from evalframe._api.split import index_rows, named
+from evalframe._errors import InputError, listing
+from evalframe._inputs import open_source
+from evalframe._options import Task, TextOptions, parse
+from evalframe._resampling.options import split_options
+from evalframe._resampling.predictions import predict_folds
+from evalframe._resampling.splitter import Splitter, stored_index
+from evalframe._resampling.targets import checked_truth
+from evalframe._source import require_column
+
+
+class _StoredOptions(TextOptions, frozen=True, kw_only=True):
+    id: tuple[str, ...] = ()
+    cluster: str | None = None
+
+
+class _PredictOptions(Struct, frozen=True, kw_only=True):
+    task: Task | None = None
+    positive: str | bool | int | float | None = None
+    include_train: bool = False
+
+
+def cv(data: Any, *, splits: Any = None, **options: Any) -> Splitter:
+    """A split of `data`'s rows, to pass as `cv=` to scikit-learn or to `cross_predict`.
+
+    The options are those of `split`, and give the same split. Or else `splits` is a table or file
+    that `split` wrote, which is matched to `data` by `id`. Either way, the features must have the
+    rows of `data` in the same order.
+    """
+    if splits is not None:
+        return _from_stored(data, splits, options)
+    checked = split_options(options)
+    table = open_source(data, checked).whole(checked.columns)
+    index = index_rows(table, checked, bytes_per_row=0)
+    return Splitter(index, _labels(table, checked.id, checked.cluster))
+
+
+def cross_predict(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Splitter,
+    keep: Any = None,
+    include_train: bool = False,
+    task: Task | None = None,
+    positive: str | bool | int | float | None = None,
+) -> pl.DataFrame:
+    """Fit on each split's training rows, and return the test rows' predictions for `evaluate`.
+
+    Args:
+        estimator: Anything with `fit(X, y)` and `predict(X)`, or a dict of them by model name.
+            Copies are fitted. Scores come from `predict_proba`, or else `decision_function`.
+        X: The features: NumPy, SciPy sparse, pandas, Polars, Arrow or a list.
+        y: A label or a number for each row.
+        cv: From `evalframe.cv`.
+        keep: A table of further columns to carry along, such as segments, row for row with `X`.
+        include_train: Add the training rows' predictions and a `role` column. Evaluate such a
+            table with `role="role"`.
+        task: Where the estimator and `y` do not make it plain.
+        positive: The positive one of two labels, unless they are 0/1, -1/1 or boolean.
+    """
+    given = {"task": task, "positive": positive, "include_train": include_train}
+    options = parse(_PredictOptions, given)
+    if not isinstance(cv, Splitter):
+        raise InputError("cv must come from evalframe.cv, such as cv(data, method='kfold').")
+    if isinstance(keep, str | list | tuple):
+        raise InputError("keep takes the columns themselves, such as data[['region']], not names.")
+    if hasattr(keep, "to_frame"):
+        keep = keep.to_frame()
+    return predict_folds(
+        _by_name(estimator),
+        X,
+        checked_truth(y),
+        cv,
+        keep=None if keep is None else open_source(keep, TextOptions()).whole(),
+        task=options.task,
+        positive=options.positive,
+        include_train=options.include_train,
+    )
+
+
+def _from_stored(data: Any, splits: Any, given: Mapping[str, Any]) -> Splitter:
+    if unused := [name for name in given if name not in _StoredOptions.__struct_fields__]:
+        raise InputError(f"splits already says where each row goes. Leave out {listing(unused)}.")
+    options = parse(_StoredOptions, given)
+    if not options.id:
+        raise InputError("Name the column that matches splits to the data, with id=.")
+    table, stored = (open_source(each, options).whole(options.id) for each in (data, splits))
+    index = stored_index(stored, named(stored, options.id), named(table, options.id))
+    return Splitter(index, _labels(table, options.id, options.cluster))
+
+
+def _labels(table: pl.DataFrame, ids: tuple[str, ...], cluster: str | None) -> pl.DataFrame:
+    """The columns that name each row in a prediction table. Its position stands in for an id."""
+    labels = named(table, ids) if ids else pl.int_range(table.height, eager=True).to_frame("row")
+    if cluster is not None:
+        labels = labels.with_columns(table[require_column(table.columns, cluster, "--cluster")])
+    return labels
+
+
+def _by_name(estimator: Any) -> dict[str, Any]:
+    several = estimator if isinstance(estimator, Mapping) else {type(estimator).__name__: estimator}
+    if not several:
+        raise InputError("The dict of estimators is empty.")
+    for each in several.values():
+        if isinstance(each, type) or not (hasattr(each, "fit") and hasattr(each, "predict")):
+            raise InputError(
+                f"{each!r} is not an estimator. Give an object with fit and predict methods, "
+                "or a dict of them by name."
+            )
+    return {str(name): each for name, each in several.items()}

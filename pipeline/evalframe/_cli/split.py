@@ -1,0 +1,77 @@
+"""`evalframe split`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from evalframe._cli import flags
+from evalframe._cli.flags import Text, option, switch
+from evalframe._cli.session import given, printable, session
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def command(
+    context: typer.Context,
+    inputs: flags.Inputs,
+    method: Annotated[str, option("M", "holdout, subsample, kfold, bootstrap or time.")],
+    out: Annotated[str, option("FILE", "Write a .parquet, .csv or .tsv file here.")],
+    id: flags.Id = None,
+    seed: flags.Seed = None,
+    stratify: Annotated[Text, option("COL", "Keep the shares of this column's values.")] = None,
+    cluster: flags.Cluster = None,
+    repeats: Annotated[
+        int | None, option("R", "Default: 25 for subsample and bootstrap, 1 for kfold.")
+    ] = None,
+    test_size: Annotated[
+        float | None, option("SHARE", "For holdout and subsample. Default: 0.25.")
+    ] = None,
+    folds: Annotated[int | None, option("K", "For kfold and time. Default: 5.")] = None,
+    time: Annotated[Text, option("COL", "A date, timestamp or number, for --method time.")] = None,
+    gap: Annotated[Text, option("SPAN", "Skip this long before each test, such as 7d.")] = None,
+    stable: Annotated[
+        bool, switch("--stable", "A row keeps its place as others come or go; sizes vary.")
+    ] = False,
+    index_only: Annotated[
+        bool, switch("--index-only", "Write just the id and the index columns.")
+    ] = False,
+    delimiter: flags.Delimiter = None,
+    decimal: flags.Decimal = None,
+    date_format: flags.DateFormat = None,
+) -> None:
+    """Add index columns that assign rows to training and testing.
+
+    \b
+    holdout    role                 one split
+    subsample  repeat, role         many random holdouts
+    kfold      repeat, fold         every row is tested once a repeat
+    bootstrap  repeat, draws, role  rows that were never drawn are tested
+    time       fold, role           training always precedes testing
+
+    \b
+    Examples:
+      evalframe split rows.csv --method kfold --id id --stratify y --out f.parquet
+      evalframe split rows/ --method holdout --cluster user --stable --out h.csv
+      evalframe split rows/ --method time --time day --gap 7d --out t.parquet
+    """
+    with session():
+        from evalframe._api.split import split
+
+        table = split(inputs, **given(context, "inputs"))
+        print(f"Wrote {table.height:,} rows to {printable(out)}. {_sizes(table, method)}")
+
+
+def _sizes(table: "pl.DataFrame", method: str) -> str:
+    import polars as pl
+
+    from evalframe._resampling.options import INDEX_COLUMNS
+
+    added = next(columns for name, columns in INDEX_COLUMNS.items() if name == method)
+    places = [pl.col(name) for name in ("repeat", "fold") if name in added] or [pl.lit(0)]
+    tested = (pl.col("role") == "test").sum() if "role" in added else pl.len()
+    sizes = table.group_by(places).agg(tested=tested)["tested"].sort()
+    spread = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if sizes[-1] > sizes[0] else "")
+    splits = "1 split" if len(sizes) == 1 else f"{len(sizes):,} splits, each"
+    rows = "row" if spread == "1" else "rows"
+    return f"Added {', '.join(added)}: {splits} with {spread} test {rows}."

@@ -1,0 +1,79 @@
+"""A split as index columns, beside the position of the input row that each entry describes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._notices import progress
+from evalframe._resampling import at_random
+from evalframe._resampling.in_time import time_folds
+from evalframe._resampling.options import INDEX_COLUMNS, SplitOptions
+from evalframe._resampling.units import Keys, Units, find_units
+
+ROW = "row"
+TRAIN, TEST = "train", "test"
+INDEX_BYTES_PER_ROW = 48
+
+
+def build_index(keys: Keys, options: SplitOptions) -> pl.DataFrame:
+    """Repeat after repeat (or time fold after time fold), with the input's order inside each."""
+    if not keys.rows:
+        raise InputError("The input has no rows to split.")
+    units = find_units(keys)
+    if len(units) == 1 and not options.stable:
+        raise InputError(f"There is only {units.counted}, and a split needs at least two.")
+    if keys.times is None:
+        index = _at_random(units, keys, options)
+    else:
+        index = _in_time(time_folds(units, keys.times, options))
+    return index.select(ROW, *INDEX_COLUMNS[options.method])
+
+
+def check_size(rows: int, bytes_per_row: float, options: SplitOptions, room: int) -> None:
+    """Refuse, before any work, a split that could never be held."""
+    in_time = options.method == "time"
+    copies = min(options.folds, rows) // 2 + 1 if in_time else options.repeats
+    needed = rows * copies * (bytes_per_row + INDEX_BYTES_PER_ROW)
+    if copies > 1 and needed > room:
+        given = f"--folds {options.folds}" if in_time else f"--repeats {options.repeats}"
+        raise InputError(
+            f"{given} would turn {rows:,} rows into about {rows * copies:,}, which need "
+            f"{needed / 1e9:,.1f}GB where there is room for {room / 1e9:,.1f}GB. Give fewer"
+            f"{', or add --index-only' if bytes_per_row > INDEX_BYTES_PER_ROW else ''}. "
+            "For an interval on a metric, `evaluate --bootstrap N` needs no split."
+        )
+
+
+def role(is_test: pl.Expr) -> pl.Expr:
+    return pl.when(is_test).then(pl.lit(TEST)).otherwise(pl.lit(TRAIN)).alias("role")
+
+
+def _at_random(units: Units, keys: Keys, options: SplitOptions) -> pl.DataFrame:
+    value = pl.col("value")
+    if options.method == "kfold":
+        deal, columns = at_random.folds, [value.alias("fold")]
+    elif options.method == "bootstrap":
+        deal, columns = at_random.draws, [value.alias("draws"), role(value == 0)]
+    else:
+        deal, columns = at_random.held_out, [role(value == 1)]
+
+    values = np.empty((options.repeats, keys.rows), np.int64)
+    for repeat, by_unit in enumerate(deal(units, keys.strata, options)):
+        progress(f"Splitting: repeat {repeat + 1:,} of {options.repeats:,}")
+        values[repeat] = by_unit[units.of_row]
+    entry = pl.int_range(pl.len())
+    return pl.DataFrame({"value": values.ravel()}).select(
+        (entry % keys.rows).alias(ROW), (entry // keys.rows).alias("repeat"), *columns
+    )
+
+
+def _in_time(folds: Iterable[tuple[pl.Series, pl.Series]]) -> pl.DataFrame:
+    return pl.concat(
+        pl.DataFrame({"tested": test})
+        .with_row_index(ROW)
+        .filter(train | test)
+        .select(ROW, role(pl.col("tested")), fold=pl.lit(fold, pl.Int64))
+        for fold, (train, test) in enumerate(folds)
+    )

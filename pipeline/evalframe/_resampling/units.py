@@ -1,0 +1,111 @@
+"""What a split deals out: clusters if there are any, and otherwise examples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+from evalframe._errors import InputError, listing
+from evalframe._notices import warn
+from evalframe._resampling.hashing import Hashes, fingerprint
+
+Integers = npt.NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The columns that a split depends on, under the user's names."""
+
+    rows: int
+    ids: pl.DataFrame | None = None
+    models: pl.Series | None = None
+    clusters: pl.Series | None = None
+    strata: pl.Series | None = None
+    times: pl.Series | None = None
+
+
+@dataclass(frozen=True)
+class Units:
+    """Units in the order of their hashes, which no row order or column type can change."""
+
+    noun: str
+    hashes: Hashes
+    of_row: Integers
+
+    def __len__(self) -> int:
+        return self.hashes.size
+
+    @property
+    def counted(self) -> str:
+        return f"{len(self):,} {self.noun}{'' if len(self) == 1 else 's'}"
+
+
+def find_units(keys: Keys) -> Units:
+    if keys.ids is None and keys.clusters is None:
+        return _units("row", pl.int_range(keys.rows, eager=True).to_frame())
+    clusters = None if keys.clusters is None else _clusters(keys.clusters)
+    if keys.ids is None:
+        assert clusters is not None
+        return clusters
+
+    check_present(keys.ids, "--id")
+    examples = _units("row", keys.ids)
+    if len(examples) < keys.rows:
+        _check_repeated_ids(keys.ids, examples, keys.models, clusters)
+        examples = Units("id", examples.hashes, examples.of_row)
+    return examples if clusters is None else clusters
+
+
+def check_present(columns: pl.DataFrame, flag: str) -> None:
+    for column in columns:
+        if missing := _missing(column):
+            raise InputError(
+                f"{flag}: the column {column.name!r} is empty in {missing:,} of {len(column):,} "
+                "rows, which therefore have no place in a split. Fill them in or remove them."
+            )
+
+
+def spelt_id(ids: pl.DataFrame, row: int) -> str:
+    return "/".join(str(column[row]) for column in ids)
+
+
+def _missing(column: pl.Series) -> int:
+    return (column.rename("key").fill_nan(None) if column.dtype.is_float() else column).null_count()
+
+
+def _units(noun: str, names: pl.DataFrame) -> Units:
+    return Units(noun, *np.unique(fingerprint(names), return_inverse=True))
+
+
+def _clusters(column: pl.Series) -> Units:
+    if missing := _missing(column):
+        warn(
+            f"--cluster: the column {column.name!r} is empty in {missing:,} of "
+            f"{len(column):,} rows. They count as one cluster."
+        )
+    return _units("cluster", column.to_frame())
+
+
+def _check_repeated_ids(
+    ids: pl.DataFrame, examples: Units, models: pl.Series | None, clusters: Units | None
+) -> None:
+    """An id may recur only where its rows plainly belong together."""
+    rows = pl.DataFrame({"example": examples.of_row})
+    if clusters is not None:
+        faulty = (
+            rows.with_columns(cluster=clusters.of_row)
+            .select(pl.col("cluster").n_unique().over("example") > 1)
+            .to_series()
+        )
+        fault, fix = "lies in more than one cluster", "Add another --id column"
+    else:
+        faulty = (rows if models is None else rows.with_columns(model=models)).is_duplicated()
+        fault = "is a duplicate"
+        fix = "To keep its rows together, give the column as --cluster; else add another --id"
+    if faulty.any():
+        value = spelt_id(ids, faulty.arg_true()[0])
+        raise InputError(
+            f"--id: {value!r} in {listing(ids.columns)} {fault} "
+            f"({faulty.sum():,} rows are like that). {fix}."
+        )
