@@ -1,9 +1,13 @@
+import re
 from datetime import UTC, date, datetime
+from typing import get_args
 
 import pytest
 
 from evalframe._api.export import export
-from evalframe._export.views import VIEWS, sql_folder
+from evalframe._export.views import VIEWS, definition, sql_folder
+from evalframe._metrics.selection import metrics_of
+from evalframe._options import Task
 
 
 def day(number, **columns):
@@ -176,3 +180,9 @@ def test_dashboard_queries(sql):
 
 def test_every_view_in_sql_is_exported():
     assert {path.stem for path in (sql_folder() / "views").iterdir()} == set(VIEWS)
+
+
+def test_wide_metrics_have_a_column_for_each_metric_without_a_parameter():
+    columns = re.findall(r"metric = '(\w+)'\) AS \"?(\w+)", definition("metrics_wide"))
+    built_in = [m for task in get_args(Task) for m in metrics_of(task) if m.built_in]
+    assert set(columns) == {(m.name, m.name) for m in built_in if not m.parameter}

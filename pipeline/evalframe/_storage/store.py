@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
@@ -20,6 +20,7 @@ class Store:
     folder: Path
     task: str
     grain: str
+    _checked: set[Path] = field(default_factory=set)
 
     @property
     def identity(self) -> dict[str, str]:
@@ -35,8 +36,9 @@ class Store:
                 "Give the job an `out` folder of its own."
             )
         for paths in layout.period_files(self.folder).values():
-            for path in paths:
+            for path in sorted(set(paths) - self._checked):
                 self._check_fit(layout.own_footer(path))
+                self._checked.add(path)
         for table in TABLES:
             check_folder(self.folder / table)
 
@@ -58,10 +60,34 @@ class Store:
                 )
 
 
+class Written(Mapping[str, pl.DataFrame]):
+    """The tables that a run wrote. They stay compressed until read, since a backfill's are long."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, dict[date, bytes]] = {}
+
+    def add(self, table: str, period: date, content: bytes) -> None:
+        self._files.setdefault(table, {})[period] = content
+
+    def during(self, period: date) -> dict[str, pl.DataFrame]:
+        found = {table: files.get(period) for table, files in self._files.items()}
+        return {table: pl.read_parquet(content) for table, content in found.items() if content}
+
+    def __getitem__(self, table: str) -> pl.DataFrame:
+        return TABLES[table].sort(pl.concat(map(pl.read_parquet, self._files[table].values())))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+
 @dataclass(frozen=True)
 class StoreWriter:
     store: Store
     changes: Changes
+    written: Written = field(default_factory=Written)
 
     def replace(self, table: str, period: date, rows: pl.DataFrame | None) -> None:
         """None removes what an earlier run wrote."""
@@ -69,4 +95,4 @@ class StoreWriter:
         if rows is None:
             self.changes.remove(name)
         else:
-            self.changes.write(name, rows, self.store.identity)
+            self.written.add(table, period, self.changes.write(name, rows, self.store.identity))

@@ -39,12 +39,14 @@ class Changes:
 
     def write(
         self, name: str, rows: pl.DataFrame, metadata: Mapping[str, str] | None = None
-    ) -> None:
+    ) -> bytes:
+        """Stage a table's file, and return its content."""
         staged = f"{len(self.steps)}.staged"
         content = files.parquet_bytes(rows, {**VERSION_STAMP, **(metadata or {})})
         with files.writing(self._folder / name):
             files.write_durably(self._folder / STAGING / staged, content)
         self.steps.append((name, staged))
+        return content
 
     def remove(self, name: str) -> None:
         self.steps.append((name, None))

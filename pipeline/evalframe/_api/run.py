@@ -1,0 +1,50 @@
+"""`evalframe.run`."""
+
+import datetime
+import os
+from pathlib import Path
+
+from evalframe._api.result import Result
+from evalframe._errors import InputError
+from evalframe._jobs.definition import Job
+from evalframe._jobs.gates import FAIL
+from evalframe._jobs.job_file import explaining_flags, load_job
+from evalframe._jobs.night import RESTATED, run_job
+from evalframe._jobs.periods import Calendar, parse_date
+from evalframe._storage.store import Written
+
+
+class RunResult(Result):
+    """The rows that a run wrote to its store."""
+
+    def __init__(self, job: Job, written: Written) -> None:
+        super().__init__({}, owned=(*RESTATED, "checks"))
+        self._job, self._written = job, written
+        self._tables = written  # type: ignore[assignment]
+
+    @property
+    def passed(self) -> bool:
+        """False when a gate failed, which is when the command exits with 3."""
+        return FAIL not in self.checks["result"]
+
+
+def run(
+    job: str | os.PathLike[str],
+    *,
+    date: datetime.date | str,
+    through: datetime.date | str | None = None,
+) -> RunResult:
+    """Evaluate a job file's period that holds `date`, and its lookback, into the job's store.
+
+    `through` backfills every period up to the one that holds it. The result has the rows that were
+    written. A failed gate raises nothing: see the result's `passed` and `checks`.
+    """
+    first = parse_date(date, "--date")
+    last = first if through is None else parse_date(through, "--through")
+    if last < first:
+        raise InputError(f"--through {last} is before --date {first}. Swap them.")
+    with explaining_flags():
+        loaded = load_job(Path(job).expanduser())
+        calendar = Calendar(loaded.period)
+        written = run_job(loaded, calendar.period_of(first), calendar.period_of(last))
+    return RunResult(loaded, written)

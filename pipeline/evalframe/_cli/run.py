@@ -1,0 +1,70 @@
+"""`evalframe run`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from evalframe._cli import flags
+from evalframe._cli.flags import Text, option
+from evalframe._cli.session import GATE_FAILED, printable, session, tell
+
+if TYPE_CHECKING:
+    from evalframe._api.run import RunResult
+
+MOST_PERIODS_LISTED, MOST_FAILURES_LISTED = 10, 20
+
+
+def command(
+    job: Annotated[Path, typer.Argument(metavar="JOB.toml", help="The job file.")],
+    date: Annotated[str, option("YYYY-MM-DD", "Evaluate the period that holds this date.")],
+    through: Annotated[Text, option("YYYY-MM-DD", "Backfill every period up to this one.")] = None,
+    format: flags.Format = None,
+) -> None:
+    """Run a nightly job: update its store, then judge its gates.
+
+    \b
+    Examples:
+      evalframe run job.toml --date 2025-03-30
+      evalframe run job.toml --date 2025-01-01 --through 2025-03-30
+
+    Exits with 3 when a gate fails. The tables are written whatever the gates say.
+    """
+    with session():
+        from evalframe._api.run import run
+        from evalframe._cli.printing import print_result
+        from evalframe._jobs.wording import failures
+
+        result = run(job, date=date, through=through)
+        # Told first, so that a closed pipe cannot hide them.
+        for failure in failures(result.checks, result._job, MOST_FAILURES_LISTED):
+            tell("error", failure)
+        if format:
+            print_result(result, "metrics", format, None)
+        else:
+            _print_summary(result)
+    if not result.passed:
+        raise typer.Exit(GATE_FAILED)
+
+
+def _print_summary(result: "RunResult") -> None:
+    from evalframe._api.result import Result
+    from evalframe._cli.printing import print_result
+    from evalframe._jobs.periods import Calendar
+
+    job, runs = result._job, result.runs
+    name = Calendar(job.period).name
+    # The gates' period is the newest that is meant to be complete.
+    shown = max(result.checks["period"], default=max(runs["period"]))
+    if "metrics" in (tables := result._written.during(shown)):
+        print_result(Result(tables), "metrics", None, None)
+        typer.echo()
+    listed = runs.select("period", "n_used", "n_excluded").tail(MOST_PERIODS_LISTED)
+    for period, used, excluded in listed.iter_rows():
+        typer.echo(f"{name(period)}: {used:,} rows evaluated, {excluded:,} left out")
+    for gate in job.gate:
+        counts = result.checks.filter(gate=gate.name)["result"].value_counts().sort("result")
+        tally = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.iter_rows())
+        typer.echo(printable(f"Gate {gate.name!r}: {tally}"))
+    plural = "s" * (runs.height != 1)
+    typer.echo(printable(f"Wrote {runs.height:,} {job.period}{plural} to {job.out}"))

@@ -1,0 +1,63 @@
+"""A job's two inputs, and which of them each column comes from."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+
+from evalframe._inputs import TableSource, open_source
+from evalframe._jobs.definition import Job, Labels
+from evalframe._source import Kind, Want, find_column, require_column
+
+
+class Feed:
+    def __init__(self, job: Job) -> None:
+        self.predictions = open_source(job.inputs, job)
+        self.columns = list(self.predictions.columns)
+        self.description = list(self.predictions.description)
+        self.time = Want(require_column(self.columns, job.time, "time"), Kind.TIME, job.timezone)
+        self.labels: TableSource | None = None
+        self.keys: dict[str, Want] = {}
+        """What the two are joined on, as the predictions spell it; `label_keys` is its twin."""
+        self.label_keys: dict[str, Want] = {}
+        self._from_labels: set[str] = set()
+        if job.labels:
+            self._add_labels(job, job.labels)
+
+    def _add_labels(self, job: Job, given: Labels) -> None:
+        truths = job.truth or ("y_true",)
+        self.labels = _open_labels(job, given, truths)
+        self.description += self.labels.description
+        theirs = self.labels.columns
+        for number, name in enumerate(given.on):
+            ours = require_column(self.columns, name, "[labels] on, in the predictions")
+            its = require_column(theirs, name, "[labels] on, in the labels")
+            kind = Kind.TIME if ours == self.time.column else Kind.ID
+            self.keys[f"job_key_{number}"] = Want(ours, kind, job.timezone)
+            self.label_keys[f"job_key_{number}"] = Want(its, kind, job.timezone)
+        # The labels' truth outranks a placeholder in the predictions; any other column does not.
+        for truth in truths:
+            self._from_labels.add(require_column(theirs, truth, "truth, in the labels"))
+            self.columns = [name for name in self.columns if not find_column([name], truth)]
+        self._from_labels |= {name for name in theirs if not find_column(self.columns, name)}
+        self.columns += [name for name in theirs if name in self._from_labels]
+
+    def divide(self, wants: Mapping[str, Want]) -> tuple[dict[str, Want], dict[str, Want]]:
+        """What to read from the predictions, and what from the labels."""
+        theirs = {
+            key: want
+            for key, want in wants.items()
+            if want.kind is not Kind.POSITION and want.column in self._from_labels
+        }
+        return {key: want for key, want in wants.items() if key not in theirs}, theirs
+
+
+def _open_labels(job: Job, labels: Labels, truths: tuple[str, ...]) -> TableSource:
+    """On a job's first nights, the labels' folder may well be empty."""
+    if inputs := [name for name in labels.inputs if not _is_empty_folder(Path(name))]:
+        return open_source(inputs, job)
+    return open_source(pl.DataFrame(schema=dict.fromkeys((*labels.on, *truths), pl.Null)), job)
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and all(entry.name.startswith(".") for entry in path.iterdir())

@@ -1,0 +1,163 @@
+"""Reads a job file, and checks all that can be checked without its data."""
+
+import glob
+import math
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from evalframe._errors import InputError
+from evalframe._evaluation import check_options
+from evalframe._jobs.definition import BOUNDS, Gate, Job, Labels
+from evalframe._metrics.selection import parse_metric
+from evalframe._options import S, flag, parse
+
+
+def load_job(path: Path) -> Job:
+    """The checked job, with its paths made relative to the working folder."""
+    given = _read(path)
+    with _within(str(path)):
+        if "labels" in given:
+            with _within("[labels]"):
+                given["labels"] = _parse(Labels, _table(given["labels"]))
+        gates = given.get("gate", [])
+        given["gate"] = [
+            _parse_gate(gate, number)
+            for number, gate in enumerate(gates if isinstance(gates, list) else [gates], start=1)
+        ]
+        job = _anchored(_parse(Job, given), path.parent)
+        _check(job)
+    return job
+
+
+@contextmanager
+def explaining_flags() -> Iterator[None]:
+    """Errors that `evaluate` shares name its flags; say what those are called in a job file."""
+    try:
+        yield
+    except InputError as error:
+        named = set(re.findall(r"--[a-z-]+", str(error)))
+        keys = [key for key in Job.__struct_fields__ if flag(key) in named]
+        if not keys:
+            raise
+        spellings = " and ".join(f"{flag(key)} is `{key}`" for key in keys)
+        raise InputError(f"{error} (In a job file, {spellings}.)") from None
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.exists() or path.is_dir():
+        raise InputError(f"There is no job file {path}. Give the path of a TOML file.")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+
+
+def _parse(kind: type[S], given: Mapping[str, Any]) -> S:
+    """`parse`, in the words of a job file."""
+    try:
+        return parse(kind, given)
+    except InputError as error:
+        message = re.sub(r"^--([a-z-]+)", lambda key: key[1].replace("-", "_"), str(error))
+        missing = r"Object missing required field `(\w+)`"
+        raise InputError(re.sub(missing, r"`\1` is required. Add it.", message)) from None
+
+
+def _table(given: Any) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping):
+        raise InputError(f"This must be a section with keys of its own, not {given!r}.")
+    return given
+
+
+def _parse_gate(given: Any, number: int) -> Gate:
+    with _within(f"[[gate]] number {number}"):
+        return _parse(Gate, _table(given))
+
+
+def _anchored(job: Job, home: Path) -> Job:
+    def local(name: str) -> str:
+        return name if "://" in name else str(home / Path(name).expanduser())
+
+    def pattern(name: str) -> str:
+        if re.search(r"[*?\[]", name) and "://" not in name and not Path(local(name)).exists():
+            return str(Path(glob.escape(str(home))) / Path(name).expanduser())
+        return local(name)
+
+    labels = job.labels and replace(job.labels, inputs=tuple(map(pattern, job.labels.inputs)))
+    plugins = tuple(local(name) if name.endswith(".py") else name for name in job.plugin)
+    inputs = tuple(map(pattern, job.inputs))
+    return replace(job, inputs=inputs, out=local(job.out), labels=labels, plugin=plugins)
+
+
+def _check(job: Job) -> None:
+    if not job.inputs:
+        raise InputError('`inputs` is empty. Name the predictions: inputs = ["predictions/"].')
+    if job.labels and not (job.labels.inputs and job.labels.on):
+        raise InputError('[labels] needs both: inputs = ["labels/"] and on = ["id"].')
+    for name in (*job.inputs, *(job.labels.inputs if job.labels else ())):
+        if Path(job.out).resolve().is_relative_to(Path(name).resolve()):
+            raise InputError(
+                f"`out` is inside the input {name}, where the next run would read its tables. "
+                "Keep the two apart."
+            )
+    if job.gate_lag > job.lookback:
+        raise InputError(
+            f"gate_lag = {job.gate_lag} reaches further back than lookback = {job.lookback}. "
+            "Gates judge a period that the run restates, so raise lookback."
+        )
+    if job.tune_where is not None:
+        raise InputError(
+            "A job cannot use tune_where, since the threshold would move from period to period. "
+            "Tune it once with `evalframe evaluate`, and give that number as `threshold`."
+        )
+    for bands in job.bin:
+        if re.search(r"=\s*q\d+\s*$", bands, re.IGNORECASE):
+            raise InputError(
+                f"A job cannot use the quantile bands of bin = {bands!r}, since they would move "
+                'from period to period. Give fixed edges, such as "age=18,30,50".'
+            )
+    check_options(job)
+    for name, count in Counter(gate.name for gate in job.gate).items():
+        if count > 1:
+            raise InputError(f"{count} gates are named {name!r}. Give each a name of its own.")
+    for gate in job.gate:
+        with _within(f"gate {gate.name!r}"):
+            _check_gate(gate, job)
+
+
+def _check_gate(gate: Gate, job: Job) -> None:
+    if sum(getattr(gate, bound) is not None for bound in BOUNDS) != 1:
+        raise InputError("Give exactly one of min, max and max_drop. A range takes two gates.")
+    if not math.isfinite(gate.bound):
+        raise InputError(f"The bound cannot be {gate.bound}. Give a finite number.")
+    choice = parse_metric(gate.metric, job.task)
+    if choice.needs_threshold and not (job.threshold or job.prediction):
+        raise InputError(
+            f"{gate.metric} depends on a threshold, and a gate must not rest on a default one. "
+            "Set `threshold` or `prediction` in the job."
+        )
+    if gate.max_drop is not None:
+        if job.baseline is None:
+            raise InputError("max_drop compares with a baseline. Set `baseline` in the job.")
+        if gate.model == job.baseline:
+            raise InputError(f"{gate.model!r} is the baseline itself. Name another model, or none.")
+        if choice.better not in ("higher", "lower"):
+            raise InputError(
+                f"Neither a higher nor a lower {gate.metric} is always better, so it has no "
+                "drop. Use min or max."
+            )
+    check_options(job.for_gate(gate))

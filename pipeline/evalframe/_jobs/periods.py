@@ -1,0 +1,55 @@
+"""Calendar arithmetic. A period is named by its first date."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._options import Grain
+
+
+@dataclass(frozen=True)
+class Calendar:
+    grain: Grain
+
+    def period_of(self, day: date) -> date:
+        if self.grain == "month":
+            return day.replace(day=1)
+        return day - timedelta(day.weekday()) if self.grain == "week" else day
+
+    def periods_of(self, times: pl.Expr) -> pl.Expr:
+        return times.dt.date().dt.truncate({"day": "1d", "week": "1w", "month": "1mo"}[self.grain])
+
+    def shift(self, period: date, steps: int) -> date:
+        try:
+            if self.grain == "month":
+                year, month = divmod(period.year * 12 + period.month - 1 + steps, 12)
+                return date(year, month + 1, 1)
+            return period + timedelta(steps * (7 if self.grain == "week" else 1))
+        except (OverflowError, ValueError):
+            raise InputError(
+                f"{steps} {self.grain}s from {period} is off the calendar. "
+                "Check --date, --through and lookback."
+            ) from None
+
+    def span(self, first: date, last: date) -> Iterator[date]:
+        while first <= last:
+            yield first
+            first = self.shift(first, 1)
+
+    def name(self, period: date) -> str:
+        """`2024-03-04`, `the week of 2024-03-04` or `2024-03`."""
+        if self.grain == "month":
+            return f"{period:%Y-%m}"
+        return f"the week of {period}" if self.grain == "week" else str(period)
+
+
+def parse_date(given: date | str, flag: str) -> date:
+    if isinstance(given, date):
+        return given.date() if isinstance(given, datetime) else given
+    try:
+        return date.fromisoformat(str(given))
+    except ValueError:
+        raise InputError(f"{flag} cannot be {given!r}. Write a date such as 2024-03-31.") from None

@@ -1,0 +1,75 @@
+"""Sentences about checks that did not pass: which model and segment, and by how much."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from evalframe._jobs.definition import Gate, Job
+from evalframe._jobs.gates import FAIL, NO_MATCH, NO_PREDICTIONS
+from evalframe._jobs.periods import Calendar
+from evalframe._tables import OVERALL
+
+Check = dict[str, Any]
+
+
+def failures(checks: pl.DataFrame, job: Job, most: int) -> Iterator[str]:
+    """A message for each gate and period that failed."""
+    gates = {gate.name: gate for gate in job.gate}
+    for failed in checks.filter(result=FAIL).sort("period", "gate").partition_by("period", "gate"):
+        gate = gates[failed["gate"][0]]
+        yield heading(failed, gate, job, "failed") + describe(failed, gate, job, most)
+
+
+def describe(checks: pl.DataFrame, gate: Gate, job: Job, most: int) -> str:
+    """Some of one gate's checks in one period, the furthest from the bound first."""
+    excess = (pl.col("value") - pl.col("bound")) * (1 if gate.min is None else -1)
+    worst = checks.sort(excess, descending=True, nulls_last=True, maintain_order=True).head(most)
+    lines = [_sentence(check, gate, job) for check in worst.iter_rows(named=True)]
+    if checks.height > most:
+        lines.append(f"and {checks.height - most:,} more, in the checks table.")
+    return "".join(f"\n  {line}" for line in lines)
+
+
+def heading(checks: pl.DataFrame, gate: Gate, job: Job, outcome: str) -> str:
+    return f"Gate {gate.name!r} {outcome} for {Calendar(job.period).name(checks['period'][0])}:"
+
+
+def _sentence(check: Check, gate: Gate, job: Job) -> str:
+    if check["status"] == NO_PREDICTIONS:
+        return f"That {job.period} has no predictions. Check the input, and gate_lag."
+    if check["status"] == NO_MATCH:
+        named = {"model": gate.model, "target": gate.target, "baseline": check["baseline"]}
+        sought = " and ".join(f"{key} = {name!r}" for key, name in named.items() if name)
+        return f"Nothing in that {job.period} matches {sought or 'the gate'}. Check the spelling."
+    subject = _subject(check)
+    if check["value"] is None:
+        return f"{subject}: {gate.metric} has no value ({check['status']})."
+    if check["status"] != "ok":
+        return f"{subject}: {check['n']:,} rows are fewer than min_rows = {gate.min_rows:,}."
+    return f"{subject}: {_finding(check, gate)} ({_evidence(check, gate)})."
+
+
+def _subject(check: Check) -> str:
+    segment = f"{check['segment_by']} = {check['segment']}"
+    parts = [check["model"], "overall" if check["segment_by"] == OVERALL else segment]
+    return ", ".join(parts + ([] if check["target"] is None else [f"target {check['target']}"]))
+
+
+def _finding(check: Check, gate: Gate) -> str:
+    value, gap = f"{check['value']:.4g}", f"{abs(check['value'] - gate.bound):.3g}"
+    if gate.max_drop is not None:
+        return (
+            f"{gate.metric} is {value} worse than {check['baseline']}'s, "
+            f"{gap} beyond max_drop = {gate.bound:g}"
+        )
+    side = "above max" if gate.min is None else "below min"
+    return f"{gate.metric} is {value}, {gap} {side} = {gate.bound:g}"
+
+
+def _evidence(check: Check, gate: Gate) -> str:
+    low, high, rows = check["ci_low"], check["ci_high"], f"{check['n']:,} rows"
+    if low is None or high is None:
+        return f"no interval; {rows}"
+    doubt = ", which includes the bound" if low <= gate.bound <= high else ""
+    return f"interval {low:.4g} to {high:.4g}{doubt}; {rows}"
