@@ -1,0 +1,28 @@
+"""`evalframe report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evalframe._cli.flags import option
+from evalframe._cli.session import printable, session
+
+
+def command(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="An --out folder, or a nightly job's store.")
+    ],
+    out: Annotated[Path, option("FILE.html", "The page to write.")],
+) -> None:
+    """Write one offline page of conclusions and charts.
+
+    \b
+    Example:
+      evalframe evaluate predictions.parquet --by region --out results
+      evalframe report results --out report.html
+    """
+    with session():
+        from evalframe._api.report import report
+
+        typer.echo(printable(str(report(folder, out=out).resolve())))

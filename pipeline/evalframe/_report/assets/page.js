@@ -1,0 +1,45 @@
+"use strict";
+
+// Charts are drawn when they come into sight: a hidden one has no width to fit.
+const drawn = new Map();
+
+// Vega-Lite cannot fit side-by-side panels to a container, so their layout is set here.
+function fitPanels(spec, width) {
+  spec.columns = width < 640 ? 1 : 2;
+  for (const panel of spec.concat) panel.width = Math.floor(width / spec.columns) - 75;
+}
+
+async function draw(figure) {
+  const chart = figure.querySelector(".chart");
+  const width = figure.clientWidth;
+  if (width === 0 || drawn.get(figure)?.width === width) return;
+  drawn.get(figure)?.finalize?.();
+  const state = { width };
+  drawn.set(figure, state);
+  const spec = JSON.parse(figure.querySelector("script").textContent);
+  if (spec.concat) fitPanels(spec, width);
+  else spec.width = width;
+  spec.autosize = spec.concat ? "pad" : { type: "fit-x", contains: "padding" };
+  state.finalize = (await vegaEmbed(chart, spec, { actions: false, renderer: "svg" })).finalize;
+}
+
+async function drawVisible() {
+  document.body.ariaBusy = "true";
+  await Promise.all([...document.querySelectorAll("figure")].map(draw));
+  document.body.ariaBusy = "false";
+}
+
+for (const select of document.querySelectorAll(".heading select")) {
+  select.addEventListener("change", () => {
+    const views = select.closest("section").querySelectorAll(".view");
+    views.forEach((view, index) => (view.hidden = index !== select.selectedIndex));
+    drawVisible();
+  });
+}
+
+let resizing;
+addEventListener("resize", () => {
+  clearTimeout(resizing);
+  resizing = setTimeout(drawVisible, 150);
+});
+drawVisible();

@@ -1,0 +1,168 @@
+"""ROC and precision-recall curves."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import altair as alt
+import polars as pl
+
+from evalframe._metrics.selection import metrics_of
+from evalframe._report import curves
+from evalframe._report.charts.section import Figure, Section
+from evalframe._report.charts.series import overlays
+from evalframe._report.charts.style import (
+    GREY,
+    SHAPES,
+    Palette,
+    data,
+    guide_line,
+    layered,
+    legend,
+    share_axis,
+    tips,
+)
+from evalframe._report.cutoffs import used_cutoff
+from evalframe._report.markup import Html, html
+from evalframe._report.subject import Subject
+from evalframe._report.wording import name, number
+
+HEIGHT = 340
+MOST_CROSSINGS = 3
+FPR, TPR, PRECISION = ("fpr", "False-alarm rate"), ("tpr", "Recall"), ("precision", "Precision")
+
+
+def section(subject: Subject) -> Section:
+    drawn = overlays(subject, "curves")
+    return Section(
+        "ROC and precision-recall curves",
+        "A curve shows every cut-off at once, and the higher curve is the better one. At the "
+        "break-even point, precision equals recall."
+        + " Each class is set against all the others."
+        * (subject.task == "multiclass"),
+        {choice: _figures(subject, rows, drawn.names) for choice, rows in drawn.views.items()},
+        chooser="Class",
+        omitted=[drawn.omitted],
+    )
+
+
+def _figures(subject: Subject, rows: pl.DataFrame, names: list[str]) -> list[Figure]:
+    parts = {part["series"][0]: curves.in_order(part) for part in rows.partition_by("series")}
+    parts = {each: parts[each] for each in names if each in parts}
+    palette = Palette(names, rows["series"])
+    marks = pl.DataFrame([mark for curve in parts.values() for mark in _marks(subject, curve)])
+    roc = pl.concat(curve.select("series", "fpr", "tpr") for curve in parts.values())
+    pr = pl.concat(
+        curves.precision_path(curve).with_columns(series=pl.lit(each))
+        for each, curve in parts.items()
+    )
+    prevalences = {round(curve["precision"][-1], 6) for curve in parts.values()}
+    chance = [
+        guide_line({"tpr": [0, 1], "precision": [level, level]}, "tpr", "precision")
+        for level in sorted(prevalences)
+    ]
+    diagonal = guide_line({"fpr": [0, 1], "tpr": [0, 1]}, "fpr", "tpr")
+    return [
+        Figure(
+            "roc",
+            "ROC",
+            _chart(roc, marks, [diagonal], palette, FPR, TPR),
+            "The grey diagonal is chance.",
+            _crossings(subject, parts) if rows["target"].n_unique() == 1 else (),
+        ),
+        Figure(
+            "pr",
+            "Precision and recall",
+            _chart(pr, marks, chance, palette, TPR, PRECISION),
+            "A level grey line is chance: the share of positives.",
+        ),
+    ]
+
+
+def _chart(
+    path: pl.DataFrame,
+    marks: pl.DataFrame,
+    chance: list[alt.Chart],
+    palette: Palette,
+    x: tuple[str, str],
+    y: tuple[str, str],
+) -> alt.LayerChart:
+    axes = {"x": share_axis(alt.X, *x), "y": share_axis(alt.Y, *y)}
+    steps = path.with_columns(pl.col(x[0], y[0]).round(5)).with_row_index("step")
+    lines = data(steps).mark_line(strokeWidth=2, strokeJoin="round")
+    kinds = marks["kind"].unique(maintain_order=True).head(len(SHAPES)).to_list()
+    shape = alt.Shape(
+        "kind:N",
+        scale=alt.Scale(domain=kinds, range=list(SHAPES)),
+        legend=legend(kinds, orient="bottom", symbolFillColor=GREY),
+    )
+    points = data(marks.filter(pl.col("kind").is_in(kinds))).mark_point(
+        filled=True, size=110, opacity=1, stroke="white", strokeWidth=1
+    )
+    return layered(
+        *chance,
+        lines.encode(order="step:Q", **axes, **palette.lines()),
+        points.encode(
+            shape=shape,
+            color=palette.lines()["color"],
+            tooltip=tips(series="Curve", kind="Point", reading="Value"),
+            **axes,
+        ),
+        height=HEIGHT,
+    )
+
+
+def _marks(subject: Subject, curve: pl.DataFrame) -> Iterator[dict[str, object]]:
+    last = curve.row(-1, named=True)
+    metrics = subject.overall.filter(
+        pl.col("target").eq_missing(last["target"]), model=last["model"]
+    )
+
+    def mark(kind: str, reading: str, counts: dict[str, float]) -> dict[str, object]:
+        tp, fp = counts["tp"], counts["fp"]
+        rates = {"tpr": tp / last["tp"], "fpr": fp / last["fp"]}
+        precision = tp / (tp + fp) if tp + fp else None
+        return {
+            "series": last["series"],
+            "kind": kind,
+            "reading": reading,
+            "precision": precision,
+            **rates,
+        }
+
+    exact = next(iter(metrics.filter(metric="break_even")["value"]), None)
+    even = curves.at_break_even(curve, exact)
+    yield mark("break-even", "about " * (exact is None) + number(even["tp"] / last["tp"]), even)
+    if used := used_cutoff(subject, last["model"]):
+        yield mark("cut-off in use", f"score ≥ {used['threshold']:.6g}", used)
+    found = metrics.filter(pl.col("metric").is_in(_operating_points())).drop_nulls("threshold")
+    for point in found.iter_rows(named=True):
+        reading = f"{number(point['value'])} at score ≥ {point['threshold']:.6g}"
+        yield mark(point["label"], reading, curves.at_threshold(curve, point["threshold"]))
+
+
+def _operating_points() -> list[str]:
+    return [
+        metric.name
+        for metric in metrics_of("binary")
+        if metric.formula(metric.parameter.example if metric.parameter else None).threshold
+        is not None
+    ]
+
+
+def _crossings(subject: Subject, parts: dict[str, pl.DataFrame]) -> list[Html]:
+    notes = []
+    for pair in combinations(parts, 2):
+        last = parts[pair[0]].row(-1, named=True)
+        size = subject.standing.filter(model=last["model"]).row(0, named=True)
+        positives = size["n_positive"] or max(size["n"] * last["precision"], 1)
+        both = {each: parts[each] for each in pair}
+        if found := curves.crossing(both, positives, max(size["n"] - positives, 1)):
+            notes.append(
+                html(
+                    "The curves of {0} and {1} cross near a false-alarm rate of {2}, so neither "
+                    "wins at every cut-off: {0} is ahead at stricter ones, and {1} at looser ones.",
+                    *(name(found.stricter_leader), name(found.looser_leader), number(found.fpr, 2)),
+                )
+            )
+    more = len(notes) - MOST_CROSSINGS
+    return notes[:MOST_CROSSINGS] + [html("Other pairs that cross: {}.", more)] * (more > 0)

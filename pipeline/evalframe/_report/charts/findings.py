@@ -1,0 +1,52 @@
+"""The segments that a search found."""
+
+import polars as pl
+
+from evalframe._report.charts.points import interval_chart, numbered, zero_line
+from evalframe._report.charts.section import Figure, Section, showing
+from evalframe._report.findings import description, findings_of
+from evalframe._report.markup import Html, html, join
+from evalframe._report.subject import MOST_MODELS, Subject
+from evalframe._report.wording import Row, apart, code, counted, name, p_value
+
+MOST_FINDINGS = 20
+
+
+def section(subject: Subject) -> Section:
+    found = findings_of(subject)
+    if found.is_empty():
+        return Section("", "", {})
+    models = subject.best_models()
+    if not found["model"].is_in(models).all():
+        models = found["model"].unique(maintain_order=True).head(MOST_MODELS).to_list()
+    shown = found.filter(pl.col("model").is_in(models)).head(MOST_FINDINGS)
+    findings = shown.to_dicts()
+    labels = [f"{description(row, chr(10))}" for row in findings]
+    rows = shown.with_columns(lines=pl.Series(labels), value="difference").with_columns(
+        row=numbered(pl.col("rank").min().over("predicate"), pl.col("lines")),
+        about=pl.col("lines").str.replace_all("\n", " and "),
+    )
+    other = findings[0]["baseline"] or "the rest"
+    axis = f"{findings[0]['measure']}: difference from {other}"
+    chart = interval_chart(rows, models, axis, behind=[zero_line()])
+    return Section(
+        "Weak segments",
+        f"Where a model is really worse than {other}, allowing for every segment that was tried, "
+        "with the strongest evidence first. A segment can be harder for any model.",
+        {"": [Figure("slices", "", chart)]},
+        omitted=[showing(shown.height, found.height, "findings")],
+        appendix=html(
+            '<div class="scroll" tabindex="0"><table class="findings"><thead><tr><th>Rank</th>'
+            "<th>Model</th><th>{}</th><th>Against</th><th>Evidence</th>"
+            "<th>Select with --where</th></tr></thead><tbody>{}</tbody></table></div>",
+            findings[0]["measure"],
+            join(map(_line, findings)),
+        ),
+    )
+
+
+def _line(row: Row) -> Html:
+    evidence = html("{}<small>{}</small>", p_value(row["p_adjusted"]), counted(row["n"], "row"))
+    values = apart(row["value"], row["rest_value"])
+    cells = (row["rank"], name(row["model"]), *values, evidence, code(row["predicate"]))
+    return html("<tr>{}</tr>", join(html("<td>{}</td>", cell) for cell in cells))

@@ -1,0 +1,78 @@
+"""The spread of a metric over folds."""
+
+import altair as alt
+import polars as pl
+
+from evalframe._report.charts.points import model_row, row_axis, value_axis, with_reading
+from evalframe._report.charts.section import Figure, Section, showing
+from evalframe._report.charts.style import GREY, INK, Palette, data, layered, legend, tips
+from evalframe._report.subject import HAS_VALUE, IS_OVERALL, IS_POOLED, MOST_MEASURES, Subject
+from evalframe._report.wording import percent
+
+MOST_FOLDS = 100
+_KINDS = {"one fold": "circle", "mean": "diamond", "training mean": "triangle-up"}
+
+
+def section(subject: Subject) -> Section:
+    folds = subject.rows("metrics", IS_OVERALL, ~IS_POOLED, HAS_VALUE, subject.is_drawn)
+    means = subject.rows("fold_summary", IS_OVERALL, subject.is_drawn).drop_nulls("mean")
+    measures = [measure for measure in subject.measures if measure in means["measure"]]
+    names = folds["fold"].unique().sort()
+    folds = folds.filter(pl.col("fold").is_in(names.head(MOST_FOLDS).to_list()))
+    return Section(
+        "Spread over folds",
+        f"The line is the mean's {percent(subject.confidence)} interval, which allows for the "
+        "folds sharing training rows."
+        + " A training mean far from the folds means overfitting."
+        * bool(means["train_mean"].count()),
+        {
+            measure: [
+                _figure(subject, folds.filter(measure=measure), means.filter(measure=measure))
+            ]
+            for measure in measures[:MOST_MEASURES]
+        },
+        chooser="Metric",
+        omitted=[
+            showing(MOST_MEASURES, len(measures), "metrics"),
+            showing(MOST_FOLDS, len(names), "folds; the means cover them all"),
+        ],
+    )
+
+
+def _figure(subject: Subject, folds: pl.DataFrame, means: pl.DataFrame) -> Figure:
+    models, measure = subject.best_models(), means["measure"][0]
+    row = model_row(models)
+    bare = {"ci_low": None, "ci_high": None}
+    kinds = (
+        folds.with_columns(**bare),
+        means.with_columns(value="mean"),
+        means.with_columns(value="train_mean", **bare).filter(HAS_VALUE),
+    )
+    points = pl.concat(
+        with_reading(rows).select(
+            "value", "reading", "fold", row=row, series="model", kind=pl.lit(kind)
+        )
+        for kind, rows in zip(_KINDS, kinds, strict=True)
+    ).with_columns(about=pl.coalesce("fold " + pl.col("fold"), "kind"))
+    present = points["kind"].unique(maintain_order=True).to_list()
+    colour = Palette(models, points["series"], has_legend=False).colour()
+    base = data(points.drop("fold")).encode(
+        x=value_axis("value", measure),
+        y=row_axis(),
+        shape=alt.Shape(
+            "kind:N",
+            scale=alt.Scale(domain=present, range=[_KINDS[kind] for kind in present]),
+            legend=legend(present, symbolFillColor=GREY, symbolOpacity=1),
+        ),
+        tooltip=tips(series="Model", about="Point", reading="Value"),
+    )
+    each = base.transform_filter("datum.kind == 'one fold'")
+    summed = base.transform_filter("datum.kind != 'one fold'")
+    intervals = data(means.select("ci_low", "ci_high", row=row)).mark_rule(color=INK, yOffset=7)
+    chart = layered(
+        each.mark_point(filled=True, size=60, opacity=0.6, yOffset=-7).encode(**colour),
+        intervals.encode(x=value_axis("ci_low", measure), x2="ci_high:Q", y=row_axis()),
+        summed.mark_point(filled=True, size=110, opacity=1, color=INK, yOffset=7),
+        height=56 * means.height,
+    )
+    return Figure("folds", "", chart)

@@ -1,0 +1,30 @@
+"""The models side by side, where there are no curves to compare them by."""
+
+from evalframe._report.charts.points import interval_chart, model_row, zero_line
+from evalframe._report.charts.section import Figure, Section
+from evalframe._report.subject import HAS_VALUE, IS_OVERALL, IS_POOLED, Subject
+from evalframe._report.wording import DIRECTIONS, percent
+
+MOST_FIGURES = 4
+
+
+def section(subject: Subject) -> Section:
+    has_curves = subject.rows("curves", IS_OVERALL, IS_POOLED).height
+    measures = [] if has_curves else subject.measures[:MOST_FIGURES]
+    return Section(
+        "Overall",
+        f"The main metrics over all the rows, with {percent(subject.confidence)} intervals.",
+        {"": [_figure(subject, measure) for measure in measures]},
+    )
+
+
+def _figure(subject: Subject, measure: str) -> Figure:
+    models = subject.best_models()
+    rows = subject.summary.filter(HAS_VALUE, subject.is_drawn, measure=measure)
+    rows = rows.with_columns(row=model_row(models), about="segment")
+    better = rows["better"][0]
+    behind = [zero_line()] if better == "zero" else []
+    chart = interval_chart(
+        rows, models, DIRECTIONS.get(better, ""), behind=behind, has_legend=False
+    )
+    return Figure(f"overall/{measure}", measure, chart)

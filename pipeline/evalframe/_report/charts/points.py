@@ -1,0 +1,117 @@
+"""Values as points with intervals, a row per segment, class or finding."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import polars as pl
+import polars.selectors as cs
+
+from evalframe._report.charts.style import (
+    GREY,
+    IS_NARROW,
+    Layer,
+    Palette,
+    data,
+    inert,
+    layered,
+    tips,
+)
+from evalframe._report.wording import Row, bracketed_interval, number
+
+ROW_HEIGHT, POINT_HEIGHT, LINE_HEIGHT = 34, 11, 14
+
+
+def with_reading(rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds `reading`, the value and interval as a tooltip shows them."""
+    return rows.with_columns(reading=pl.Series(map(_reading, rows.to_dicts()), dtype=pl.String))
+
+
+def _reading(row: Row) -> str:
+    return "none" if row["value"] is None else number(row["value"]) + bracketed_interval(row)
+
+
+def numbered(place: pl.Expr, *lines: pl.Expr) -> pl.Expr:
+    """A row's key: its place, which sorts it and keeps alike labels apart, then its label."""
+    return pl.concat_str(place.cast(pl.String).str.zfill(4), *lines, separator="\n")
+
+
+def model_row(models: Sequence[str]) -> pl.Expr:
+    return numbered(pl.col("model").replace_strict(models, range(len(models))), pl.col("model"))
+
+
+def row_axis() -> alt.Y:
+    axis = alt.Axis(
+        labelExpr="slice(split(datum.value, '\\n'), 1)",
+        labelLimit=alt.ExprRef(f"{IS_NARROW} ? 125 : 220"),
+        labelOffset=alt.ExprRef(f"-{LINE_HEIGHT / 2} * (length(split(datum.value, '\\n')) - 2)"),
+        labelLineHeight=LINE_HEIGHT,
+        labelPadding=8,
+        ticks=False,
+        domain=False,
+        grid=True,
+        tickBand="extent",
+    )
+    return alt.Y(
+        "row:N",
+        title=None,
+        axis=axis,
+        scale=alt.Scale(type="band", paddingInner=0, paddingOuter=0),
+    )
+
+
+def value_axis(column: str, title: str) -> alt.X:
+    scale = alt.Scale(zero=False, padding=10, nice=False)
+    return alt.X(f"{column}:Q", title=inert(title), scale=scale, axis=alt.Axis(tickCount=5))
+
+
+def interval_chart(
+    rows: pl.DataFrame,
+    models: Sequence[str],
+    title: str,
+    *,
+    behind: Sequence[Layer] = (),
+    has_legend: bool = True,
+) -> alt.LayerChart:
+    """`rows` has `row`, `model`, `value`, `ci_low`, `ci_high`, and `about` for the tooltip.
+
+    A point whose `verdict` is unclear is hollow.
+    """
+    palette = Palette(models, rows["model"], has_legend=has_legend)
+    drawn = with_reading(rows).select(
+        "row",
+        "about",
+        "reading",
+        "value",
+        "ci_low",
+        "ci_high",
+        cs.matches("^verdict$"),
+        series="model",
+    )
+    abreast = rows.group_by("row").len()["len"].sort()[-1]
+    base = data(drawn).encode(
+        y=row_axis(), tooltip=tips(about="Where", series="Model", reading="Value")
+    )
+    if abreast > 1:
+        base = base.encode(
+            yOffset=alt.YOffset("series:N", scale=alt.Scale(domain=palette.names, paddingOuter=0.6))
+        )
+    intervals = base.mark_rule(strokeWidth=2, opacity=0.6).encode(
+        x=value_axis("ci_low", title), x2="ci_high:Q", **palette.colour()
+    )
+    points = base.mark_point(filled=True, size=65, opacity=1).encode(
+        x=value_axis("value", title), **palette.points()
+    )
+    layers = [*behind, *[intervals] * bool(rows["ci_low"].count()), points]
+    if "verdict" in rows and "unclear" in rows["verdict"]:
+        holes = base.mark_point(filled=True, size=22, opacity=1, color="white").encode(
+            x=value_axis("value", title), shape=palette.points()["shape"]
+        )
+        layers.append(holes.transform_filter("datum.verdict == 'unclear'"))
+    lines = rows["row"].str.count_matches("\n").sort()[-1]
+    tall = POINT_HEIGHT * (len(palette.names) + 1) if abreast > 1 else 0
+    step = max(ROW_HEIGHT, tall, LINE_HEIGHT * lines + 10)
+    return layered(*layers, height=step * rows["row"].n_unique())
+
+
+def zero_line() -> Layer:
+    return data(pl.DataFrame({"value": [0.0]})).mark_rule(color=GREY).encode(x="value:Q")

@@ -1,0 +1,35 @@
+"""Which curves share a chart: the models, or one model's classes."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from evalframe._report.charts.section import showing
+from evalframe._report.subject import IS_OVERALL, IS_POOLED, MOST_MODELS, Subject
+
+MOST_CLASSES = 12
+
+
+@dataclass(frozen=True)
+class Overlays:
+    views: dict[str, pl.DataFrame]
+    """The rows, with a `series` column, for each class that the reader can choose."""
+    names: list[str]
+    omitted: str
+
+
+def overlays(subject: Subject, table: str) -> Overlays:
+    rows = subject.rows(table, IS_OVERALL, IS_POOLED, subject.is_drawn)
+    if table == "curves":
+        rows = rows.drop_nulls(["tpr", "fpr"])
+    models = subject.best_models()
+    classes = rows["target"].drop_nulls().unique().sort().to_list()
+    if not classes:
+        return Overlays({"": rows.with_columns(series="model")} if rows.height else {}, models, "")
+    if len(models) == 1 and len(classes) <= MOST_MODELS:
+        return Overlays({"": rows.with_columns(series="target")}, classes, "")
+    views = {
+        each: rows.filter(target=each).with_columns(series="model")
+        for each in classes[:MOST_CLASSES]
+    }
+    return Overlays(views, models, showing(MOST_CLASSES, len(classes), "classes"))

@@ -1,0 +1,114 @@
+"""A slider over a model's cut-offs that moves the confusion matrix, precision and recall."""
+
+import altair as alt
+import polars as pl
+
+from evalframe._report import curves
+from evalframe._report.charts.confusion import cell_layers
+from evalframe._report.charts.section import Figure, Section
+from evalframe._report.charts.style import INK, Layer, Palette, data, share_axis
+from evalframe._report.cutoffs import used_cutoff
+from evalframe._report.subject import IS_OVERALL, IS_POOLED, Subject
+from evalframe._report.wording import number
+
+IS_CHOSEN = "datum.step == cutoff"
+_CELLS = {
+    "tp": ("positive", "flagged", "hits"),
+    "fn": ("positive", "not flagged", "misses"),
+    "fp": ("negative", "flagged", "false alarms"),
+    "tn": ("negative", "not flagged", "rightly passed"),
+}
+
+
+def section(subject: Subject) -> Section:
+    rows = subject.rows("curves", IS_OVERALL, IS_POOLED, pl.col("target").is_null())
+    rows = rows.drop_nulls(["tpr", "fpr"])
+    counts = "sums of weights" if subject.settings.get("weight") else "rows"
+    return Section(
+        "Choosing a cut-off",
+        "Move the slider to trade misses for false alarms. Each stop is a real cut-off, and the "
+        f"counts are exact {counts}.",
+        {
+            model: [_figure(subject, model, rows.filter(model=model))]
+            for model in subject.best_models()
+            if model in rows["model"]
+        },
+        chooser="Model",
+    )
+
+
+def _figure(subject: Subject, model: str, curve: pl.DataFrame) -> Figure:
+    stops = curves.in_order(curve).select("threshold", *curves.CORNER, in_use=False)
+    if used := used_cutoff(subject, model):
+        exact = pl.DataFrame([used]).with_columns(in_use=True)
+        stops = pl.concat([exact, stops]).unique("threshold", keep="first")
+    tp, fp, fn = pl.col("tp"), pl.col("fp"), pl.col("fn")
+    stops = (
+        stops.sort("threshold", nulls_last=True)
+        .with_columns(precision=(tp / (tp + fp)).fill_nan(None), recall=tp / (tp + fn))
+        .with_row_index("step")
+    )
+    nearest_to_even = (stops["fp"] - stops["fn"]).abs().arg_min()
+    slider = alt.param(
+        name="cutoff",
+        value=stops["in_use"].arg_max() if used else nearest_to_even,
+        bind=alt.binding_range(min=0, max=stops.height - 1, step=1, name="Cut-off "),
+    )
+    chart = alt.ConcatChart(concat=[_matrix(stops), _rates(stops)], columns=2, spacing=40)
+    separate = chart.resolve_scale(color="independent", strokeDash="independent")
+    return Figure("threshold", "", separate.add_params(slider))
+
+
+def _headline(stops: pl.DataFrame, texts: list[str]) -> Layer:
+    rows = data(stops.select("step", text=pl.Series(texts))).transform_filter(IS_CHOSEN)
+    text = rows.mark_text(align="left", fontSize=14, fontWeight=600, color=INK, y=-16, x=0)
+    return text.encode(text="text:N")
+
+
+def _matrix(stops: pl.DataFrame) -> alt.LayerChart:
+    cells = pl.concat(
+        stops.select(
+            "step",
+            truth=pl.lit(truth),
+            predicted=pl.lit(predicted),
+            weight=column,
+            meaning=pl.lit(meaning),
+        )
+        for column, (truth, predicted, meaning) in _CELLS.items()
+    )
+    cells = cells.with_columns(
+        share=pl.col("weight") / pl.col("weight").sum().over("step", "truth")
+    )
+    layers = cell_layers(cells, ["positive", "negative"], ["flagged", "not flagged"], large=True)
+    texts = [
+        "Nothing is flagged" if cut is None else f"Score ≥ {cut:.6g}" + " (in use)" * in_use
+        for cut, in_use in stops.select("threshold", "in_use").iter_rows()
+    ]
+    chosen = [layer.transform_filter(IS_CHOSEN) for layer in layers]
+    return alt.LayerChart(layer=[*chosen, _headline(stops, texts)], width=270, height=220)
+
+
+def _rates(stops: pl.DataFrame) -> alt.LayerChart:
+    names = ["precision", "recall"]
+    rates = stops.drop_nulls("threshold").unpivot(
+        names, index=["step", "threshold"], variable_name="series"
+    )
+    lines = Palette(names, rates["series"]).lines(orient="bottom")
+    x = alt.X(
+        "threshold:Q", title="Cut-off", scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=5)
+    )
+    base = data(rates).encode(x=x)
+    y = share_axis(alt.Y, "value", "")
+    texts = [
+        f"Precision {'none' if precision is None else number(precision)}, recall {number(recall)}"
+        for precision, recall in stops.select(names).iter_rows()
+    ]
+    layers = [
+        base.mark_line(strokeWidth=2).encode(y=y, **lines),
+        base.transform_filter(IS_CHOSEN).mark_rule(color=INK, opacity=0.4),
+        base.transform_filter(IS_CHOSEN)
+        .mark_circle(size=90, opacity=1)
+        .encode(y=y, color=lines["color"]),
+        _headline(stops, texts),
+    ]
+    return alt.LayerChart(layer=layers, width=270, height=220)

@@ -1,0 +1,135 @@
+"""Metrics over time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from evalframe._report.charts.points import with_reading
+from evalframe._report.charts.section import Figure, Section, showing
+from evalframe._report.charts.style import INK, Layer, Palette, data, inert, layered, tips
+from evalframe._report.subject import HAS_VALUE, IS_OVERALL, MOST_MEASURES, Subject
+from evalframe._report.wording import percent
+
+MOST_POINTS = 600
+_STEPS = {"day": "1d", "week": "1w", "month": "1mo"}
+
+
+def section(subject: Subject) -> Section:
+    history = subject.history.filter(subject.is_drawn)
+    if history["period"].n_unique() < 2:
+        return Section("", "", {})
+    rows, omitted = recent(history)
+    whole = rows.filter(pl.col("measure").is_in(subject.summary["measure"].to_list()), HAS_VALUE)
+    measures = subject.by_interest(whole)["measure"].unique(maintain_order=True)
+    checks = subject.table("checks").filter(IS_OVERALL, pl.col("baseline").is_null())
+    bounds = checks.join(
+        rows.lazy(), on=["grain", "period", "model", "measure"], how="semi"
+    ).collect()
+    return Section(
+        "Trends",
+        f"Each {rows['grain'][0]} on its own. The bands are {percent(subject.confidence)} "
+        "intervals: movement within a band may be noise.",
+        {
+            measure: [
+                _figure(subject, rows.filter(measure=measure), bounds.filter(measure=measure))
+            ]
+            for measure in measures[:MOST_MEASURES]
+        },
+        chooser="Metric",
+        omitted=[omitted, showing(MOST_MEASURES, len(measures), "metrics")],
+        spans_periods=True,
+    )
+
+
+def _figure(subject: Subject, rows: pl.DataFrame, bounds: pl.DataFrame) -> Figure:
+    about = rows.with_columns(about=pl.format("{} rows", "n"))
+    return Figure("trend", "", over_time(about, subject.best_models(), rows["measure"][0], bounds))
+
+
+def recent(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+    periods = rows["period"].unique().sort()
+    most = MOST_POINTS // rows["model"].n_unique()
+    note = showing(most, len(periods), f"{rows['grain'][0]}s, the newest")
+    return rows.filter(pl.col("period") >= periods.tail(most)[0]), note
+
+
+def over_time(
+    rows: pl.DataFrame,
+    models: Sequence[str],
+    title: str,
+    bounds: pl.DataFrame,
+    *,
+    marks: Sequence[Layer] = (),
+) -> alt.LayerChart:
+    """Lines and bands of `value`, broken where a period is missing, and the gates' bounds."""
+    palette = Palette(models, rows["model"])
+    grain = rows["grain"][0]
+    x = time_axis(grain, rows["period"].n_unique())
+    follows = pl.col("period").shift().dt.offset_by(_STEPS[grain]) == pl.col("period")
+    drawn = with_reading(rows.sort("period")).select(
+        *("period", "about", "reading", pl.col("value", "ci_low", "ci_high").round_sig_figs(7)),
+        series="model",
+        day=pl.col("period").cast(pl.String),
+        stretch=(~follows).cum_sum().fill_null(0).over("model"),
+    )
+    base = data(drawn).encode(x=x, detail="stretch:N")
+    y = alt.Y(
+        "value:Q",
+        title=inert(title),
+        scale=alt.Scale(zero=False, padding=10, nice=False),
+        axis=alt.Axis(tickCount=6),
+    )
+    lines = palette.lines()
+    band = base.mark_area(opacity=0.13).encode(y="ci_low:Q", y2="ci_high:Q", color=lines["color"])
+    layers = [
+        *[band] * bool(drawn["ci_low"].count()),
+        base.mark_line(strokeWidth=2).encode(y=y, **lines),
+        base.mark_circle(size=28 if drawn.height < 200 else 8, opacity=1).encode(
+            y=y,
+            color=lines["color"],
+            tooltip=tips(day="Period", series="Model", reading="Value", about="From"),
+        ),
+    ]
+    return layered(*layers, *_bound_layers(bounds, x), *marks, height=260)
+
+
+def time_axis(grain: str, periods: int) -> alt.X:
+    """In UTC, so that a date is the same date for a reader in any time zone."""
+    ticks: Any = (
+        5
+        if periods > 5
+        else {
+            "interval": "month" if grain == "month" else "day",
+            "step": 7 if grain == "week" else 1,
+        }
+    )
+    axis = alt.Axis(
+        format="%b %Y" if grain == "month" else "%-d %b",
+        tickCount=ticks,
+        grid=False,
+        labelOverlap=True,
+        labelSeparation=10,
+    )
+    return alt.X("period:T", title=None, scale=alt.Scale(type="utc", padding=10), axis=axis)
+
+
+def _bound_layers(bounds: pl.DataFrame, x: alt.X) -> list[alt.Chart]:
+    """A bound that never changed spans the chart; any other is drawn as it stood each period."""
+    if bounds.is_empty():
+        return []
+    rows = bounds.select("gate", "period", "bound").unique().sort("gate", "period")
+    is_fixed = pl.col("bound").n_unique().over("gate") == 1
+    labels = rows.group_by("gate", maintain_order=True).last()
+    labels = labels.with_columns(text=pl.format("{}: {}", "gate", "bound"))
+    style: dict[str, Any] = {"align": "left", "x": 4, "dy": -8, "fontWeight": 600, "limit": 240}
+    text = data(labels).encode(y="bound:Q", text="text:N")
+    fixed = data(rows.filter(is_fixed).select("bound").unique(maintain_order=True))
+    moving = data(rows.filter(~is_fixed)).mark_line(color=INK, strokeWidth=1.5, interpolate="step")
+    return [
+        *[fixed.mark_rule(color=INK, strokeWidth=1.5).encode(y="bound:Q")] * len(fixed.data[:1]),
+        *[moving.encode(x=x, y="bound:Q", detail="gate:N")] * len(moving.data[:1]),
+        text.mark_text(stroke="white", strokeWidth=4, aria=False, **style),
+        text.mark_text(color=INK, **style),
+    ]

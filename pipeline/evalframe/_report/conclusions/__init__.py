@@ -1,0 +1,34 @@
+"""What the tables say, in plain words."""
+
+from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.conclusions.coverage import left_out_rows, unlabelled_periods
+from evalframe._report.conclusions.gates import gate_results
+from evalframe._report.conclusions.stability import drift, fold_spread
+from evalframe._report.conclusions.standing import against_baseline, leader
+from evalframe._report.conclusions.weak import findings, suspect_segments
+from evalframe._report.markup import Html, html, join
+from evalframe._report.subject import Subject
+
+_IN_ORDER = (
+    gate_results,
+    leader,
+    against_baseline,
+    drift,
+    findings,
+    suspect_segments,
+    fold_spread,
+    unlabelled_periods,
+    left_out_rows,
+)
+
+
+def conclusions(subject: Subject) -> list[Conclusion]:
+    return [conclusion for draw in _IN_ORDER for conclusion in draw(subject)]
+
+
+def conclusions_list(subject: Subject) -> Html:
+    items = (
+        html('<li class="{}"><strong>{}</strong> {}</li>', each.tone, each.claim, each.evidence)
+        for each in conclusions(subject)
+    )
+    return html('<ul class="conclusions">{}</ul>', join(items))

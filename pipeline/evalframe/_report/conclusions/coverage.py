@@ -1,0 +1,45 @@
+"""What the numbers do not cover."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+import polars as pl
+
+from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.markup import html
+from evalframe._report.subject import Subject
+from evalframe._report.wording import counted, percent, period_name, series, spoken
+
+
+def left_out_rows(subject: Subject) -> Iterator[Conclusion]:
+    if not subject.main_run:
+        return
+    runs = subject.runs.filter(
+        pl.col("period").eq_missing(subject.period),
+        command=subject.main_run["command"],
+        grain=subject.grain,
+    )
+    excluded, used = int(runs["n_excluded"].sum()), int(runs["n_used"].sum())
+    if not excluded:
+        return
+    reasons = Counter[str]()
+    for text in runs["exclusions"]:
+        reasons.update(msgspec.json.decode(text, type=dict[str, int]))
+    claim = html(
+        "{} ({}) {} left out{}.",
+        *(counted(excluded, "row"), percent(excluded / (excluded + used))),
+        *("was" if excluded == 1 else "were", subject.when),
+    )
+    causes = [f"{count:,} for {spoken(reason)}" for reason, count in reasons.most_common() if count]
+    yield Conclusion("caution", claim, html("{}.", series(causes, most=8)))
+
+
+def unlabelled_periods(subject: Subject) -> Iterator[Conclusion]:
+    waiting = subject.history.filter((pl.col("status") == "no_labels").all().over("period"))
+    periods = waiting.select("grain", "period").unique(maintain_order=True).reverse().rows()
+    if periods:
+        count = counted(len(periods), periods[0][0])
+        claim = html("{} {} no labels yet.", count, "has" if len(periods) == 1 else "have")
+        names = series([period_name(*period) for period in periods])
+        yield Conclusion("caution", claim, html("Nothing is known about {}.", names))

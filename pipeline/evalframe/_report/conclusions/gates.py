@@ -1,0 +1,78 @@
+"""The gates of the newest period that was judged."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.gates import quantity, worst_checks
+from evalframe._report.markup import Html, html
+from evalframe._report.subject import Subject
+from evalframe._report.wording import (
+    Row,
+    apart,
+    bracketed_interval,
+    counted,
+    name,
+    period_name,
+    series,
+    spoken,
+)
+from evalframe._tables import OVERALL
+
+MOST_GATES_TOLD = 5
+
+
+def gate_results(subject: Subject) -> Iterator[Conclusion]:
+    checks = worst_checks(subject)
+    if checks.is_empty():
+        return
+    is_newest = pl.col("period") == pl.col("period").max()
+    newest = checks.filter(is_newest)
+    when = period_name(subject.grain, newest["period"][0])
+    gates = newest.partition_by("gate")
+    troubled = [rows for rows in gates if rows["result"][0] != "pass"]
+    for rows in troubled[:MOST_GATES_TOLD]:
+        failed = rows["result"][0] == "fail"
+        outcome = "failed" if failed else "was inconclusive"
+        claim = html("The gate {} {} for {}.", name(rows["gate"][0]), outcome, when)
+        yield Conclusion("bad" if failed else "caution", claim, _evidence(rows))
+    if rest := [name(rows["gate"][0]) for rows in troubled[MOST_GATES_TOLD:]]:
+        yield Conclusion("caution", html("Other gates did not pass either: {}.", series(rest)))
+    if not troubled:
+        every = "The gate" if len(gates) == 1 else f"All {len(gates)} gates"
+        yield Conclusion("good", html("{} passed for {}.", every, when))
+    earlier = checks.filter(~is_newest, result="fail").sort("period", descending=True)
+    if earlier.height:
+        yield Conclusion(
+            "caution",
+            html(
+                "A gate failed for {}.",
+                counted(earlier["period"].n_unique(), f"earlier {subject.grain}"),
+            ),
+            html(
+                "The last was {}, for {}.",
+                *(name(earlier["gate"][0]), period_name(subject.grain, earlier["period"][0])),
+            ),
+        )
+
+
+def _evidence(rows: pl.DataFrame) -> Html:
+    worst = rows.row(0, named=True)
+    alike, total = rows.filter(result=worst["result"])["n_alike"].sum(), rows["n_checks"].sum()
+    outcome = "Failed" if worst["result"] == "fail" else "Inconclusive"
+    return html(
+        "For {}{}, the {} {}.{}",
+        name(worst["model"] or "every model"),
+        html(" in {}", name(worst["segment"])) if worst["segment"] not in (None, OVERALL) else "",
+        quantity(worst["measure"], worst["baseline"]),
+        _against_bound(worst),
+        f" {outcome}: {alike:,} of its {total:,} checks." * (total > 1),
+    )
+
+
+def _against_bound(check: Row) -> str:
+    if check["value"] is None or check["status"] != "ok":
+        return f"could not be judged: {spoken(check['status'])}"
+    value, _ = apart(check["value"], check["bound"])
+    return f"was {value}{bracketed_interval(check)} against a bound of {check['bound']:.12g}"

@@ -1,0 +1,64 @@
+"""How much the result depends on the fold or the period."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.markup import html
+from evalframe._report.subject import BEST_CASE, HAS_VALUE, IS_OVERALL, Subject, badness
+from evalframe._report.wording import apart, bracketed_interval, counted, name, number, series
+
+FEWEST_EARLIER_PERIODS = 4
+
+
+def fold_spread(subject: Subject) -> Iterator[Conclusion]:
+    if not subject.measures:
+        return
+    summary = subject.rows("fold_summary", IS_OVERALL, pl.col("mean").is_not_null())
+    of_leader = summary.filter(measure=subject.measures[0], model=subject.models[0])
+    for row in of_leader.iter_rows(named=True):
+        claim = html(
+            "Over {}, the {} of {} runs from {} to {}.",
+            *(counted(row["n_folds"], "fold"), row["measure"], name(row["model"])),
+            *apart(row["min"], row["max"]),
+        )
+        evidence = f"Its mean is {number(row['mean'])}{bracketed_interval(row)}"
+        if row["train_mean"] is not None:
+            evidence += f", against {number(row['train_mean'])} on the training rows"
+        if row["n_undefined"]:
+            evidence += f"; it has no value in {counted(row['n_undefined'], 'more fold')}"
+        yield Conclusion("plain", claim, html("{}.", evidence))
+
+
+def drift(subject: Subject) -> Iterator[Conclusion]:
+    """Models whose newest interval is wholly worse than the median of their earlier periods."""
+    if not subject.measures or not subject.standing["better"][0]:
+        return
+    rows = subject.history.filter(HAS_VALUE, measure=subject.measures[0])
+    is_newest = pl.col("period") == pl.col("period").max()
+    usual = (
+        rows.filter(~is_newest).group_by("model").agg(usual=pl.median("value"), periods=pl.len())
+    )
+    fallen = (
+        rows.filter(is_newest)
+        .join(usual, on="model", maintain_order="left")
+        .filter(
+            pl.col("periods") >= FEWEST_EARLIER_PERIODS,
+            badness(pl.col("usual"), pl.col("better")) < BEST_CASE,
+        )
+    )
+    if fallen.is_empty():
+        return
+    row = fallen.row(0, named=True)
+    claim = html(
+        "The newest {} is worse than usual for {}.",
+        *(row["grain"], series([name(model) for model in fallen["model"]])),
+    )
+    value, median = apart(row["value"], row["usual"])
+    evidence = html(
+        "The {} of {} is {}{}, against a median of {} over the {} before.",
+        *(row["measure"], name(row["model"]), value, bracketed_interval(row), median),
+        counted(row["periods"], row["grain"]),
+    )
+    yield Conclusion("caution", claim, evidence)

@@ -1,0 +1,162 @@
+"""Which model is ahead, and whether that is clear."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.markup import Html, html, join
+from evalframe._report.subject import BADNESS, HAS_VALUE, IS_OVERALL, IS_POOLED, Subject
+from evalframe._report.wording import (
+    Row,
+    apart,
+    bracketed_interval,
+    code,
+    counted,
+    name,
+    number,
+    p_value,
+    series,
+    spoken,
+)
+
+MOST_WORSE_MODELS = 3
+
+
+def leader(subject: Subject) -> Iterator[Conclusion]:
+    ranked = subject.standing.filter(HAS_VALUE).to_dicts()
+    undefined = subject.standing.filter(~HAS_VALUE).to_dicts()
+    if len(ranked) > 1 and ranked[0]["better"]:
+        yield _race(subject, ranked)
+    elif ranked:
+        yield _lone(subject, ranked)
+    if undefined:
+        reasons = [html("{} ({})", name(row["model"]), spoken(row["status"])) for row in undefined]
+        claim = html(
+            "{} has no value{} for {}.", undefined[0]["measure"], subject.when, series(reasons)
+        )
+        yield Conclusion("caution", claim)
+
+
+def _lone(subject: Subject, ranked: list[Row]) -> Conclusion:
+    values = [html("{} for {}", number(row["value"]), name(row["model"])) for row in ranked]
+    first = ranked[0]
+    claim = html("{}{} is {}.", first["measure"], subject.when, series(values))
+    if len(ranked) > 1:
+        return Conclusion("plain", claim)
+    rows = counted(first["n"], "row")
+    return Conclusion("plain", claim, html("That is over {}{}.", rows, bracketed_interval(first)))
+
+
+def _race(subject: Subject, ranked: list[Row]) -> Conclusion:
+    first, second = ranked[:2]
+    is_clear, why = _separation(subject, first, second)
+    if _is_level(first, second):
+        is_clear, template = False, "{0} and {1} are level on {2}{3}."
+    elif is_clear:
+        template = "{0} is clearly ahead on {2}{3}."
+    else:
+        template = "{0} is ahead on {2}{3}, but not clearly."
+    ours, theirs = apart(first["value"], second["value"])
+    evidence = [
+        html(
+            "It has {}{}, against {} for {}{}.",
+            *(ours, bracketed_interval(first), theirs, name(second["model"])),
+            ", the next best" * (len(ranked) > 2),
+        ),
+        why,
+        f"They were judged on different rows: {first['n']:,} and {second['n']:,}."
+        * (first["n"] != second["n"]),
+        _dissent(subject, first["model"]),
+    ]
+    return Conclusion(
+        "good" if is_clear else "caution",
+        html(template, name(first["model"]), name(second["model"]), first["measure"], subject.when),
+        join(filter(None, evidence), " "),
+    )
+
+
+def _is_level(first: Row, second: Row) -> bool:
+    size = abs if first["better"] == "zero" else float
+    return bool(size(first["value"]) == size(second["value"]))
+
+
+def _separation(subject: Subject, first: Row, second: Row) -> tuple[bool, Html]:
+    """Whether the lead is clear: by the pair's own test, or else by intervals that do not meet."""
+    pair = [first["model"], second["model"]]
+    tests = subject.rows(
+        "comparisons",
+        *(IS_OVERALL, IS_POOLED, pl.col("measure") == first["measure"]),
+        *(pl.col("model").is_in(pair), pl.col("baseline").is_in(pair)),
+    )
+    for test in tests.drop_nulls(["verdict", "p_adjusted"]).iter_rows(named=True):
+        agreeing = "better" if test["model"] == first["model"] else "worse"
+        says = {agreeing: "confirms the lead", "unclear": "cannot tell them apart"}
+        return test["verdict"] == agreeing, html(
+            "A paired test on their {} {} (adjusted {}).",
+            counted(test["n"], "shared row"),
+            says.get(test["verdict"], "finds the opposite"),
+            p_value(test["p_adjusted"]),
+        )
+    ranges = [_range_of_badness(row) for row in (first, second)]
+    if ranges[0] and ranges[1] and ranges[0][1] < ranges[1][0]:
+        return True, Html("Their intervals do not overlap.")
+    return False, html(
+        "{} {} would test the pair.",
+        "Their intervals overlap;" if all(ranges) else "There are no intervals to judge by;",
+        code(f"--baseline {second['model']}"),
+    )
+
+
+def _range_of_badness(row: Row) -> tuple[float, float] | None:
+    low, high = row["ci_low"], row["ci_high"]
+    if low is None or high is None:
+        return None
+    if row["better"] == "zero":
+        return max(low, -high, 0), max(-low, high)
+    return (-high, -low) if row["better"] == "higher" else (low, high)
+
+
+def _dissent(subject: Subject, model: str) -> Html:
+    directed = subject.summary.filter(HAS_VALUE, pl.col("better").is_not_null())
+    behind = directed.filter(BADNESS.rank("min").over("measure") > 1, model=model)["measure"]
+    return html("Another model leads on {}.", series(behind.to_list())) if len(behind) else Html()
+
+
+def against_baseline(subject: Subject) -> Iterator[Conclusion]:
+    """Clear results on the first measure that the sentence about the leader does not give."""
+    if not subject.measures:
+        return
+    measure = subject.measures[0]
+    tests = subject.rows("comparisons", IS_POOLED, pl.col("measure") == measure)
+    top_pair = subject.standing["model"].head(2).to_list()
+    untold = ~(pl.col("model").is_in(top_pair) & pl.col("baseline").is_in(top_pair))
+    overall = tests.filter(IS_OVERALL, untold)
+    for verdict in ("better", "worse"):
+        if rows := overall.filter(verdict=verdict).to_dicts():
+            claim = html(
+                "{} {} clearly {} than the baseline, {}, on {}.",
+                series([name(row["model"]) for row in rows]),
+                *("is" if len(rows) == 1 else "are", verdict, name(rows[0]["baseline"]), measure),
+            )
+            values = series([number(row["value"]) for row in rows])
+            evidence = html("{} against {}.", values, number(rows[0]["baseline_value"]))
+            yield Conclusion("plain", claim, evidence)
+    # That a model which is worse overall is also worse in its segments is no news.
+    losers = tests.filter(IS_OVERALL, verdict="worse")["model"].to_list()
+    local = tests.filter(~IS_OVERALL, ~pl.col("model").is_in(losers), verdict="worse")
+    by_model = local.sort("p_adjusted").partition_by("model")
+    for segments in by_model[:MOST_WORSE_MODELS]:
+        worst = segments.row(0, named=True)
+        claim = html(
+            "{} is clearly worse than {} in {}.",
+            *(name(worst["model"]), name(worst["baseline"])),
+            series([name(segment) for segment in segments["segment"]], most=3),
+        )
+        pair = apart(worst["value"], worst["baseline_value"])
+        evidence = html("In {}, {} is {} against {}.", name(worst["segment"]), measure, *pair)
+        yield Conclusion("bad", claim, evidence)
+    if rest := [name(segments["model"][0]) for segments in by_model[MOST_WORSE_MODELS:]]:
+        yield Conclusion(
+            "bad", html("Also worse than the baseline in some segment: {}.", series(rest))
+        )

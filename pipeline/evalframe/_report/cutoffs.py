@@ -1,0 +1,39 @@
+"""The cut-off that a binary evaluation used, as a point of the curve."""
+
+import polars as pl
+
+from evalframe._report.subject import IS_OVERALL, IS_POOLED, Subject
+
+
+def used_cutoff(subject: Subject, model: str) -> dict[str, float] | None:
+    """The threshold and its four counts, since a thinned curve seldom holds that very point."""
+    if subject.task != "binary":
+        return None
+    cells = subject.rows("confusion", IS_OVERALL, IS_POOLED, pl.col("model") == model)
+    cells = cells.drop_nulls("threshold")
+    positive = _positive_label(subject, cells["truth"].unique().to_list())
+    if positive is None:
+        return None
+    is_positive, is_flagged = pl.col("truth") == positive, pl.col("predicted") == positive
+    weight = pl.col("weight")
+    return cells.select(
+        pl.col("threshold").first(),
+        tp=weight.filter(is_positive, is_flagged).sum(),
+        fp=weight.filter(~is_positive, is_flagged).sum(),
+        fn=weight.filter(is_positive, ~is_flagged).sum(),
+        tn=weight.filter(~is_positive, ~is_flagged).sum(),
+    ).row(0, named=True)
+
+
+def _positive_label(subject: Subject, labels: list[str]) -> str | None:
+    given = subject.settings.get("positive")
+    text = "1" if given is None else str(given)
+    if text in labels:
+        return text
+    matches = [label for label in labels if _plain(label) == _plain(text)]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _plain(label: str) -> str:
+    folded = label.strip().casefold().removesuffix(".0")
+    return {"true": "1", "false": "0"}.get(folded, folded)

@@ -1,0 +1,33 @@
+"""The `checks` table, as the conclusions and the charts both need it."""
+
+import polars as pl
+
+from evalframe._report.subject import Subject
+
+SEVERITY = pl.col("result").replace_strict({"fail": 0, "inconclusive": 1, "pass": 2})
+
+
+def worst_checks(subject: Subject) -> pl.DataFrame:
+    """For each gate, model and period, the check that came closest to failing or failed by most.
+
+    `n_checks` counts the checks that it stands for, and `n_alike` those with its result.
+    """
+    distance = (pl.col("value") - pl.col("bound")).abs()
+    room = pl.when(pl.col("result") == "pass").then(distance).otherwise(-distance)
+    return (
+        subject.table("checks")
+        .filter(pl.col("grain") == subject.grain)
+        .sort(SEVERITY, room, "model", "segment", nulls_last=True)
+        .group_by("gate", "model", "period", maintain_order=True)
+        .agg(
+            pl.all().first(),
+            n_checks=pl.len(),
+            n_alike=(pl.col("result") == pl.col("result").first()).sum(),
+        )
+        .collect()
+    )
+
+
+def quantity(measure: str, baseline: str | None) -> str:
+    """What a check's value is."""
+    return measure if baseline is None else f"drop in {measure} from {baseline}"

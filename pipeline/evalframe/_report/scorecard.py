@@ -1,0 +1,80 @@
+"""The table of overall values: a row per metric and a column per model."""
+
+import polars as pl
+
+from evalframe._metrics.catalogue import CATALOGUE
+from evalframe._report.markup import Html, html, join
+from evalframe._report.subject import BADNESS, IS_OVERALL, IS_POOLED, Subject
+from evalframe._report.wording import DIRECTIONS, Row, interval, name, number, percent, spoken
+
+MOST_COLUMNS = 30
+MOST_ROWS = 60
+
+
+def scorecard(subject: Subject) -> Html:
+    if subject.summary.is_empty():
+        return Html()
+    present = set(subject.summary["model"])
+    models = [model for model in subject.best_models(MOST_COLUMNS) if model in present]
+    verdicts = subject.rows("comparisons", IS_OVERALL, IS_POOLED)
+    is_best = (BADNESS.rank("min") == 1) & (BADNESS.n_unique() > 1)
+    cells = subject.summary.with_columns(
+        is_best=is_best.over("measure") & pl.col("better").is_not_null()
+    ).join(
+        verdicts.select("model", "measure", "verdict"),
+        on=["model", "measure"],
+        how="left",
+        maintain_order="left",
+    )
+    measures = cells.partition_by("measure")
+    notes = [
+        f"Small figures are {percent(subject.confidence)} intervals."
+        * bool(cells["ci_low"].count()),
+        "The best value is bold." * (len(models) > 1),
+        f"Better and worse are clear results of a paired test against {subject.baseline}."
+        * verdicts["verdict"].is_in(["better", "worse"]).any(),
+        f"Showing {len(models)} of {len(present):,} models." * (len(present) > len(models)),
+        f"Showing {MOST_ROWS} of {len(measures):,} metrics." * (len(measures) > MOST_ROWS),
+    ]
+    return html(
+        '<div class="scroll" tabindex="0"><table class="scorecard"><thead><tr><td></td>{}</tr>'
+        '</thead><tbody>{}</tbody></table></div><p class="aside">{}</p>',
+        join(_heading(subject, model) for model in models),
+        join(_line(subject, rows, models) for rows in measures[:MOST_ROWS]),
+        join(filter(None, notes), " "),
+    )
+
+
+def _heading(subject: Subject, model: str) -> Html:
+    rows = subject.summary.filter(model=model)["n"][0]
+    role = "baseline, " * (model == subject.baseline)
+    return html('<th scope="col">{}<small>{}</small></th>', name(model), f"{role}{rows:,} rows")
+
+
+def _line(subject: Subject, rows: pl.DataFrame, models: list[str]) -> Html:
+    first = rows.row(0, named=True)
+    by_model = {row["model"]: row for row in rows.iter_rows(named=True)}
+    definitions = (
+        m.description for key, m in CATALOGUE.items() if key == (subject.task, first["metric"])
+    )
+    return html(
+        '<tr><th scope="row" title="{}">{}<small>{}</small></th>{}</tr>',
+        " ".join(next(definitions, "").partition("\n\n")[0].split()),
+        first["measure"],
+        DIRECTIONS.get(first["better"], ""),
+        join(
+            _cell(by_model[model]) if model in by_model else Html("<td></td>") for model in models
+        ),
+    )
+
+
+def _cell(row: Row) -> Html:
+    if row["value"] is None:
+        return html("<td>&ndash;<small>{}</small></td>", spoken(row["status"]))
+    clear = row["verdict"] in ("better", "worse")
+    return html(
+        "<td>{}{}<small>{}</small></td>",
+        html('<span class="{0}">{0}</span> ', row["verdict"]) if clear else "",
+        html("<b>{}</b>" if row["is_best"] else "{}", number(row["value"])),
+        interval(row),
+    )

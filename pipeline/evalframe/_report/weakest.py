@@ -1,0 +1,43 @@
+"""Which segments a chart shows, and in what order."""
+
+import polars as pl
+
+from evalframe._report.subject import BADNESS, BEST_CASE, HAS_VALUE
+from evalframe._report.wording import series, spoken
+from evalframe._tables import SEGMENT_VALUES
+
+MOST_POINTS = 75
+MOST_ROWS = 25
+
+_SEGMENT = pl.struct("segment_by", *SEGMENT_VALUES)
+_BAND_START = pl.col("segment").str.extract(r"^[\[(](-inf|[-+\d.e]+), [^,/]+[\])]$")
+
+
+def weakest(rows: pl.DataFrame, noun: str) -> tuple[pl.DataFrame, str]:
+    """The rows to draw, with each segment's `place`, and a caption about the others.
+
+    The worst values belong to small, noisy segments, so those kept are the ones whose interval's
+    better end is worst.
+    """
+    rows = rows.with_columns(key=_SEGMENT.rank("dense"))
+    defined = rows.filter(HAS_VALUE)
+    most = min(MOST_ROWS, MOST_POINTS // defined["model"].n_unique())
+    segments = defined.group_by("key").agg(
+        best_case=BEST_CASE.max(),
+        badness=BADNESS.mean(),
+        band=_BAND_START.first().cast(pl.Float64, strict=False),
+    )
+    kept = segments.sort("best_case", "badness", "key", descending=True, nulls_last=True).head(most)
+    order = kept.sort("band", -pl.col("badness"), "key", nulls_last=True)
+    shown = defined.join(order.select("key").with_row_index("place"), on="key")
+    notes = []
+    if segments.height > most:
+        kind = "most surely weak" if defined["better"][0] else "highest"
+        notes.append(
+            f"Showing the {most} {kind} of {segments.height:,} {noun}; the tables have them all."
+        )
+    if (missing := rows.filter(~HAS_VALUE)).height:
+        reasons = series([spoken(status) for status in missing["status"].unique().sort()])
+        total = f"{missing['key'].n_unique():,} of {rows['key'].n_unique():,} {noun}"
+        notes.append(f"A value is missing in {total}: {reasons}.")
+    return shown.sort("place", "model"), " ".join(notes)
