@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,10 +13,16 @@ from evalframe._errors import EnvironmentFailure, EvalframeError, InputError
 _SECRET_SETTINGS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _SHORTEST_SECRET = 6
 _LONGEST_DETAIL = 300
+_FAILURES = (OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 def is_remote(path: str) -> bool:
     return path.startswith("s3://")
+
+
+def anchored(path: str) -> str:
+    """The path as a process in another working folder has to name it."""
+    return path if is_remote(path) else os.path.join(os.getcwd(), path)
 
 
 def redacted(text: str) -> str:
@@ -33,7 +40,11 @@ def reading(name: str, damage: str = "cannot be read") -> Iterator[None]:
         yield
     except EvalframeError:
         raise
-    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except _FAILURES as error:
+        raise _explained(error, name, damage) from None
+    except ValueError as error:
+        if not type(error).__module__.startswith("pyarrow"):
+            raise
         raise _explained(error, name, damage) from None
 
 
@@ -45,7 +56,7 @@ def _explained(error: BaseException, name: str, damage: str) -> EvalframeError:
         if "NoSuchBucket" in said:
             return InputError(f"{name}: there is no such bucket. Check its name and the endpoint.")
         if "404 Not Found" in said:
-            return InputError(f"{name}: there is no such object or bucket. Check the address.")
+            return InputError(f"{name}: there is no such object or folder. Check the address.")
         if re.search(r"object.store|Generic S3|credential", said, re.IGNORECASE):
             return EnvironmentFailure(
                 f"{name} could not be fetched ({detail}). Check the network and the AWS "
@@ -57,6 +68,7 @@ def _explained(error: BaseException, name: str, damage: str) -> EvalframeError:
         return EnvironmentFailure(f"{name} could not be read: {error.strerror or detail}.")
     if re.search("utf-?8", said, re.IGNORECASE):
         return InputError(
-            f"{name} holds text that is not UTF-8. Save it again as UTF-8 (in Excel: 'CSV UTF-8')."
+            f"{name} holds text that is not UTF-8. Save it again as UTF-8 (in Excel: 'CSV UTF-8'), "
+            "and any raw bytes as hexadecimal text."
         )
-    return InputError(f"{name} {damage} ({detail}).")
+    return InputError(f"{name} {damage}. ({detail})")

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
+from uuid import UUID
 
 import polars as pl
 
@@ -48,9 +49,20 @@ def _from_pandas(data: Any) -> Table:
     def column(name: str) -> pl.Series:
         index = names.index(name) - data.shape[1]
         values = data.iloc[:, index] if index < 0 else data.index.get_level_values(levels[index])
-        return pl.Series(values)
+        return _from_pandas_column(values)
 
     return HeldTable("the pandas frame", names, len(data), column)
+
+
+def _from_pandas_column(values: Any) -> pl.Series:
+    if hasattr(values.dtype, "fill_value"):
+        return pl.Series(values.to_numpy())  # Arrow has no sparse arrays.
+    converted = pl.Series(values)
+    is_uuid = converted.dtype == pl.Binary and isinstance(next(iter(values.dropna()), None), UUID)
+    if is_uuid or isinstance(converted.dtype, pl.BaseExtension):
+        # Such as the bands of `pandas.cut`, and periods.
+        return pl.Series(values.astype(object).map(str, na_action="ignore").astype("string"))
+    return converted
 
 
 class HeldTable(Table):
@@ -60,6 +72,7 @@ class HeldTable(Table):
         self, name: str, names: Sequence[str], height: int, fetch: Callable[[str], pl.Series]
     ) -> None:
         self.name = name
+        self.damage = "cannot be read"
         self._names = names
         self._height = height
         self._fetch = fetch
@@ -97,6 +110,7 @@ class HeldTable(Table):
 
 class LazyTable(Table):
     name = "the Polars query"
+    damage = "failed"
 
     def __init__(self, query: pl.LazyFrame) -> None:
         self._query = query
@@ -115,7 +129,7 @@ class LazyTable(Table):
 
     @cached_property
     def _schema(self) -> pl.Schema:
-        with reading(self.name):
+        with reading(self.name, self.damage):
             return self._query.collect_schema()
 
 

@@ -1,40 +1,144 @@
 """Finds a text file's delimiter and header among its first lines."""
 
 import csv
-from collections import Counter
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby, pairwise
+from statistics import multimode
 
 from evalframe._errors import InputError
 
 SAMPLE_LINES = 200
-DELIMITERS = "\t;,|"
+# A comma comes last, since it also stands in the numbers of files that it does not divide.
+DELIMITERS = "\t;|,"
+BOM = "\ufeff"
+
+_NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
+_FRACTION = re.compile(r"[+-]?(?![1-9]\d{0,2}[.,]\d{3}$)\d+([.,])\d+")
 
 
 @dataclass(frozen=True)
 class Layout:
     delimiter: str
     names: tuple[str, ...]
-    header: str
+    """One for each cell of a row; empty for a column that holds nothing."""
+    header: tuple[str, ...]
     header_lines: int
     """The lines up to and including the header."""
+    decimal: str | None
+    """The decimal mark that the file seems to use, for a column that cannot tell by itself."""
     line_bytes: float
     all_lines: int | None
     """How many lines the file has, where the sample held them all."""
 
 
-def find_layout(path: str, sample: list[str], delimiter: str | None) -> Layout:
-    lines = [line.removeprefix("\ufeff") for line in sample]
-    if not "".join(lines).strip():
-        raise InputError(f"{path} is empty. It needs a header row.")
-    delimiter = delimiter or max(DELIMITERS, key=lambda d: sum(d in line for line in lines))
-    rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
-    width = Counter(len(row) for row in rows if row).most_common(1)[0][0]
-    at = next(index for index, row in enumerate(rows) if len(row) == width)
+@dataclass(frozen=True)
+class _Row:
+    cells: tuple[str, ...]
+    first_line: int
+    last_line: int
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def has_number(self) -> bool:
+        return any(map(_NUMBER.fullmatch, self.cells))
+
+
+def checked_delimiter(given: str | None) -> str | None:
+    delimiter = "\t" if given in ("\\t", "tab") else given
+    if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
+        raise InputError(
+            f"--delimiter cannot be {given!r}. Give one ASCII character, such as ';', or 'tab'."
+        )
+    return delimiter
+
+
+def find_layout(path: str, sample: Sequence[str], delimiter: str | None) -> Layout:
+    lines = [line.removeprefix(BOM).rstrip("\r") for line in sample]
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise InputError(
+            f"{path} ends its lines with a carriage return alone, as 'CSV (Macintosh)' does. "
+            "Save it again as 'CSV UTF-8'."
+        )
+    tried = {mark: _rows(lines, mark) for mark in delimiter or DELIMITERS}
+    delimiter = max(tried, key=lambda mark: _regularity(tried[mark], mark))
+    rows = tried[delimiter]
+    if not rows:
+        raise InputError(f"{path} is empty. It needs a header row, and rows below it.")
+    at = _header_index(rows)
+    header, body = rows[at], rows[at + 1 :]
     return Layout(
         delimiter,
-        tuple(name.strip() for name in rows[at]),
-        lines[at],
-        at + 1,
+        _names(header, body),
+        header.cells,
+        header.last_line,
+        _decimal(body, delimiter),
         sum(map(len, lines)) / len(lines) + 1,
         len(lines) if len(lines) < SAMPLE_LINES else None,
     )
+
+
+def _rows(lines: Sequence[str], delimiter: str) -> list[_Row]:
+    """Those that are not blank, as far as this delimiter can read them."""
+    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    rows, used = [], 0
+    try:
+        for cells in reader:
+            rows.append(_Row(tuple(cell.strip() for cell in cells), used + 1, reader.line_num))
+            used = reader.line_num
+    except csv.Error:
+        pass  # Reading the rows names the line.
+    return [row for row in rows if row.filled]
+
+
+def _regularity(rows: Sequence[_Row], delimiter: str) -> tuple[int, bool]:
+    """The longest run of rows that are divided alike. A single column is read with commas."""
+    runs = groupby(len(row.cells) for row in rows)
+    longest = max((len(list(run)) for width, run in runs if width > 1), default=0)
+    return longest, not longest and delimiter == ","
+
+
+def _usual(counts: Iterable[int]) -> int:
+    return max(multimode(count for count in counts if count > 1), default=1)
+
+
+def _header_index(rows: Sequence[_Row]) -> int:
+    """The first row that is as full as the data. Titles and notes have fewer cells."""
+    usual = _usual(row.filled for row in rows)
+    at = next(index for index, row in enumerate(rows) if row.filled >= usual)
+    if rows[at].has_number:
+        # A header leaves cells out above an index, or above rows that are at fault.
+        above = [i for i in range(at) if rows[i].filled > usual / 2 and not rows[i].has_number]
+        at = above[-1] if above else at
+    # A full title is told from the header by the gap below it.
+    for index, (row, below) in enumerate(pairwise(rows[at:]), start=at):
+        if below.has_number and row.filled == below.filled == usual and index > at:
+            is_set_off = row.first_line > rows[index - 1].last_line + 1
+            if is_set_off and not row.has_number and below.first_line == row.last_line + 1:
+                return index
+        if row.has_number and index > at:
+            break
+    return at
+
+
+def _names(header: _Row, body: Sequence[_Row]) -> tuple[str, ...]:
+    """Delimiters at the end of the header alone, or of the rows alone, add no column."""
+    cells, width = header.cells, _usual(len(row.cells) for row in body)
+    if width > 1 and not any(any(row.cells[min(width, len(cells)) :]) for row in (header, *body)):
+        cells = (*cells, *[""] * width)[:width]
+    used = {index for row in body for index, cell in enumerate(row.cells) if cell}
+    return tuple(
+        name or (f"column {index + 1}" if index in used else "") for index, name in enumerate(cells)
+    )
+
+
+def _decimal(body: Sequence[_Row], delimiter: str) -> str | None:
+    found = (_FRACTION.fullmatch(cell) for row in body for cell in row.cells)
+    marks = {fraction[1] for fraction in found if fraction}
+    if not marks:
+        return None if delimiter == ";" else "."
+    return marks.pop() if len(marks) == 1 else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -17,11 +18,10 @@ Question = tuple[str, Kind]
 class Member:
     table: Table
     partitions: Mapping[str, str | None] = field(default_factory=dict)
-    identity: str = ""
     first_position: int = 0
     facts: dict[Question, dict[str, str]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def columns(self) -> Sequence[str]:
         own = self.table.columns
         held = {folded(column) for column in own}

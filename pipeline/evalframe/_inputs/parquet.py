@@ -4,30 +4,41 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from functools import cached_property, partial
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from evalframe._inputs.faults import is_remote, reading
-from evalframe._inputs.table import CELL_BYTES, Piece, Rows, Table, pick, rows_per_batch
+from evalframe._inputs.casts import is_scalar
+from evalframe._inputs.faults import anchored, is_remote, reading
+from evalframe._inputs.footer import Footer
+from evalframe._inputs.table import (
+    CELL_BYTES,
+    NARROW_ROW_BYTES,
+    Piece,
+    Rows,
+    Table,
+    pick,
+    rows_per_batch,
+    slot,
+)
 
-DAMAGED = "is empty, cut off or not Parquet. Write or copy it again"
 # Below this, reading the footer in detail costs more than it can save.
 FEW_ROWS = 50_000
-SECONDS_A_DAY = 86_400
+STREAM_BUFFER_BYTES = 2**20
 _SPARK_SCHEMA = "org.apache.spark.sql.parquet.row.metadata"
-_TICKS_A_SECOND = {"milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
 
 
 class ParquetFile(Table):
+    damage = "is empty, cut off or not Parquet. Write or copy it again"
+
     def __init__(self, path: str) -> None:
         self.name = path
         self._kept: list[range] | None = None
-        self._extremes: dict[str, list[tuple[float, float]]] = {}
+        self._spans: dict[str, list[tuple[float, float]]] = {}
 
     @cached_property
     def columns(self) -> Sequence[str]:
@@ -38,25 +49,42 @@ class ParquetFile(Table):
         return not self._height
 
     def dtype(self, column: str) -> pl.DataType:
-        return self._schema[column]
+        return pl.String() if self._is_uuid(column) else self._schema[column]
 
     def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]:
+        stored = pl.Schema({column: self._schema[column] for column in columns})
+        uuids = [slot(i) for i, column in enumerate(columns) if self._is_uuid(column)]
+        reader = _Reader(anchored(self.name), self.columns, stored, uuids)
         row_bytes: float = CELL_BYTES * len(columns)
-        groups = [range(self._height)] if self._kept is None else self._kept
+        groups = self._kept or [range(self._height)]
+        heavy: dict[range, int] = {}
         if self._height > min(FEW_ROWS, batch_rows) and not is_remote(self.name):
-            groups = self._kept or self._row_groups
-            row_bytes += sum(self._text_bytes(column) for column in columns) / self._height
+            groups = self._kept or self._footer.row_groups
+            sizes = {c: self._footer.sizes(c) for c in columns if is_scalar(stored[c])}
+            texts = (sum(sizes[c]) for c in sizes if stored[c] in (pl.String, pl.Binary))
+            row_bytes += sum(texts) / self._height
+            heavy = {
+                rows: index
+                for index, rows in enumerate(self._footer.row_groups)
+                if len(sizes) == len(columns)
+                and sum(some[index] for some in sizes.values()) > batch_rows * NARROW_ROW_BYTES
+            }
         most = rows_per_batch(batch_rows, row_bytes)
-        read = partial(_read, self.name, self.columns, columns)
-        return [
-            Piece(partial(read, rows), len(rows) / most, rows.start) for rows in _cut(groups, most)
+        pieces = [
+            Piece(partial(reader.sliced, rows), len(rows) / most, rows.start)
+            for rows in _cut([rows for rows in groups if rows not in heavy], most)
+        ] + [
+            Piece(partial(reader.streamed, heavy[rows], most), 1, rows.start)
+            for rows in groups
+            if rows in heavy
         ]
+        return sorted(pieces, key=lambda piece: piece.first_row)
 
     def is_unmarked_utc(self, column: str) -> bool:
         if self.dtype(column) != pl.Datetime("ns"):
             return False
         if not is_remote(self.name):
-            return bool(self._footer.schema.column(self._leaf(column)).physical_type == "INT96")
+            return self._footer.is_unmarked_utc(column)
         with self._reading():
             written = json.loads(pl.read_parquet_metadata(self.name).get(_SPARK_SCHEMA, "{}"))
         return any(
@@ -73,11 +101,10 @@ class ParquetFile(Table):
         if is_remote(self.name):
             kept = self._probe(column, low, high)
         else:
-            kept = [
-                rows
-                for rows, (least, most) in zip(self._row_groups, self._range(column), strict=True)
-                if rows and most >= low and least < high
-            ]
+            if column not in self._spans:
+                self._spans[column] = self._footer.spans(column)
+            groups = zip(self._footer.row_groups, self._spans[column], strict=True)
+            kept = [rows for rows, (first, last) in groups if rows and last >= low and first < high]
         if not kept:
             return None
         narrowed = copy(self)
@@ -94,36 +121,14 @@ class ParquetFile(Table):
             found = inside.select(times).head(1).collect()
         return [range(self._height)] if found.height else []
 
-    def _range(self, column: str) -> list[tuple[float, float]]:
-        """Each row group's first and last time, in whole seconds since 1970."""
-        if column not in self._extremes:
-            self._extremes[column] = [_seconds(chunk.statistics) for chunk in self._chunks(column)]
-        return self._extremes[column]
-
-    def _text_bytes(self, column: str) -> int:
-        if self.dtype(column) not in (pl.String, pl.Binary):
-            return 0
-        return sum(chunk.total_uncompressed_size for chunk in self._chunks(column))
-
-    def _chunks(self, column: str) -> list[Any]:
-        leaf = self._leaf(column)
-        return [self._footer.row_group(i).column(leaf) for i in range(self._footer.num_row_groups)]
-
-    def _leaf(self, column: str) -> int:
-        leaves = map(self._footer.schema.column, range(self._footer.num_columns))
-        return [(leaf.path, leaf.name) for leaf in leaves].index((column, column))
+    def _is_uuid(self, column: str) -> bool:
+        is_bytes = self._schema[column] == pl.Binary
+        return is_bytes and not is_remote(self.name) and self._footer.is_uuid(column)
 
     @cached_property
-    def _row_groups(self) -> list[range]:
-        sizes = (self._footer.row_group(i).num_rows for i in range(self._footer.num_row_groups))
-        return [range(start, end) for start, end in pairwise(accumulate(sizes, initial=0))]
-
-    @cached_property
-    def _footer(self) -> Any:
-        import pyarrow.parquet
-
-        with self._reading(), open(self.name, "rb") as file:
-            return pyarrow.parquet.read_metadata(file)
+    def _footer(self) -> Footer:
+        with self._reading():
+            return Footer(self.name)
 
     @cached_property
     def _schema(self) -> pl.Schema:
@@ -136,7 +141,40 @@ class ParquetFile(Table):
             return int(_scan(self.name).select(pl.len()).collect().item())
 
     def _reading(self) -> AbstractContextManager[None]:
-        return reading(self.name, DAMAGED)
+        return reading(self.name, self.damage)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    path: str
+    names: Sequence[str]
+    wanted: pl.Schema
+    uuids: Sequence[str]
+
+    def sliced(self, rows: range) -> Iterator[Rows]:
+        some = _scan(self.path).slice(rows.start, len(rows))
+        yield self._spelt(pick(some, self.names, list(self.wanted))), len(rows)
+
+    def streamed(self, group: int, most: int) -> Iterator[Rows]:
+        """For a row group too large to hold, all of which Polars would fetch for each slice."""
+        import pyarrow.parquet
+
+        with open(self.path, "rb") as opened:
+            file = pyarrow.parquet.ParquetFile(
+                opened, buffer_size=STREAM_BUFFER_BYTES, pre_buffer=False
+            )
+            for batch in file.iter_batches(most, [group], list(self.wanted), use_threads=False):
+                columns = {
+                    slot(i): pl.Series(batch[name]).cast(dtype)
+                    for i, (name, dtype) in enumerate(self.wanted.items())
+                }
+                yield self._spelt(pl.LazyFrame(columns)), len(batch)
+
+    def _spelt(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        return rows.with_columns(
+            pl.col(name).bin.encode("hex").str.replace("^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
+            for name in self.uuids
+        )
 
 
 def _epoch_seconds(start: date, end: date, timezone: str) -> tuple[int, int]:
@@ -148,23 +186,8 @@ def _epoch_seconds(start: date, end: date, timezone: str) -> tuple[int, int]:
     return int(min(low)), int(max(high))
 
 
-def _seconds(statistics: Any) -> tuple[float, float]:
-    """By the unit in the file, which is not always that of the type that Polars shows."""
-    if statistics is not None and statistics.has_min_max:
-        stored = json.loads(statistics.logical_type.to_json())
-        if stored["Type"] == "Date":
-            return statistics.min_raw * SECONDS_A_DAY, statistics.max_raw * SECONDS_A_DAY
-        if ticks := _TICKS_A_SECOND.get(stored.get("timeUnit")):
-            return statistics.min_raw // ticks, statistics.max_raw // ticks
-    return float("-inf"), float("inf")
-
-
 def _scan(path: str) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
-
-
-def _read(path: str, names: Sequence[str], columns: Sequence[str], rows: range) -> Iterator[Rows]:
-    yield pick(_scan(path).slice(rows.start, len(rows)), names, columns), len(rows)
 
 
 def _cut(groups: Sequence[range], most: int) -> list[range]:

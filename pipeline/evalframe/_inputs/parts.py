@@ -6,13 +6,12 @@ from functools import partial
 
 import polars as pl
 
+from evalframe._inputs.facts import Parser
 from evalframe._inputs.faults import reading
 from evalframe._inputs.numbers import present
-from evalframe._inputs.spelling import Parser
 from evalframe._inputs.table import Piece
 from evalframe._source import Part
 
-DAMAGED = "is cut off or damaged. Write or copy it again"
 MOST_PIECES_A_PART = 200
 
 
@@ -37,6 +36,7 @@ class Recipe:
 @dataclass(frozen=True)
 class Reader:
     name: str
+    damage: str
     piece: Piece
     recipe: Recipe
     partitions: pl.DataFrame
@@ -47,7 +47,7 @@ class Reader:
 
     def __call__(self) -> Iterator[pl.DataFrame]:
         position = self.first_position + self.piece.first_row
-        with reading(self.name, DAMAGED):
+        with reading(self.name, self.damage):
             for rows, height in self.piece.read():
                 columns = self.recipe.apply(rows).to_dict() if self.recipe.selected else {}
                 for constant in self.partitions:

@@ -7,10 +7,11 @@ import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._inputs import casts
+from evalframe._inputs.facts import Fact, Parser, misfit, observe
 from evalframe._inputs.member import Member, Question
 from evalframe._inputs.numbers import present
 from evalframe._inputs.parts import Recipe
-from evalframe._inputs.spelling import INTEGER, Evidence, Parser, Spelling, misfit, observe
+from evalframe._inputs.spelling import Evidence, Spelling
 from evalframe._inputs.table import slot
 from evalframe._options import TextOptions
 from evalframe._source import Kind, Want
@@ -86,11 +87,11 @@ def conversions(
     ]
     dtypes = []
     for field, spelling, some in zip(fields, spellings, facts, strict=True):
-        overflows = not field.is_spelt and misfit(INTEGER) in some
+        overflows = not field.is_spelt and misfit(Fact.INTEGER) in some
         if overflows and target == pl.Int64:
             raise InputError(
-                f"{field.member.place(field.column)} holds {some[misfit(INTEGER)]}, which is too "
-                "large for a 64-bit integer. Convert the column to text or to floats."
+                f"{field.member.place(field.column)} holds {some[misfit(Fact.INTEGER)]}, which "
+                "is too large for a 64-bit integer. Convert the column to text or to floats."
             )
         dtypes.append(spelling.dtype if spelling else pl.String() if overflows else field.stored)
     shared = target or casts.common_type(set(dtypes), kind)
@@ -111,7 +112,7 @@ def _spelling(
     if not field.is_spelt:
         return None
     place = field.member.place(field.column)
-    evidence = Evidence(place, facts, everywhere, field.member.table.favours_decimal_comma, text)
+    evidence = Evidence(place, facts, everywhere, field.member.table.decimal, text)
     if field.want.kind is Kind.TIME:
         return evidence.as_time(field.want.timezone)
     return evidence.as_number() if field.want.kind is Kind.NUMBER else evidence.as_value()
@@ -127,7 +128,8 @@ def _is_zoneless(field: Field) -> bool:
 def recipe(wanted: Mapping[str, Conversion]) -> tuple[list[str], Recipe]:
     """The columns to read from a file, and what to do with them."""
     columns = list(dict.fromkeys(conversion.field.column for conversion in wanted.values()))
-    parsed, selected = {}, []
+    parsed: dict[str, tuple[str, Parser]] = {}
+    selected = []
     for key, conversion in wanted.items():
         name = slot(columns.index(conversion.field.column))
         if conversion.parse:

@@ -1,75 +1,22 @@
 """An input as one table, whatever files or frame it is made of."""
 
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
 from evalframe._errors import InputError, listing
 from evalframe._inputs import casts
-from evalframe._inputs.delimited import DelimitedFile
-from evalframe._inputs.faults import redacted
-from evalframe._inputs.frames import open_frame
-from evalframe._inputs.locate import locate
 from evalframe._inputs.member import Member, Question, folded
-from evalframe._inputs.parquet import ParquetFile
 from evalframe._inputs.parts import Reader, joined, pack
 from evalframe._inputs.plan import Conversion, Field, conversions, partition_row, recipe
-from evalframe._inputs.survey import Runner, in_turn, survey
+from evalframe._inputs.survey import Runner, survey
 from evalframe._inputs.whole import read_whole
 from evalframe._notices import warn
 from evalframe._options import TextOptions
 from evalframe._source import Batches, Engine, Kind, Part, Want, find_column
-
-POSITIONS_A_FILE = 2**40
-
-
-def open_source(data: Any, text: TextOptions) -> "TableSource":
-    """`data` is a path, a list of paths, or a Polars, Arrow or pandas table."""
-    given = list(data) if isinstance(data, list | tuple) else [data]
-    if not given:
-        raise InputError("No input is named. Give a file, a folder, a glob or an s3:// address.")
-    if not all(isinstance(item, str | os.PathLike) for item in given):
-        table = open_frame(data)
-        return TableSource([Member(table)], [f"<{table.name.removeprefix('the ')}>"], text)
-    paths = [os.fspath(item) for item in given]
-    members = [
-        Member(
-            ParquetFile(at.path) if at.is_parquet else DelimitedFile(at.path, text.delimiter),
-            at.partitions,
-            at.identity,
-            index * POSITIONS_A_FILE,
-        )
-        for index, at in enumerate(locate(paths))
-    ]
-    return TableSource(members, [redacted(path) for path in paths], text)
-
-
-def target_types(schema: pl.Schema, wants: Mapping[str, Want]) -> pl.Schema:
-    """The types of `convert_batch`'s result, which depend on the schema alone."""
-    types: dict[str, pl.DataType] = {}
-    for key, want in wants.items():
-        if want.kind is Kind.POSITION:
-            types[key] = pl.Int64()
-            continue
-        dtype = schema[want.column]
-        casts.check_type(f"The column {want.column!r}", dtype, want.kind)
-        is_long_key = casts.may_overflow(dtype) and want.kind in (Kind.KEY, Kind.ID)
-        types[key] = casts.common_type([pl.String() if is_long_key else dtype], want.kind)
-    return pl.Schema(types)
-
-
-def convert_batch(
-    batch: pl.DataFrame, wants: Mapping[str, Want], text: TextOptions, first_position: int = 0
-) -> pl.DataFrame:
-    """One batch of a table that is never seen whole, in the wanted kinds."""
-    source = TableSource([Member(open_frame(batch), first_position=first_position)], [], text)
-    targets = target_types(batch.schema, wants)
-    return in_turn(source.parts(wants, batch.height + 1, in_turn, targets))
 
 
 class TableSource:
@@ -89,6 +36,10 @@ class TableSource:
             known, alike = set(map(folded, names)), Counter(map(folded, own))
             names |= {n: None for n in own if folded(n) not in known or alike[folded(n)] > 1}
         return list(names)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return tuple(member.table.name for member in self._members)
 
     def dtype(self, column: str) -> pl.DataType:
         """The stored type, without reading rows. Text files and partitions hold String."""
@@ -151,15 +102,12 @@ class TableSource:
             columns, steps = recipe({k: way for k, way in wanted.items() if k not in from_path})
             row = partition_row(from_path)
             schema = tuple((k, wanted[k].target if k in wanted else pl.Int64()) for k in wants)
-            name, first = member.table.name, member.first_position
-            readers += [
-                (
-                    Reader(name, piece, steps, row, positions, first, list(wants)),
-                    piece.share,
-                    schema,
+            table, first = member.table, member.first_position
+            for piece in table.pieces(columns, batch_rows):
+                reader = Reader(
+                    table.name, table.damage, piece, steps, row, positions, first, list(wants)
                 )
-                for piece in member.table.pieces(columns, batch_rows)
-            ]
+                readers.append((reader, piece.share, schema))
         first_wanted = next(iter(planned.values()), {})
         empty = pl.DataFrame(
             schema={

@@ -5,10 +5,10 @@ from functools import partial
 
 import polars as pl
 
+from evalframe._inputs.facts import observe
 from evalframe._inputs.faults import reading
 from evalframe._inputs.member import Member, Question
-from evalframe._inputs.parts import DAMAGED, pack
-from evalframe._inputs.spelling import observe
+from evalframe._inputs.parts import pack
 from evalframe._inputs.table import Piece, slot
 from evalframe._options import TextOptions
 from evalframe._source import Kind, Part
@@ -34,8 +34,9 @@ def survey(
     for index, (member, questions) in enumerate(work):
         columns = list(dict.fromkeys(column for column, _ in questions))
         slots = [(slot(columns.index(column)), kind) for column, kind in questions]
+        naming = member.table.name, member.table.damage
         observers += [
-            (partial(_observe, member.table.name, piece, index, slots, text), piece.share, None)
+            (partial(_observe, naming, piece, index, slots, text), piece.share, None)
             for piece in member.table.pieces(columns, batch_rows)
         ]
     parts: list[Part] = [partial(_gathered, group) for group in pack(observers)]
@@ -56,17 +57,20 @@ def _gathered(observers: Sequence[Part]) -> list[pl.DataFrame]:
 
 
 def _observe(
-    name: str, piece: Piece, member: int, slots: Sequence[tuple[str, Kind]], text: TextOptions
+    naming: tuple[str, str],
+    piece: Piece,
+    member: int,
+    slots: Sequence[tuple[str, Kind]],
+    text: TextOptions,
 ) -> Iterator[pl.DataFrame]:
     found: dict[tuple[int, str], str] = {}
-    with reading(name, DAMAGED):
+    with reading(*naming):
         for rows, _ in piece.read():
             cells = rows.collect()
             for question, (column, kind) in enumerate(slots):
                 for fact, cell in observe(cells[column], kind, text).items():
                     found.setdefault((question, fact), cell)
     findings = [
-        (member, asked, piece.first_row, *rest)
-        for (asked, *rest) in ((*key, cell) for key, cell in found.items())
+        (member, question, piece.first_row, fact, cell) for (question, fact), cell in found.items()
     ]
     yield pl.DataFrame(findings, _FINDINGS, orient="row")

@@ -27,7 +27,13 @@ class Table(ABC):
     name: str
     untyped = False
     """Every cell is text, and may spell a value of any type."""
-    favours_decimal_comma = False
+    damage = "is cut off or damaged. Write or copy it again"
+    """What it means when the rows cannot be read."""
+
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark to assume for text such as 1.234, if there is one."""
+        return "."
 
     @property
     @abstractmethod

@@ -44,6 +44,7 @@ _MONTHS = {
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?)?")
 _CENTURY_PIVOT = 69
+_FIRST_FULL_YEAR = 1000
 _MICROSECONDS = pl.Datetime("us")
 
 
@@ -80,7 +81,7 @@ def times(cells: pl.Series, order: str) -> Times:
 
 def _by_first_cell(cells: pl.Series) -> Times | None:
     """The quick way, for a column in one ISO 8601 form throughout."""
-    form = _ISO.fullmatch(cells.drop_nulls().first() or "")
+    form = _ISO.fullmatch(str(cells.first(ignore_nulls=True)))
     if not form:
         return None
     clock = f"{form[1]}%H:%M:%S%.f" if form[1] else ""
@@ -95,8 +96,13 @@ def _by_format(cells: pl.Series, format: str) -> Times:
         raise InputError(
             f"--date-format cannot be {format!r}: {error}. Write one such as '%d/%m/%Y %H:%M'."
         ) from None
-    zoned = moments.dtype != _MICROSECONDS or moments.dtype.time_zone is not None or "%s" in format
-    return Times(moments.dt.replace_time_zone(None), moments.is_not_null() & zoned)
+    zoned = getattr(moments.dtype, "time_zone", None) is not None or "%s" in format
+    moments = moments.dt.replace_time_zone(None)
+    if "%Y" in format:
+        # %Y takes a year of one or two digits too, and would put 03-04-26 in antiquity.
+        full = pl.when(pl.first().dt.year() >= _FIRST_FULL_YEAR).then(pl.first())
+        moments = moments.to_frame().select(full).to_series()
+    return Times(moments, moments.is_not_null() & zoned)
 
 
 def _by_pattern(distinct: pl.DataFrame, pattern: str) -> pl.DataFrame:
@@ -104,7 +110,8 @@ def _by_pattern(distinct: pl.DataFrame, pattern: str) -> pl.DataFrame:
         return pl.col(name).cast(pl.Int64, strict=False)
 
     year, hour, half, zone = number("year"), number("hour"), pl.col("half"), pl.col("zone")
-    century = pl.when(year < _CENTURY_PIVOT).then(2000).when(year < 100).then(1900).otherwise(0)
+    is_full = pl.col("year").str.len_bytes() > 2
+    century = pl.when(is_full).then(0).when(year < _CENTURY_PIVOT).then(2000).otherwise(1900)
     hour = (
         pl.when(half.is_null())
         .then(hour.fill_null(0))

@@ -6,16 +6,17 @@ import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._inputs import casts
+from evalframe._inputs.facts import observe
 from evalframe._inputs.faults import reading
 from evalframe._inputs.member import Member
 from evalframe._inputs.numbers import present
-from evalframe._inputs.parts import DAMAGED
-from evalframe._inputs.spelling import Evidence, observe
+from evalframe._inputs.spelling import Evidence
 from evalframe._inputs.table import slot
 from evalframe._options import TextOptions
 from evalframe._source import Kind
 
 BATCH_ROWS = 1_000_000
+_NOT_A_PLAIN_FLOAT = r"^\+|%|^\d+[eE]\d+$|^-?\d{16,}$"
 
 
 def read_whole(
@@ -35,8 +36,8 @@ def read_whole(
             for index, (member, own) in enumerate(zip(members, names, strict=True))
             if own is not None and member.table.untyped and not member.is_partition(own)
         }
-        comma = all(members[index].table.favours_decimal_comma for index in untyped)
-        typed = _typed(untyped, comma, text) if untyped else {}
+        marks = {members[index].table.decimal for index in untyped}
+        typed = _typed(untyped, marks.pop() if len(marks) == 1 else None, text) if untyped else {}
         columns.append(_stacked(name, [typed.get(i, part) for i, part in enumerate(parts)]))
     return pl.DataFrame(columns)
 
@@ -46,7 +47,7 @@ def _read(member: Member, names: Sequence[str | None]) -> list[pl.Series]:
     own = [name for name in names if name is not None and not member.is_partition(name)]
     batches = [pl.DataFrame(schema={slot(i): table.dtype(name) for i, name in enumerate(own)})]
     height = 0
-    with reading(table.name, DAMAGED):
+    with reading(table.name, table.damage):
         for piece in table.pieces(own, BATCH_ROWS):
             for rows, count in piece.read():
                 batches += [rows.collect()] if own else []
@@ -62,12 +63,14 @@ def _read(member: Member, names: Sequence[str | None]) -> list[pl.Series]:
     ]
 
 
-def _typed(parts: dict[int, pl.Series], comma: bool, text: TextOptions) -> dict[int, pl.Series]:
+def _typed(
+    parts: dict[int, pl.Series], mark: str | None, text: TextOptions
+) -> dict[int, pl.Series]:
     """Text as numbers or booleans, where no cell of any file would lose by it."""
     cells = present(pl.concat(parts.values())).drop_nulls().unique(maintain_order=True)
     facts = observe(cells, Kind.VALUE, text)
     try:
-        spelling = Evidence("", facts, facts, comma, text).as_value()
+        spelling = Evidence("", facts, facts, mark, text).as_value()
     except InputError:
         return parts  # Ambiguous, so left as typed.
     if spelling is None or spelling.dtype not in (pl.Boolean, pl.Int64, pl.Float64):
@@ -79,7 +82,7 @@ def _typed(parts: dict[int, pl.Series], comma: bool, text: TextOptions) -> dict[
 
 def _says_more(cells: pl.Series, values: pl.Series) -> bool:
     """Whether the spelling matters, as in a telephone number, a percentage or version 1.10."""
-    if cells.str.contains(r"^\+|%|^\d+[eE]\d+$|^-?\d{16,}$").any() and values.dtype.is_float():
+    if cells.str.contains(_NOT_A_PLAIN_FLOAT).any() and values.dtype.is_float():
         return True
     if values.dtype.is_integer():
         return bool((values.cast(pl.String) != cells).any())

@@ -1,0 +1,58 @@
+"""What a local Parquet file's footer says and Polars does not show."""
+
+import json
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+SECONDS_A_DAY = 86_400
+_TICKS_A_SECOND = {"milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
+
+
+class Footer:
+    def __init__(self, path: str) -> None:
+        import pyarrow.parquet
+
+        with open(path, "rb") as file:
+            self._metadata = pyarrow.parquet.read_metadata(file)
+        self._groups = list(map(self._metadata.row_group, range(self._metadata.num_row_groups)))
+        self._leaves = list(map(self._metadata.schema.column, range(self._metadata.num_columns)))
+
+    @cached_property
+    def row_groups(self) -> list[range]:
+        edges = accumulate((group.num_rows for group in self._groups), initial=0)
+        return [range(start, end) for start, end in pairwise(edges)]
+
+    def is_uuid(self, column: str) -> bool:
+        return bool(self._leaves[self._leaf(column)].logical_type.type == "UUID")
+
+    def is_unmarked_utc(self, column: str) -> bool:
+        """Spark and Hive store instants in the old INT96 type; Impala stores clock times."""
+        is_old = self._leaves[self._leaf(column)].physical_type == "INT96"
+        return is_old and not (self._metadata.created_by or "").startswith("impala")
+
+    def sizes(self, column: str) -> list[int]:
+        """Each row group's bytes, encoded but not compressed."""
+        return [chunk.total_uncompressed_size for chunk in self._chunks(column)]
+
+    def spans(self, column: str) -> list[tuple[float, float]]:
+        """Each row group's first and last time, in whole seconds since 1970."""
+        return [_seconds(chunk.statistics) for chunk in self._chunks(column)]
+
+    def _chunks(self, column: str) -> list[Any]:
+        leaf = self._leaf(column)
+        return [group.column(leaf) for group in self._groups]
+
+    def _leaf(self, column: str) -> int:
+        return [(leaf.path, leaf.name) for leaf in self._leaves].index((column, column))
+
+
+def _seconds(statistics: Any) -> tuple[float, float]:
+    """By the unit in the file, which is not always that of the type that Polars shows."""
+    if statistics is not None and statistics.has_min_max:
+        stored = json.loads(statistics.logical_type.to_json())
+        if stored["Type"] == "Date":
+            return statistics.min_raw * SECONDS_A_DAY, statistics.max_raw * SECONDS_A_DAY
+        if ticks := _TICKS_A_SECOND.get(stored.get("timeUnit")):
+            return statistics.min_raw // ticks, statistics.max_raw // ticks
+    return float("-inf"), float("inf")

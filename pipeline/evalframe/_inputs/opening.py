@@ -1,0 +1,73 @@
+"""The ways in: paths, a frame, or one batch of a table that lives elsewhere."""
+
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._inputs import casts
+from evalframe._inputs.delimited import DelimitedFile
+from evalframe._inputs.faults import is_remote, redacted
+from evalframe._inputs.frames import open_frame
+from evalframe._inputs.header import checked_delimiter
+from evalframe._inputs.locate import locate
+from evalframe._inputs.member import Member
+from evalframe._inputs.parquet import ParquetFile
+from evalframe._inputs.source import TableSource
+from evalframe._inputs.survey import in_turn
+from evalframe._options import TextOptions
+from evalframe._source import Kind, Want
+
+POSITIONS_A_FILE = 2**40
+REQUESTS_AT_ONCE = 16
+
+
+def open_source(data: Any, text: TextOptions) -> TableSource:
+    """`data` is a path, a list of paths, or a Polars, Arrow or pandas table."""
+    given = list(data) if isinstance(data, list | tuple) else [data]
+    if not given:
+        raise InputError("No input is named. Give a file, a folder, a glob or an s3:// address.")
+    if not all(isinstance(item, str | os.PathLike) for item in given):
+        table = open_frame(data)
+        return TableSource([Member(table)], [f"<{table.name.removeprefix('the ')}>"], text)
+    paths = [os.fspath(item) for item in given]
+    delimiter = checked_delimiter(text.delimiter)
+    members = [
+        Member(
+            ParquetFile(at.path) if at.is_parquet else DelimitedFile(at.path, delimiter),
+            at.partitions,
+            index * POSITIONS_A_FILE,
+        )
+        for index, at in enumerate(locate(paths))
+    ]
+    if remote := [member.table for member in members if is_remote(member.table.name)]:
+        # One after another, the round trips for a thousand footers would take minutes.
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+            list(pool.map(lambda table: (table.columns, table.is_empty), remote))
+    return TableSource(members, [redacted(path) for path in paths], text)
+
+
+def target_types(schema: pl.Schema, wants: Mapping[str, Want]) -> pl.Schema:
+    """The types of `convert_batch`'s result, which depend on the schema alone."""
+    types: dict[str, pl.DataType] = {}
+    for key, want in wants.items():
+        if want.kind is Kind.POSITION:
+            types[key] = pl.Int64()
+            continue
+        dtype = schema[want.column]
+        casts.check_type(f"The column {want.column!r}", dtype, want.kind)
+        is_long_key = casts.may_overflow(dtype) and want.kind in (Kind.KEY, Kind.ID)
+        types[key] = casts.common_type([pl.String() if is_long_key else dtype], want.kind)
+    return pl.Schema(types)
+
+
+def convert_batch(
+    batch: pl.DataFrame, wants: Mapping[str, Want], text: TextOptions, first_position: int = 0
+) -> pl.DataFrame:
+    """One batch of a table that is never seen whole, in the wanted kinds."""
+    source = TableSource([Member(open_frame(batch), first_position=first_position)], [], text)
+    targets = target_types(batch.schema, wants)
+    return in_turn(source.parts(wants, batch.height + 1, in_turn, targets))

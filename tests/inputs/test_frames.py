@@ -1,0 +1,81 @@
+import uuid
+from datetime import UTC, datetime
+
+import duckdb
+import pandas as pd
+import polars as pl
+import pytest
+
+from evalframe._errors import InputError
+from evalframe._inputs import convert_batch, target_types
+from evalframe._options import TextOptions
+from evalframe._source import Kind, Want
+
+TABLE = pl.DataFrame(
+    {
+        "g": ["007", None, "7"],
+        "y": [1, None, 0],
+        "s": pl.Series([0.7, None, float("nan")], dtype=pl.Float32),
+        "t": [datetime(2026, 3, 29, hour, tzinfo=UTC) for hour in range(3)],
+    }
+)
+KINDS = {"g": "key", "y": "value", "s": "number", "t": "time", "at": "position"}
+FORMS = {
+    "eager": lambda: TABLE,
+    "lazy": TABLE.lazy,
+    "Arrow": TABLE.to_arrow,
+    "Arrow batch": lambda: TABLE.to_arrow().to_batches()[0],
+    "Arrow stream": lambda: duckdb.from_arrow(TABLE.to_arrow()),
+    "pandas": TABLE.to_pandas,
+    "pandas with Arrow types": lambda: TABLE.to_pandas(use_pyarrow_extension_array=True),
+    "pandas with nullable types": lambda: TABLE.to_pandas().astype({"y": "Int8", "g": "category"}),
+    "pandas with an index": lambda: TABLE.to_pandas().set_index(["t", "g"]),
+    "pandas with an odd column": lambda: TABLE.to_pandas().assign(odd=[1, "a", object()]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_frame_reads_as_its_file_does(read, save, form):
+    options = {"timezone": "Europe/Berlin", "batch_rows": 2}
+    assert read(FORMS[form](), KINDS, **options) == read(save(TABLE), KINDS, **options)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (pd.cut([1, 5, 99], [0, 3, 9]), ["(0, 3]", "(3, 9]", None]),
+        (pd.PeriodIndex(["2026-01", None], freq="M"), ["2026-01", None]),
+        ([uuid.UUID(int=255), None], [str(uuid.UUID(int=255)), None]),
+        (pd.Categorical([5, 3]), [5, 3]),
+        (pd.arrays.SparseArray([1, 0]), [1, 0]),
+    ],
+)
+def test_pandas_own_types(read, values, expected):
+    assert read(pd.DataFrame({0: values}), {"0": "key"}) == {"0": expected}
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (pd.DataFrame({"c": [1, "a"]}), "the column 'c' has no single type"),
+        (pd.DataFrame([[1, 2]], columns=["c", "c"]), "several columns named 'c'"),
+        (pl.LazyFrame({"c": ["a"]}).cast(pl.Int64), "the Polars query failed"),
+        ({"c": [1]}, "A dict cannot be read"),
+        ([], "No input is named"),
+    ],
+)
+def test_a_fault_is_named(read, data, message):
+    with pytest.raises(InputError, match=message):
+        read(data, {"c": "value"})
+
+
+@pytest.mark.parametrize("rows", [0, 1, 3])
+def test_a_lone_batch_has_the_types_that_its_schema_promises(rows):
+    table = TABLE.with_columns(long=pl.lit(7, pl.UInt64), text=pl.lit("0.5"))
+    kinds = KINDS | {"long": "id", "text": "number"}
+    wants = {name: Want(name, Kind[kind.upper()]) for name, kind in kinds.items()}
+    converted = convert_batch(table.head(rows), wants, TextOptions(), first_position=10)
+    assert converted.schema == target_types(table.schema, wants)
+    assert converted.select("at", "long", "text").rows() == [
+        (10 + row, "7", 0.5) for row in range(rows)
+    ]

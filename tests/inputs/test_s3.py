@@ -1,0 +1,143 @@
+import gzip
+import io
+import os
+import socket
+from datetime import UTC, date, datetime
+
+import boto3
+import polars as pl
+import pytest
+from moto.server import ThreadedMotoServer
+
+from evalframe._errors import EnvironmentFailure, InputError
+from evalframe._inputs import open_source
+from evalframe._inputs.faults import reading
+from evalframe._options import TextOptions
+
+KEY, SECRET, TOKEN = "dummy-key-id", "dummy-secret-key", "dummy-session-token"
+N = {"n": "value"}
+
+
+def parquet(**columns):
+    file = io.BytesIO()
+    pl.DataFrame(columns).write_parquet(file)
+    return file.getvalue()
+
+
+OBJECTS = {
+    "table/v=1.1/a.parquet": parquet(n=[1], t=[datetime(2026, 3, 1, 23, tzinfo=UTC)]),
+    "table/v=1.10/a.parquet": parquet(n=[2], t=[datetime(2026, 3, 2, 23, tzinfo=UTC)]),
+    "table/v=1.10/.a.parquet.crc": b"crc",
+    "table/_temporary/a.parquet": parquet(n=[9]),
+    "table/_SUCCESS": b"",
+    "table-old/a.parquet": parquet(n=[8]),
+    "odd/run[1].parquet": parquet(n=[3]),
+    "odd/run1.parquet": parquet(n=[4]),
+    "spaced/v=a%2Fb c/000000_0": parquet(n=[5]),
+    "long.parquet": parquet(n=range(250)),
+    "long.csv.gz": gzip.compress(
+        b"Title\nn;s\n" + b"".join(b"%d;0,5\n" % n for n in range(250)),
+    ),
+    "cut.parquet": parquet(n=range(100))[:200],
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def bucket():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        settings = {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
+            "AWS_ACCESS_KEY_ID": KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+            "AWS_SESSION_TOKEN": TOKEN,
+            "AWS_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "POLARS_CLOUD_MAX_RETRIES": "0",
+            "NO_PROXY": "127.0.0.1",
+            "no_proxy": "127.0.0.1",
+        }
+        for name, value in settings.items():
+            patch.setenv(name, value)
+        client = boto3.Session().client("s3")
+        client.create_bucket(Bucket="scores")
+        for key, body in OBJECTS.items():
+            client.put_object(Bucket="scores", Key=key, Body=body)
+        client.close()
+        yield
+    server.stop()
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "s3://scores/table",
+        "s3a://scores/table/",
+        "s3://scores/table/*/*.parquet",
+        "s3://scores/tabl?/**/a.parquet",
+        "s3://scores/table/v=1.*",
+    ],
+)
+def test_a_folder_with_partitions(read, address):
+    assert read(address, {"v": "key", **N}) == {"v": ["1.1", "1.10"], "n": [1, 2]}
+
+
+def test_a_key_that_exists_is_never_a_glob(read):
+    assert read("s3://scores/odd/run[1].parquet", N) == {"n": [3]}
+
+
+def test_escapes_spaces_and_files_with_no_extension(read):
+    assert read("s3://scores/spaced", {"v": "key", **N}) == {"v": ["a/b c"], "n": [5]}
+
+
+@pytest.mark.parametrize("key", ["long.parquet", "long.csv.gz"])
+def test_an_object_is_read_in_batches(batches, key):
+    found = batches(f"s3://scores/{key}", N, batch_rows=100)
+    assert max(batch.height for batch in found) <= 100
+    assert pl.concat(found)["n"].to_list() == list(range(250))
+
+
+def test_objects_of_other_days_are_left_out(read):
+    source = open_source("s3://scores/table", TextOptions())
+    day = source.within("t", "Asia/Tokyo", date(2026, 3, 2), date(2026, 3, 3))
+    assert read(day, N) == {"n": [1]}
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        ("s3://gone/a.parquet", "s3://gone/a.parquet: there is no such bucket"),
+        ("s3://scores/tab", "s3://scores/tab: there is no such object or folder"),
+        ("s3://scores/tab/", "There is nothing at s3://scores/tab/"),
+        ("s3://scores/table/*.csv", "There is nothing at"),
+        ("s3://scores/cut.parquet", "s3://scores/cut.parquet is empty, cut off or not Parquet"),
+        (f"s3://{KEY}:{SECRET}@scores/table", "must not carry credentials"),
+        (f"s3://{KEY}:a/{SECRET}@scores/table", "must not carry credentials"),
+        (f"s3://scores/table?X-Amz-Signature={SECRET}", "must not carry credentials"),
+        (f"https://me:{SECRET}@127.0.0.1/a.csv?sig={TOKEN}", "Give a path or an s3:// address"),
+    ],
+)
+def test_a_bad_address_is_named_without_its_secrets(read, address, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        read(address, N)
+    assert not [secret for secret in (KEY, SECRET, TOKEN) if secret in str(refusal.value)]
+
+
+def test_a_server_that_is_down_is_the_environment_s_fault(read, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        with pytest.raises(EnvironmentFailure, match="s3://down/a could not be fetched"):
+            read("s3://down/a", N)
+
+
+def test_a_server_s_echo_of_the_credentials_is_dropped():
+    said = f"Generic S3 error: 403 for {KEY}: <?xml?><Error><Signed>{TOKEN[1:]}</Signed></Error>"
+    with pytest.raises(EnvironmentFailure) as failure, reading("s3://scores/a"):
+        raise OSError(said)
+    assert "403 for ***: )" in str(failure.value)
