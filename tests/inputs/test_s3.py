@@ -38,6 +38,7 @@ OBJECTS = {
     "long.csv.gz": gzip.compress(
         b"Title\nn;s\n" + b"".join(b"%d;0,5\n" % n for n in range(250)),
     ),
+    "mac.csv": b"n,s\r1,2\r",
     "cut.parquet": parquet(n=range(100))[:200],
 }
 
@@ -115,6 +116,7 @@ def test_objects_of_other_days_are_left_out(read):
         ("s3://scores/tab", "s3://scores/tab: there is no such object or folder"),
         ("s3://scores/tab/", "There is nothing at s3://scores/tab/"),
         ("s3://scores/table/*.csv", "There is nothing at"),
+        ("s3://scores/mac.csv", "ends its lines with a carriage return alone"),
         ("s3://scores/cut.parquet", "s3://scores/cut.parquet is empty, cut off or not Parquet"),
         (f"s3://{KEY}:{SECRET}@scores/table", "must not carry credentials"),
         (f"s3://{KEY}:a/{SECRET}@scores/table", "must not carry credentials"),

@@ -21,6 +21,7 @@ FORMS = {
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "BOM before a quote": "\ufeff" + QUOTED,
     "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
+    "carriage returns alone": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t"),
     "pipes": CLEAN.replace(",", "|"),
     "semicolons": EUROPEAN,
@@ -78,6 +79,11 @@ def test_a_first_row_of_missing_values_is_not_the_header(read, save):
     assert read(path, KINDS)["score"] == [None, *TABLE["score"]]
 
 
+def test_a_segment_may_be_named_total(read, save):
+    path = save(f"{HEADER}\nTotal,0,0.5\nLund,0,0.5\nTotal,1,0.5\n")
+    assert read(path, KINDS, batch_rows=1)["town"] == ["Total", "Lund", "Total"]
+
+
 def test_columns_may_be_named_by_numbers(read, save):
     assert read(save("Run 5\ntruth,0,1\n1,0.25,0.75\n"), {"1": "number"}) == {"1": [0.75]}
 
@@ -97,7 +103,7 @@ FAULTS = {
     "a footer": (CLEAN + "(3 rows)\n", "line 5: .*a note or a total"),
     "stray quotes": (CLEAN + '"Lund,1,0.5\n"Lund",0,0.5\n', "line 5: the row cannot be read"),
     "an open quote far from the end": (CLEAN + '"' + BODY * 5000, "line 5: the row cannot be"),
-    "carriage returns alone": (CLEAN.replace("\n", "\r"), "carriage return.*CSV UTF-8"),
+    "a total": (LONG + "Total,202,151.5\n,,\n", "ends with a total, 'Total,202,151.5'"),
     "Latin-1": (CLEAN.encode("latin-1"), "table.csv holds text that is not UTF-8"),
     "Latin-1 far down": (LONG.encode() + "Åhus,1,0.5".encode("latin-1"), "not UTF-8"),
     "UTF-16": (CLEAN.encode("utf-16"), "not UTF-8. Save it again as UTF-8"),

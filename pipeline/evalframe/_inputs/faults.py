@@ -13,7 +13,14 @@ from evalframe._errors import EnvironmentFailure, EvalframeError, InputError
 _SECRET_SETTINGS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _SHORTEST_SECRET = 6
 _LONGEST_DETAIL = 300
-_FAILURES = (OSError, EOFError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_FAILURES = (
+    OSError,
+    EOFError,
+    UnicodeDecodeError,
+    zlib.error,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
 
 
 def is_remote(path: str) -> bool:

@@ -1,0 +1,115 @@
+"""Splits the lines of a text file into cells, with every row checked against the header."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._inputs.header import BOM, Layout
+from evalframe._inputs.table import Rows, slot
+
+_QUOTING = "A cell that holds a quote is put in quotes, with its own quotes written twice."
+_TOTALS = "(grand )?totals?|sum|average|summe|gesamt"
+_SHOWN = 80
+
+
+def split_rows(
+    batches: Iterable[pl.Series], name: str, layout: Layout, fields: Sequence[int]
+) -> Iterator[Rows]:
+    """Polars lets a short or long row pass when it reads only some columns, so check each line."""
+    mark = _escaped(layout.delimiter)
+    total = rf'(?i)^[\s"{mark}]*({_TOTALS}):?[\s"]*{mark}'
+    unfinished = last = pl.Series("line", dtype=pl.String)
+    line_number, totals = layout.header_lines + 1, 0
+    for fresh in batches:
+        lines = pl.concat([unfinished, fresh])
+        filled = lines.filter(lines.str.contains(rf'[^\s"{mark}]'))
+        cells, used = None if len(unfinished) else _split_plain(filled, layout, fields), len(lines)
+        if cells is None:
+            cells, used = _split_irregular(lines.to_list(), layout, fields, name, line_number)
+        totals += int(fresh.str.contains(total).sum())
+        last = filled.tail(1) if len(filled) else last
+        unfinished = lines.slice(used)
+        line_number += used
+        stripped = pl.all().str.strip_chars()
+        yield cells.lazy().select(pl.when(stripped != "").then(stripped)), cells.height
+    if len(unfinished):
+        raise InputError(
+            f"{name}, line {line_number:,}: a quote is never closed, so the file may be cut off. "
+            + _QUOTING
+        )
+    if totals == 1 and last.str.contains(total).any():
+        raise InputError(
+            f"{name} ends with a total, {last[0][:_SHOWN]!r}, which would count as one more "
+            "example. Remove that row or, if it is an example, move it up."
+        )
+
+
+def _escaped(delimiter: str) -> str:
+    return rf"\x{ord(delimiter):02x}"
+
+
+def _split_plain(lines: pl.Series, layout: Layout, fields: Sequence[int]) -> pl.DataFrame | None:
+    """The cells, if each line is one well-formed row."""
+    mark = _escaped(layout.delimiter)
+    cell = rf'(?:"(?:[^"]|"")*"|[^"\r{mark}]*)'
+    row = f"^(?:{cell}{mark}){{{len(layout.names) - 1}}}{cell}$"
+    header = rf'[\s"]*{mark}[\s"]*'.join(map(pl.escape_regex, layout.header))
+    if lines.is_empty() or not lines.str.contains(row).all() or lines.str.contains(header).any():
+        return None
+    text = io.BytesIO()
+    text.write(b"\n")
+    lines.to_frame().write_csv(text, include_header=False, quote_style="never")
+    table = pl.scan_csv(
+        text.getvalue(),
+        has_header=False,
+        skip_lines=1,
+        separator=layout.delimiter,
+        infer_schema=False,
+    )
+    return table.select(pl.nth(field).alias(slot(i)) for i, field in enumerate(fields)).collect()
+
+
+def _split_irregular(
+    lines: list[str], layout: Layout, fields: Sequence[int], name: str, first_line: int
+) -> tuple[pl.DataFrame, int]:
+    """The cells and the count of lines used; the rest open a row that the next batch ends."""
+    ended = [line.removeprefix(BOM).rstrip("\r") + "\n" for line in lines]
+    parse = partial(csv.reader, delimiter=layout.delimiter, skipinitialspace=True)
+    reader, rows, used = parse([*ended, "\n"]), [], 0
+    try:
+        for row in reader:
+            if reader.line_num > len(lines):
+                break
+            if reader.line_num > used + 1:
+                # Two stray quotes would otherwise swallow the rows between them.
+                list(parse(ended[used : reader.line_num], strict=True))
+            # Files that were joined end to end repeat their header.
+            if "".join(row).strip() and tuple(map(str.strip, row)) != layout.header:
+                if len(row) != len(layout.names):
+                    raise InputError(_ragged(f"{name}, line {first_line + used:,}", row, layout))
+                rows.append([row[field] for field in fields])
+            used = reader.line_num
+    except csv.Error as error:
+        problem = str(error).partition(" - ")[0]
+        raise InputError(
+            f"{name}, line {first_line + used:,}: the row cannot be read ({problem}). {_QUOTING}"
+        ) from None
+    schema = dict.fromkeys(map(slot, range(len(fields))), pl.String)
+    return pl.DataFrame(rows, schema, orient="row"), used
+
+
+def _ragged(place: str, row: Sequence[str], layout: Layout) -> str:
+    fix = (
+        f"Put quotes around a cell that holds {layout.delimiter!r}, or name another --delimiter."
+        if len(row) > len(layout.names)
+        else "The file may be cut off. Complete the row, or remove it if it is a note or a total."
+    )
+    shown = layout.delimiter.join(row)[:_SHOWN]
+    return (
+        f"{place}: {shown!r} has {len(row)} {'cell' if len(row) == 1 else 'cells'}, but the "
+        f"header in line {layout.header_lines} has {len(layout.names)}. {fix}"
+    )
