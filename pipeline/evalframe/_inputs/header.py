@@ -64,7 +64,9 @@ def find_layout(path: str, sample: Sequence[str], delimiter: str | None) -> Layo
             f"{path} ends its lines with a carriage return alone, as 'CSV (Macintosh)' does. "
             "Save it again as 'CSV UTF-8'."
         )
-    tried = {mark: _rows(lines, mark) for mark in delimiter or DELIMITERS}
+    text = "".join(lines)
+    marks = delimiter or [mark for mark in DELIMITERS if mark in text or mark == ","]
+    tried = {mark: _rows(lines, mark) for mark in marks}
     delimiter = max(tried, key=lambda mark: _regularity(tried[mark], mark))
     rows = tried[delimiter]
     if not rows:
