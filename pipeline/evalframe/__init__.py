@@ -8,12 +8,29 @@ from evalframe._version import __version__
 
 if TYPE_CHECKING:
     from evalframe._api.evaluate import evaluate
+    from evalframe._api.export import export
+    from evalframe._api.listing import metrics
+    from evalframe._api.report import report
     from evalframe._api.result import Result
+    from evalframe._api.run import run
+    from evalframe._api.slices import slices
+    from evalframe._api.split import split
+    from evalframe._api.training import cross_predict, cv
+    from evalframe._metrics.catalogue import metric
 
 # Loaded on first use, so that `evalframe --help` never waits for Polars.
 _HOMES = {
     "Result": "_api.result",
+    "cross_predict": "_api.training",
+    "cv": "_api.training",
     "evaluate": "_api.evaluate",
+    "export": "_api.export",
+    "metric": "_metrics.catalogue",
+    "metrics": "_api.listing",
+    "report": "_api.report",
+    "run": "_api.run",
+    "slices": "_api.slices",
+    "split": "_api.split",
 }
 
 __all__ = [
@@ -23,7 +40,16 @@ __all__ = [
     "InputError",
     "Result",
     "__version__",
+    "cross_predict",
+    "cv",
     "evaluate",
+    "export",
+    "metric",
+    "metrics",
+    "report",
+    "run",
+    "slices",
+    "split",
 ]
 
 

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from evalframe._errors import InputError, suggestion
 
+DEFAULT_REPLICATES = 1000
 MOST_REPLICATES = 100_000
 MOST_CURVE_POINTS = 1_000_000
 
@@ -66,6 +67,12 @@ class Options(ColumnOptions, frozen=True, kw_only=True):
     curves: Annotated[int, Meta(ge=0, le=MOST_CURVE_POINTS)] = 100
     min_rows: Annotated[int, Meta(ge=0)] = 0
     engine: Literal["polars", "spark"] | None = None
+
+    @property
+    def replicates(self) -> int:
+        """`bootstrap`, or the default number where another option implies one."""
+        is_implied = self.cluster is not None or self.exact_bootstrap or self.keep_replicates
+        return self.bootstrap or DEFAULT_REPLICATES * is_implied
 
 
 S = TypeVar("S", bound=Struct)

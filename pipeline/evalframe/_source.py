@@ -106,6 +106,11 @@ def require_column(columns: Sequence[str], name: str, flag: str) -> str:
 
 def as_text(values: pl.Series) -> pl.Series:
     """Keys and labels as they appear in the output tables."""
+    # Polars reads a name such as ^g$ as a pattern, even a Series' own.
+    return _spelt(values.alias("")).alias(values.name)
+
+
+def _spelt(values: pl.Series) -> pl.Series:
     if values.dtype.is_float():
         # A whole number is spelt alike whether or not a null made pandas store it as a float.
         return values.fill_nan(None).cast(pl.String).str.replace(r"\.0$", "").replace("-0", "0")

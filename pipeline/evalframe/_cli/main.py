@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from evalframe._cli import evaluate
+from evalframe._cli import evaluate, export, metrics, report, run, slices, split
 from evalframe._version import __version__
 
 app = typer.Typer(
@@ -16,7 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("evaluate")(evaluate.command)
+for _module in (evaluate, split, run, slices, report, export, metrics):
+    app.command(_module.__name__.rpartition(".")[2])(_module.command)
 
 
 def _print_version(wanted: bool) -> None:

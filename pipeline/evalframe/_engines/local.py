@@ -16,6 +16,7 @@ from evalframe._source import Batches, Part
 
 T = TypeVar("T")
 MERGE_EVERY = 16
+MERGE_BYTES = 32 * 10**6
 
 
 class LocalEngine:
@@ -109,10 +110,17 @@ def _joined(fragments: list[Held]) -> list[pl.DataFrame]:
 
 
 def _merged(summaries: Iterable[T], merge: Callable[[list[T]], T]) -> list[T]:
-    """At most MERGE_EVERY summaries that stand for them all."""
+    """A few summaries that stand for them all, at most about twice their merged size."""
     waiting: list[T] = []
     for summary in summaries:
-        if len(waiting) == MERGE_EVERY:
+        sizes = [_size(one) for one in waiting]
+        if len(waiting) == MERGE_EVERY or sum(sizes[1:]) > max([MERGE_BYTES, *sizes[:1]]):
             waiting = [merge(waiting)]
         waiting.append(summary)
     return waiting
+
+
+def _size(summary: object) -> float:
+    if isinstance(summary, list):
+        return sum(map(_size, summary))
+    return summary.estimated_size() if isinstance(summary, pl.DataFrame) else 0

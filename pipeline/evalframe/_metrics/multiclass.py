@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from inspect import getdoc
 
-import polars as pl
-
 from evalframe._metrics import ranking, thresholded
 from evalframe._metrics.averages import macro_average
 from evalframe._metrics.catalogue import (
@@ -39,7 +37,9 @@ _ONE_TRUE_CLASS = (POSITIVES > 0).sum() == 1
 
 def _across(scope: Scope, bounds: Bounds, default: bool = False) -> Callable[[Define], Define]:
     def declare(define: Define) -> Define:
-        plain = Metric(define.__name__, "multiclass", define, getdoc(define) or "", "higher", bounds)
+        plain = Metric(
+            define.__name__, "multiclass", define, getdoc(define) or "", "higher", bounds
+        )
         register(replace(plain, scope=scope, across=True, default=default))
         return define
 

@@ -14,7 +14,7 @@ from evalframe._metrics.totals import (
     Step,
     curve_best,
     curve_sum,
-    located_curve_sum,
+    sloped_curve_sum,
     weighted_sum,
 )
 
@@ -28,7 +28,7 @@ _RUN = Step.new_fp / Step.negatives
 _PLACEMENT = 1 - FPR + _RUN / 2
 """The share of the negatives that this step's positives outrank, a tie counting half."""
 
-AUC = located_curve_sum(
+AUC = sloped_curve_sum(
     _RISE * _PLACEMENT,
     slopes={
         "new_tp": _PLACEMENT / Step.positives,
@@ -52,9 +52,7 @@ def _delong_variance() -> pl.Expr:
         for power in (1, 2)
     )
     variances = [
-        unbiased(
-            squares_about(AUC, weighted_sum(rows, 2), *sums) / weight**2, effective_rows(rows)
-        )
+        unbiased(squares_about(AUC, weighted_sum(rows, 2), *sums) / weight**2, effective_rows(rows))
         for rows, weight, sums in (
             (IS_POSITIVE, POSITIVES, of_positives),
             (~IS_POSITIVE, NEGATIVES, of_negatives),
@@ -90,7 +88,7 @@ def average_precision() -> Formula:
     prevalence, so compare it between models, not between segments.
     """
     precision = Step.tp / FLAGGED
-    value = located_curve_sum(
+    value = sloped_curve_sum(
         _RISE * precision,
         slopes={
             "new_tp": precision / Step.positives,

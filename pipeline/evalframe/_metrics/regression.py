@@ -12,8 +12,8 @@ from evalframe._metrics.totals import (
     TOLERANCE,
     TRUTH,
     Step,
+    curve_sum,
     largest,
-    located_curve_sum,
     spread,
     total,
 )
@@ -60,7 +60,7 @@ def median_ae() -> Formula:
     halves = (Step.positives / 2 * (1 + side * TOLERANCE) for side in (-1, 1))
     crossings = (((Step.tp - Step.new_tp < half) & (Step.tp >= half)) * 0.5 for half in halves)
     middle = pl.sum_horizontal(crossings) * Step.threshold
-    return Formula(located_curve_sum(middle, near=0.5))
+    return Formula(curve_sum(middle))
 
 
 def _explained(unexplained: pl.Expr) -> Formula:

@@ -40,6 +40,7 @@ class Choice:
     probabilities: bool
     scope: str
     across: bool
+    built_in: bool
     formula: Formula
 
     @property
@@ -66,6 +67,13 @@ class Choice:
     def needs_scores(self) -> bool:
         uses_scores = self.is_ordered or bool(self._row_columns & _SCORE_COLUMNS)
         return uses_scores and self.task != "regression"
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why the value can be null, besides a lack of rows."""
+        reasons = ["no_threshold"] * self.needs_threshold
+        reasons += ["not_probabilities"] * self.probabilities
+        return list(dict.fromkeys(reasons + [reason for _, reason in self.formula.undefined]))
 
     @property
     def has_closed_form(self) -> bool:
@@ -95,8 +103,18 @@ def choose(metric: Metric, parameter: float | None) -> Choice:
         metric.probabilities,
         metric.scope,
         metric.across,
+        metric.built_in,
         formula,
     )
+
+
+def example_of(metric: Metric) -> Choice:
+    return choose(metric, float(metric.parameter.example) if metric.parameter else None)
+
+
+def finds_threshold(name: str) -> bool:
+    metric = CATALOGUE.get(("binary", name))
+    return metric is not None and example_of(metric).formula.threshold is not None
 
 
 def metrics_of(task: Task) -> list[Metric]:
@@ -150,11 +168,7 @@ def select(names: Iterable[str], task: Task, *, has_scores: bool) -> list[Choice
         if choice.needs_scores and not has_scores:
             flag = "--score" if task == "binary" else "--class-score"
             raise InputError(f"{choice.label} needs scores. Name their column with {flag}.")
-    defaults = (
-        choose(metric, float(metric.parameter.example) if metric.parameter else None)
-        for metric in metrics_of(task)
-        if metric.default
-    )
+    defaults = (example_of(metric) for metric in metrics_of(task) if metric.default)
     chosen = asked or [choice for choice in defaults if has_scores or not choice.needs_scores]
     return list({(choice.name, choice.parameter): choice for choice in chosen}.values())
 

@@ -74,10 +74,8 @@ class Largest(Total):
     pass
 
 
-@dataclass(frozen=True, eq=False)
 class CurveTotal(Total):
-    near: float | None = None
-    """The share of the positives around which the total is decided, if that is known."""
+    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +85,7 @@ class CurveSum(CurveTotal):
 
 
 class CurveBest(CurveTotal):
-    """The largest term; `<name>_at` holds its threshold and `<name>_rank` the positives so far."""
+    """The largest term; `<name>_at` holds its threshold."""
 
 
 _KNOWN: dict[str, Total] = {}
@@ -136,14 +134,11 @@ def largest(term: pl.Expr) -> pl.Expr:
 
 def curve_sum(term: pl.Expr) -> pl.Expr:
     """The sum of an expression of `Step` columns over a segment's curve."""
-    return located_curve_sum(term)
+    return sloped_curve_sum(term, {})
 
 
-def located_curve_sum(
-    term: pl.Expr, *, near: float | None = None, slopes: Mapping[str, pl.Expr] | None = None
-) -> pl.Expr:
-    name = _name(f"curve{near}{len(slopes or ())}", term)
-    return _column(CurveSum(name, term, near, slopes or {}))
+def sloped_curve_sum(term: pl.Expr, slopes: Mapping[str, pl.Expr]) -> pl.Expr:
+    return _column(CurveSum(_name(f"curve{len(slopes)}", term), term, slopes))
 
 
 def curve_best(term: pl.Expr) -> tuple[pl.Expr, pl.Expr]:

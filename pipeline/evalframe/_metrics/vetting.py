@@ -1,17 +1,15 @@
 """Checks of a user's formula, for mistakes that would otherwise give a wrong number."""
 
-import polars as pl
-
 from evalframe._errors import InputError, listing
 from evalframe._metrics.catalogue import Metric
 from evalframe._metrics.formula import Formula
 from evalframe._metrics.totals import CurveTotal, Step, strays_in, totals_in
 
-_CLASS_ROWS = {"positive": pl.Boolean, "flagged": pl.Boolean, "score": pl.Float64}
+_CLASS_ROWS = {"positive", "flagged", "score"}
 _ROWS = {
     "binary": _CLASS_ROWS,
-    "multiclass": {"correct": pl.Boolean, "true_class_score": pl.Float64},
-    "regression": {"truth": pl.Float64, "prediction": pl.Float64},
+    "multiclass": {"correct", "true_class_score"},
+    "regression": {"truth", "prediction"},
 }
 _STEP_COLUMNS = {name for name in vars(Step) if not name.startswith("_")}
 

@@ -1,0 +1,51 @@
+"""`evalframe.metrics`."""
+
+from typing import Any
+
+import polars as pl
+from msgspec import Struct
+
+from evalframe._metrics.plugins import load_plugins
+from evalframe._metrics.selection import example_of, metrics_of
+from evalframe._options import Task, parse
+
+_TASKS: tuple[Task, ...] = ("binary", "multiclass", "regression")
+_SCHEMA = {
+    **dict.fromkeys(("task", "metric", "parameter", "better"), pl.String),
+    **dict.fromkeys(("low", "high"), pl.Float64),
+    "default": pl.Boolean,
+    **dict.fromkeys(("definition", "use", "undefined"), pl.String),
+}
+
+
+class _ListingOptions(Struct, frozen=True, kw_only=True):
+    task: Task | None = None
+    plugin: tuple[str, ...] = ()
+
+
+def metrics(**options: Any) -> pl.DataFrame:
+    """The catalogue: a row for each metric of each task, your own included.
+
+    Args:
+        **options: `task` lists one task's metrics; `plugin` loads your own first.
+    """
+    checked = parse(_ListingOptions, options)
+    load_plugins(checked.plugin)
+    rows = []
+    for task in [checked.task] if checked.task else _TASKS:
+        for metric in metrics_of(task):
+            definition, _, use = metric.description.partition("\n\n")
+            rows.append(
+                (
+                    task,
+                    metric.label,
+                    str(metric.parameter) if metric.parameter else None,
+                    metric.better,
+                    *metric.bounds,
+                    metric.default,
+                    " ".join(definition.split()),
+                    " ".join(use.split()) or None,
+                    ", ".join(example_of(metric).reasons) or None,
+                )
+            )
+    return pl.DataFrame(rows, schema=_SCHEMA, orient="row")

@@ -1,0 +1,64 @@
+"""What `evaluate`, `slices` and `run` return."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from evalframe._tables import TABLES
+
+if TYPE_CHECKING:
+    import altair
+
+    from evalframe._storage.files import AnyPath
+
+
+class _Table:
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, result: "Result", _: type) -> pl.DataFrame:
+        if result is None:
+            return self  # Asked of the class, as `help` does.
+        return result._tables.get(self._name, TABLES[self._name].empty())
+
+
+class Result:
+    """One Polars DataFrame per table. A table that was not computed is there, with no rows."""
+
+    metrics = _Table()
+    confusion = _Table()
+    curves = _Table()
+    calibration = _Table()
+    fold_summary = _Table()
+    comparisons = _Table()
+    replicates = _Table()
+    checks = _Table()
+    slices = _Table()
+    runs = _Table()
+
+    def __init__(self, tables: Mapping[str, pl.DataFrame], owned: Collection[str] = ()) -> None:
+        """Not for users. `owned` are the tables that the command could have computed."""
+        self._tables = dict(tables)
+        self._owned = owned
+
+    def write(self, folder: "AnyPath") -> None:
+        """Write `folder/<table>.parquet`, in place of the same command's earlier tables."""
+        from evalframe._storage.folder import publish
+
+        publish(folder, self._tables, self._owned)
+
+    def charts(self) -> "dict[str, altair.TopLevelMixin]":
+        """The report's charts by name, as Altair objects. Needs the `report` extra."""
+        from evalframe._report import charts_of
+
+        return charts_of(self._tables)
+
+    def _repr_html_(self) -> str | None:
+        from evalframe._report import notebook_html
+
+        return notebook_html(self._tables)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name}: {rows.height:,} rows" for name, rows in self._tables.items())
+        return f"<evalframe.Result {sizes}>"

@@ -1,0 +1,185 @@
+"""The summary of an evaluation: the models side by side, then what most deserves a look."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import polars as pl
+
+from evalframe._api.result import Result
+from evalframe._cli.terminal import GAP, Row, Terminal, estimate, interval, number
+from evalframe._metrics.selection import finds_threshold, label_column
+from evalframe._tables import OVERALL
+
+MOST_MODELS = 12
+MOST_TARGETS = 12
+MOST_MATRICES = 4
+MOST_MATRIX_LABELS = 8
+WEAKEST_SEGMENTS = 5
+_HEADLINES = ("roc_auc", "balanced_accuracy", "mae", "f1")
+_POOLED = pl.col("fold").is_null()
+_OVERALL = (pl.col("segment_by") == OVERALL) & _POOLED
+_UNTARGETED = pl.col("target").is_null()
+
+
+def print_summary(result: Result) -> None:
+    terminal = Terminal()
+    if result.metrics.is_empty():
+        return
+    is_whole = (result.metrics["grain"] == "all").any()
+    period = None if is_whole else result.metrics["period"].max()
+    models = result.metrics["model"].unique(maintain_order=True)
+
+    def shown(table: pl.DataFrame) -> pl.DataFrame:
+        is_listed = pl.col("model").is_in(models.head(MOST_MODELS).implode())
+        table = table.filter(pl.col("period").eq_missing(pl.lit(period, pl.Date)), is_listed)
+        return table.with_columns(name=label_column()) if "metric" in table.columns else table
+
+    metrics = shown(result.metrics)
+    overall = metrics.filter(_OVERALL)
+    levels = overall["confidence"].drop_nulls()
+    title = "Overall" if period is None else f"Overall, {overall['grain'][0]} of {period!s}"
+    terminal.say(title + (f", with {levels[0] * 100:g}% intervals" if len(levels) else ""), "bold")
+    _side_by_side(terminal, overall.filter(_UNTARGETED), _with_cutoff, counts=overall)
+    if len(models) > MOST_MODELS:
+        terminal.say(f"{len(models) - MOST_MODELS:,} more models are in the tables.")
+    _targets(terminal, overall.filter(~_UNTARGETED))
+    _folds(terminal, shown(result.fold_summary).filter(_OVERALL, _UNTARGETED))
+    _comparisons(terminal, shown(result.comparisons).filter(_POOLED, _UNTARGETED))
+    _weakest(terminal, metrics.filter(_POOLED, _UNTARGETED))
+    matrices = shown(result.confusion).filter(_OVERALL).partition_by("model")
+    for matrix in matrices[:MOST_MATRICES]:
+        _confusion(terminal, matrix)
+
+
+def _with_cutoff(row: Row) -> str:
+    is_found = row["threshold"] is not None and finds_threshold(row["metric"])
+    return estimate(row) + (f" at {row['threshold']!r}" if is_found else "")
+
+
+def _side_by_side(
+    terminal: Terminal,
+    rows: pl.DataFrame,
+    cell: Callable[[Row], str],
+    counts: pl.DataFrame | None = None,
+) -> None:
+    columns: dict[str, dict[str, str]] = {}
+    for row in rows.iter_rows(named=True):
+        columns.setdefault(row["model"], {})[row["name"]] = cell(row)
+    for row in [] if counts is None else counts.unique("model", maintain_order=True).to_dicts():
+        own = columns.setdefault(row["model"], {})
+        own["rows"] = f"{row['n']:,}"
+        if row["n_excluded"]:
+            own["rows left out"] = f"{row['n_excluded']:,}"
+    names = list(dict.fromkeys(name for own in columns.values() for name in own))
+    room = terminal.width - max(map(len, names))
+    for place, models in enumerate(_fitting(columns, room)):
+        if place:
+            terminal.say("")
+        body = ([name, *(columns[model].get(name, "") for model in models)] for name in names)
+        terminal.table(["", *models], body, texts=1 + len(models))
+
+
+def _fitting(columns: dict[str, dict[str, str]], room: int) -> Iterator[Sequence[str]]:
+    """As many models at a time as the terminal has room for."""
+    models: list[str] = []
+    used = 0
+    for model, cells in columns.items():
+        width = GAP + max(min(len(model), 24), *map(len, cells.values()))
+        if models and used + width > room:
+            yield models
+            models, used = [], 0
+        models.append(model)
+        used += width
+    yield models
+
+
+def _targets(terminal: Terminal, rows: pl.DataFrame) -> None:
+    for own in rows.partition_by("model")[:MOST_MATRICES]:
+        terminal.heading(f"{own['model'][0]}, by target")
+        targets = own.partition_by("target")
+        names = targets[0]["name"].head(7)
+        body = (
+            [one["target"][0], *("-" if v is None else number(v) for v in one["value"].head(7))]
+            for one in targets[:MOST_TARGETS]
+        )
+        terminal.table(["", *names], body)
+        if len(targets) > MOST_TARGETS:
+            terminal.say(f"{len(targets) - MOST_TARGETS:,} more are in the tables.")
+
+
+def _folds(terminal: Terminal, rows: pl.DataFrame) -> None:
+    def cell(row: Row) -> str:
+        train = "" if row["train_mean"] is None else f", train {number(row['train_mean'])}"
+        undefined = f", {row['n_undefined']} undefined" if row["n_undefined"] else ""
+        return estimate(row, "mean") + train + undefined
+
+    if not rows.is_empty():
+        count = (rows["n_folds"] + rows["n_undefined"]).max()
+        terminal.heading("Test and train" if count == 1 else f"Mean over {count!s} folds")
+        _side_by_side(terminal, rows, cell)
+
+
+def _comparisons(terminal: Terminal, rows: pl.DataFrame) -> None:
+    def cell(row: Row) -> str:
+        if row["difference"] is None:
+            return f"({row['status']})"
+        return f"{number(row['difference'], '+')} {interval(row)} {row['verdict']}"
+
+    judged = rows.filter(_OVERALL, pl.col("verdict").is_not_null() | (pl.col("status") != "ok"))
+    if judged.is_empty():
+        return
+    terminal.heading(f"Difference from {rows['baseline'][0]}")
+    _side_by_side(terminal, judged, cell)
+    worse = rows.filter(~_OVERALL, verdict="worse").join(
+        judged.filter(pl.col("verdict") != "worse"), on=["model", "name"], how="semi"
+    )
+    for row in worse.sort("p_adjusted").head(WEAKEST_SEGMENTS).iter_rows(named=True):
+        terminal.say(
+            f"{row['model']} is worse in {row['segment_by']} = {row['segment']}: "
+            f"{row['name']} {number(row['difference'], '+')}"
+        )
+
+
+def _weakest(terminal: Terminal, rows: pl.DataFrame) -> None:
+    value, better = pl.col("value"), pl.col("better")
+    loss = pl.when(better == "higher").then(-value).when(better == "lower").then(value)
+    loss = loss.when(better == "zero").then(value.abs())
+    rows = rows.filter(loss > loss.filter(_OVERALL).first().over("model", "name"))
+    if rows.is_empty():
+        return
+    names = rows["name"].unique(maintain_order=True).to_list()
+    name = next((name for name in _HEADLINES if name in names), names[0])
+    rows = rows.filter(name=name)
+    # Ranked by the interval's kinder end, so that a few unlucky rows do not lead the list.
+    low, high = (
+        pl.col(end) if rows[end].count() else pl.col("value") for end in ("ci_low", "ci_high")
+    )
+    badness = {"higher": -high, "lower": low, "zero": pl.max_horizontal(low, -high)}
+    ranked = rows.sort(badness[rows["better"][0]], descending=True, nulls_last=True)
+    each = max(2, WEAKEST_SEGMENTS + 1 - rows["model"].n_unique())
+    weakest = ranked.group_by("model").head(each).sort("model", maintain_order=True)
+    terminal.heading(f"Weakest segments by {name}")
+    body = (
+        [row["model"], row["segment_by"], row["segment"], estimate(row), f"{row['n']:,}"]
+        for row in weakest.iter_rows(named=True)
+    )
+    terminal.table(["model", "by", "segment", name, "rows"], body, texts=4)
+
+
+def _confusion(terminal: Terminal, matrix: pl.DataFrame) -> None:
+    labels = sorted({*matrix["truth"], *matrix["predicted"]})
+    threshold, is_weighted = matrix["threshold"][0], (matrix["n"] != matrix["weight"]).any()
+    terminal.heading(
+        f"Confusion matrix of {matrix['model'][0]}"
+        + ("" if threshold is None else f" at {threshold!r}")
+        + (", in weight" if is_weighted else "")
+    )
+    cells = {
+        (row["truth"], row["predicted"]): number(row["weight"]) if is_weighted else f"{row['n']:,}"
+        for row in matrix.sort("weight", descending=True).iter_rows(named=True)
+    }
+    if len(labels) <= MOST_MATRIX_LABELS:
+        body = ([truth, *(cells.get((truth, one), "0") for one in labels)] for truth in labels)
+        terminal.table(["truth \\ predicted", *labels], body)
+    else:
+        errors = [[*pair, count] for pair, count in cells.items() if pair[0] != pair[1]]
+        terminal.table(["truth", "most often taken for", ""], errors[:MOST_MATRIX_LABELS], texts=2)

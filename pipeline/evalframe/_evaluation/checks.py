@@ -1,0 +1,43 @@
+"""What can be refused from the options alone, before any row is read."""
+
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._evaluation.bands import parse_bins
+from evalframe._evaluation.conditions import Condition
+from evalframe._evaluation.thresholds import parse_thresholds
+from evalframe._metrics.plugins import load_plugins
+from evalframe._metrics.selection import check_known, parse_metric, split_names
+from evalframe._options import Options
+
+
+def check_options(options: Options) -> None:
+    """Also loads the plugins, whose metrics the options may name."""
+    load_plugins(options.plugin)
+    for name in split_names(options.metrics):
+        check_known(name)
+        if options.task:
+            parse_metric(name, options.task)
+    if options.period and not options.time:
+        raise InputError("--period needs --time, the column that dates each row.")
+    if options.time and not options.period:
+        raise InputError("--time needs --period day, week or month.")
+    if options.curves == 1:
+        raise InputError("--curves cannot be 1: a curve has two ends. Give 0 for no curves.")
+    if options.bootstrap == 1:
+        raise InputError("--bootstrap 1 has no spread to measure. Give 1000, say.")
+    _check_timezone(options.timezone)
+    parse_thresholds(options)
+    parse_bins(options.bin)
+    for sql, flag in ((options.where, "--where"), (options.tune_where, "--tune-where")):
+        if sql is not None:
+            Condition.parse(sql, flag)
+
+
+def _check_timezone(zone: str) -> None:
+    try:
+        pl.Series(dtype=pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
+    except pl.exceptions.PolarsError:
+        raise InputError(
+            f"--timezone {zone!r} is not known. Give a name such as Europe/Berlin or UTC."
+        ) from None

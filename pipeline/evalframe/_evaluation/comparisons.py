@@ -1,0 +1,167 @@
+"""The `comparisons` table: each model against the baseline, on the rows that they share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._evaluation.dataset import Dataset
+from evalframe._evaluation.estimates import (
+    Estimate,
+    Resampling,
+    Subject,
+    estimate,
+    expressions_of,
+    overrule_undefined,
+    replicate,
+    totals_for,
+)
+from evalframe._evaluation.long_form import Part, long_form
+from evalframe._evaluation.metrics_table import clustered_groups
+from evalframe._evaluation.pairing import paired_rows
+from evalframe._inference.intervals import Source
+from evalframe._inference.moments import Moments
+from evalframe._inference.paired import with_tests
+from evalframe._metrics.ranking import AUC
+from evalframe._metrics.selection import Choice
+from evalframe._notices import progress, warn
+from evalframe._options import DEFAULT_REPLICATES, Options
+from evalframe._tables import GROUP_COLUMNS, OVERALL
+from evalframe._totals.arrays import Array
+from evalframe._totals.delong import paired_variance
+from evalframe._totals.layout import Rows
+from evalframe._totals.measure import Measured, measure
+from evalframe._totals.sums import COUNT, Columns, densely, sum_by_group
+
+
+def needs_bootstrap(choice: Choice) -> bool:
+    return choice.formula.method != "delong"
+
+
+def compare(
+    dataset: Dataset, subjects: Sequence[Subject], options: Options, periods_only: bool
+) -> pl.DataFrame:
+    """With the columns that intervals are made from."""
+    assert options.baseline is not None
+    baseline = dataset.models.index(options.baseline)
+    progress("Pairing the models")
+    rows = paired_rows(dataset, baseline)
+    shared = densely(
+        sum_by_group(rows.batches, rows.layout, 1, _nothing), [COUNT], rows.layout.n_groups
+    )
+    groups = dataset.groups.table.with_columns(
+        own=pl.col("n"), n=shared[COUNT][::2].astype(np.int64)
+    )
+    is_compared = (pl.col("lane") != baseline) & ~pl.col("is_train")
+    _check_overlap(groups.filter(is_compared), options.baseline, periods_only)
+
+    progress("Comparing the models")
+    parts = [
+        part
+        for subject in subjects
+        if subject.choices
+        for part in _compared(dataset, rows, groups, subject, baseline, options)
+    ]
+    rows.batches.release()
+    table = long_form(groups.select(*GROUP_COLUMNS, "n", "lane", "is_train"), parts)
+    table = table.filter(is_compared).with_columns(baseline=pl.lit(options.baseline))
+    return with_tests(table, options.confidence)
+
+
+def _nothing(_: pl.DataFrame) -> tuple[int, Columns]:
+    return 0, {}
+
+
+def _check_overlap(groups: pl.DataFrame, baseline: str, periods_only: bool) -> None:
+    overall = groups.filter(pl.col("segment_by") == OVERALL, pl.col("fold").is_null())
+    overall = overall if periods_only else overall.filter(grain="all")
+    for model, shared, own in overall.select("model", "n", "own").iter_rows():
+        if own and not shared and not periods_only:
+            raise InputError(
+                f"{model!r} and the baseline {baseline!r} share no example, so they cannot be "
+                "compared. Give an --id that names the same example for every model."
+            )
+        if shared < own:
+            warn(
+                f"{model!r} is compared on the {shared:,} of its {own:,} rows that "
+                f"{baseline!r} has too."
+            )
+
+
+def _compared(
+    dataset: Dataset,
+    rows: Rows,
+    groups: pl.DataFrame,
+    subject: Subject,
+    baseline: int,
+    options: Options,
+) -> list[Part]:
+    wanted = [expressions_of(choice, with_variance=False) for choice in subject.choices]
+    clustered = clustered_groups(dataset)[:, None]
+    lanes = np.column_stack([groups["lane"].to_numpy(), np.full(len(groups), baseline)])
+    both = np.repeat(np.arange(len(groups)), 2)
+    with measure(rows, subject.view, totals_for(wanted), resampled=True) as measured:
+        estimates = estimate(measured, subject, wanted)
+        overrule_undefined(estimates, dataset, lanes[both], groups[both], options.min_rows)
+        resampled = [one for one in estimates if clustered.any() or needs_bootstrap(one.choice)]
+        moments = _resample(measured, resampled, dataset, options, bool(clustered.any()))
+        uses_delong = not clustered.all() and not all(map(needs_bootstrap, subject.choices))
+        delong = paired_variance(measured, AUC.meta.output_name()) if uses_delong else np.nan
+
+    parts: list[Part] = []
+    for one in estimates:
+        (value, other), (status, other_status) = (
+            _sides(one.columns[name]) for name in ("value", "status")
+        )
+        source = np.where(clustered, Source.CLUSTERS, Source.BOOTSTRAP)
+        differences, sums = moments.get(id(one), (None, None))
+        variance = differences.variance if differences else np.nan
+        if not needs_bootstrap(one.choice):
+            low, high = one.choice.bounds
+            assert low is not None
+            assert high is not None
+            variance = np.where(clustered, variance, delong * (high - low) ** 2)
+            source = np.where(clustered, source, Source.CLOSED_FORM)
+        size = np.where(np.repeat(clustered, 2, axis=0), one.cluster_size, one.columns["size"])
+        columns = {
+            "value": value,
+            "baseline_value": other,
+            "status": np.where(status > 0, status, other_status),
+            "std_error": np.where(np.isnan(value - other), np.nan, np.sqrt(variance)),
+            "_sum_error": np.sqrt(sums.variance) if sums else np.nan,
+            "_source": source.astype(np.int8),
+            "_size": np.minimum(*_sides(size)),
+        }
+        parts.append((one, columns))
+    return parts
+
+
+def _sides(values: Array) -> tuple[Array, Array]:
+    return values[::2], values[1::2]
+
+
+def _resample(
+    measured: Measured,
+    estimates: Sequence[Estimate],
+    dataset: Dataset,
+    options: Options,
+    clustered: bool,
+) -> dict[int, tuple[Moments, Moments]]:
+    """For each estimate, of the two models' difference and of their sum."""
+    moments = []
+    for one in estimates:
+        own, other = _sides(one.columns["value"])
+        moments.append((Moments(own - other), Moments(own + other)))
+    resampling = Resampling(
+        options.replicates or DEFAULT_REPLICATES, options.seed, options.exact_bootstrap
+    )
+    n_groups = 2 * dataset.groups.n_tested
+    for groups, _, values in replicate(measured, estimates, resampling, n_groups, clustered):
+        pairs = slice(groups.start // 2, groups.stop // 2)
+        for one, (differences, sums), block in zip(estimates, moments, values, strict=True):
+            own, other = _sides(block)
+            differences.add(pairs, own - other)
+            if one.choice.better == "zero":
+                sums.add(pairs, own + other)
+    return dict(zip(map(id, estimates), moments, strict=True))

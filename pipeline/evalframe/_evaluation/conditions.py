@@ -1,0 +1,71 @@
+"""Users' SQL conditions on rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._source import Kind, Want, require_column
+
+_QUOTING = "Text goes in 'single quotes', and a column's name, if it needs any, in \"double\" ones."
+
+
+@dataclass(frozen=True)
+class Condition:
+    sql: str
+    flag: str
+    expression: pl.Expr
+
+    @classmethod
+    def parse(cls, sql: str, flag: str) -> Self:
+        try:
+            expression = pl.sql_expr(sql)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"{flag} {sql!r} is not valid SQL: {_gist(error)}") from None
+        if _spans_rows(expression):
+            raise InputError(
+                f"{flag} {sql!r} looks at other rows, with an aggregate or a window. It must "
+                "judge each row alone: put in the number, or add such a column to the table."
+            )
+        return cls(sql, flag, expression)
+
+    @property
+    def keys(self) -> Mapping[str, str]:
+        return {name: f"{self.flag} {name}" for name in self.expression.meta.root_names()}
+
+    def wants(self, columns: list[str]) -> dict[str, Want]:
+        try:
+            return {
+                key: Want(require_column(columns, name, self.flag), Kind.VALUE)
+                for name, key in self.keys.items()
+            }
+        except InputError as error:
+            raise InputError(f"{error} {_QUOTING}") from None
+
+    def holds(self, batch: pl.DataFrame) -> pl.Series:
+        """As in SQL, a null is not a match."""
+        own = pl.DataFrame({name: batch[key] for name, key in self.keys.items()})
+        try:
+            result = own.fill_nan(None).select(self.expression).to_series()
+        except pl.exceptions.PolarsError as error:
+            types = ", ".join(f"{name} is {dtype}" for name, dtype in own.schema.items())
+            raise InputError(
+                f"{self.flag} {self.sql!r} failed: {_gist(error)} ({types}). {_QUOTING}"
+            ) from None
+        if result.dtype not in (pl.Boolean, pl.Null):
+            raise InputError(
+                f"{self.flag} {self.sql!r} gives {result.dtype}, not true or false. "
+                "Write a comparison, such as amount > 100."
+            )
+        result = result.cast(pl.Boolean).fill_null(False)
+        return result if self.keys else result.new_from_index(0, batch.height)
+
+
+def _spans_rows(expression: pl.Expr) -> bool:
+    return bool(expression.meta.root_names()) and not expression.meta.is_row_separable()
+
+
+def _gist(error: Exception) -> str:
+    return str(error).strip().splitlines()[0]

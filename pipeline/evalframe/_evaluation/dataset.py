@@ -1,0 +1,250 @@
+"""Reads an input into checked, encoded rows and their groups."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalframe._errors import InputError, listing
+from evalframe._evaluation.bands import Edges, band_labels, quantile_edges
+from evalframe._evaluation.encode import Encoding, for_tuning, usable
+from evalframe._evaluation.groups import Cells, Groups, find_groups
+from evalframe._evaluation.identity import check_ids
+from evalframe._evaluation.keys import Key
+from evalframe._evaluation.limits import LOOKS_LIKE_AN_ID, too_many_values
+from evalframe._evaluation.prepare import TEST, TRAIN, TUNE, Preparation, Stacking
+from evalframe._evaluation.profile import Profile, Profiling
+from evalframe._evaluation.roles import Roles, resolve_roles
+from evalframe._evaluation.task import Problem, decide_problem
+from evalframe._evaluation.thresholds import (
+    Thresholds,
+    check_model_names,
+    fixed_thresholds,
+    parse_thresholds,
+    tuned_thresholds,
+)
+from evalframe._metrics.selection import Choice, select
+from evalframe._notices import progress, warn
+from evalframe._options import Options
+from evalframe._source import Batches, Engine, Source, find_column
+from evalframe._totals.layout import Layout, Rows
+
+
+class NoRows(InputError):
+    """There is nothing to evaluate: not even rows that wait for their labels."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    rows: Rows
+    groups: Groups
+    roles: Roles
+    problem: Problem
+    choices: Sequence[Choice]
+    models: Sequence[str]
+    """By lane."""
+    thresholds: Thresholds
+    profile: Profile
+    edges: Mapping[str, Edges]
+    ids_recur: bool
+    """Whether repeated folds test an example more than once."""
+    pairing_keys: Sequence[str]
+
+    @property
+    def has_scores(self) -> bool:
+        return bool(self.roles.scores or self.roles.class_scores)
+
+    @property
+    def improbable(self) -> np.ndarray[tuple[int], np.dtype[np.bool]]:
+        return np.array([model in self.profile.improbable for model in self.models])
+
+
+def load_dataset(
+    source: Source, options: Options, engine: Engine, periods_only: bool = False
+) -> Dataset:
+    roles = resolve_roles(source.columns, options)
+    _check_pairing(roles, options)
+    _warn_of_index_columns(source.columns, roles, options)
+    progress("Reading the input")
+    preparation = Preparation.of(roles, options, list(source.columns))
+    prepared = source.load(engine, preparation.wants).spread(preparation).keep()
+
+    progress("Checking the rows")
+    stacking = Stacking(roles, _edges(prepared, roles, engine))
+    described = _described_keys(roles, options)
+    has_labels = options.task != "regression" and len(roles.truths) == 1
+    profiling = Profiling(stacking, described, has_labels)
+    profile = prepared.reduce(profiling, profiling.merge)
+    _check_counts(profile.counts, profile.exclusions, roles, options, periods_only)
+    problem = decide_problem(roles, options, profile)
+    has_scores = bool(roles.scores or roles.class_scores)
+    choices = select(options.metrics, problem.task, has_scores=has_scores)
+    keys = _keys(profile, described, stacking.edges)
+    models = keys["model"].labels.to_list()
+    check_model_names("--baseline", [options.baseline], models, may_be_absent=periods_only)
+
+    stacked = prepared.spread(stacking)
+    count = profile.counts["rows"] * len(roles.column_models)
+    ids_recur = bool(roles.ids) and check_ids(stacked, roles, keys, -(-count // engine.batch_rows))
+    thresholds = _thresholds(stacked, roles, options, problem, profile, keys, engine, periods_only)
+
+    progress("Finding the segments")
+    judged = _of_parts(stacked, TEST, TRAIN) if profile.counts["tune"] else stacked
+    groups = find_groups(judged, Cells.of(keys, roles), roles, options.period, periods_only)
+    pairing_keys = [
+        *(roles.id_keys or ["id0"]),
+        *(key for key in keys if key not in roles.segments),
+    ]
+    pairing_keys.remove("model")
+    is_compared = options.baseline is not None
+    encoding = Encoding(
+        problem,
+        thresholds,
+        groups.coder,
+        ["example", *pairing_keys] if is_compared else [],
+        options.seed if options.replicates or ids_recur or is_compared else None,
+        options.exact_bootstrap,
+    )
+    encoded = judged.map(encoding).keep()
+    prepared.release()
+    rows = Rows(encoded, groups.layout, count, engine.batch_rows, engine.result_bytes)
+    return Dataset(
+        rows,
+        groups,
+        roles,
+        problem,
+        choices,
+        models,
+        thresholds,
+        profile,
+        stacking.edges,
+        ids_recur,
+        pairing_keys,
+    )
+
+
+def _of_parts(batches: Batches, *parts: int) -> Batches:
+    return batches.map(partial(_in_parts, parts))
+
+
+def _in_parts(parts: Sequence[int], batch: pl.DataFrame) -> pl.DataFrame:
+    return batch.filter(pl.col("part").is_in(parts)) if "part" in batch.columns else batch
+
+
+def _check_pairing(roles: Roles, options: Options) -> None:
+    if options.baseline is not None and roles.model and not roles.ids:
+        raise InputError(
+            "--baseline compares models on the same examples, so a long table needs --id: "
+            "the column that names an example."
+        )
+
+
+def _warn_of_index_columns(columns: Sequence[str], roles: Roles, options: Options) -> None:
+    """`split` writes these, and ignoring them gives numbers that are too good."""
+    mentioned = " ".join([options.where or "", options.tune_where or "", *options.by]).casefold()
+    if find_column(columns, "role") and not roles.role and "role" not in mentioned:
+        warn("Every row is evaluated, whatever its 'role'. If some train, add --role role.")
+    if (roles.folds[1:] or "repeat" in roles.folds) and not (roles.ids or roles.cluster):
+        warn("If the folds repeat examples, add --id: without it pooled intervals are too narrow.")
+
+
+def _edges(prepared: Batches, roles: Roles, engine: Engine) -> dict[str, Edges]:
+    tested = _of_parts(prepared.spread(Stacking(roles, {})), TEST).map(usable)
+    return {
+        key: quantile_edges(tested, key, request, engine) if isinstance(request, int) else request
+        for key, request in roles.bins.items()
+    }
+
+
+def _described_keys(roles: Roles, options: Options) -> dict[str, tuple[str, str]]:
+    keys = {"model": ("--model", roles.model or "")}
+    if roles.time:
+        keys["period"] = ("--time", roles.time)
+    if roles.role or options.tune_where:
+        keys["part"] = ("--role", roles.role or "")
+    keys |= {key: ("--fold", name) for key, name in zip(roles.fold_keys, roles.folds, strict=True)}
+    return keys | {key: ("--by", name) for key, name in roles.segments.items()}
+
+
+def _keys(
+    profile: Profile, described: Mapping[str, tuple[str, str]], edges: Mapping[str, Edges]
+) -> dict[str, Key]:
+    for key, values in profile.keys.items():
+        if len(values) > max(LOOKS_LIKE_AN_ID, profile.counts["rows"] / 2):
+            raise too_many_values(*described[key], len(values))
+    return {
+        key: Key.of(values, band_labels(edges[key]) if key in edges else None)
+        for key, values in profile.keys.items()
+    }
+
+
+def _check_counts(
+    counts: Counter[str],
+    exclusions: Mapping[str, int],
+    roles: Roles,
+    options: Options,
+    periods_only: bool,
+) -> None:
+    if not counts["n_read"]:
+        raise NoRows("The input has no rows.")
+    if options.tune_where and not counts["tune"]:
+        raise InputError(f"--tune-where {options.tune_where!r} matches no row to tune on.")
+    if counts["rows"] == counts["train"] + counts["tune"]:
+        causes = (
+            (options.where, f"fails --where {options.where!r}"),
+            (options.tune_where, "is tuned on"),
+            (roles.role, f"has a role other than 'test' in {roles.role!r}"),
+            (roles.weight, "has a weight of 0"),
+        )
+        why = " or ".join(cause for given, cause in causes if given)
+        raise NoRows(f"No row is left to evaluate: each of the {counts['n_read']:,} {why}.")
+    if exclusions:
+        columns = {
+            "missing_truth": roles.truths,
+            "missing_score": (*roles.scores, *roles.class_scores.values()),
+            "missing_prediction": roles.predictions,
+            "missing_weight": (roles.weight,),
+        }
+        why = "; ".join(
+            f"{n:,} with no value in {listing(columns[r])}" for r, n in exclusions.items()
+        )
+        waits_for_labels = periods_only and "missing_truth" in exclusions
+        if options.strict:
+            raise InputError(f"--strict allows no row to be left out, but there are {why}.")
+        if not counts["usable"] and not waits_for_labels:
+            raise InputError(f"No row can be evaluated: there are {why}.")
+        warn(f"{sum(exclusions.values()):,} of {counts['rows']:,} rows were left out: {why}.")
+    if counts["n_other_role"]:
+        warn(f"{counts['n_other_role']:,} rows are neither train nor test, and were passed over.")
+    if counts["undated"]:
+        warn(
+            f"{counts['undated']:,} rows have no time in {roles.time!r}, so they are in no period."
+        )
+
+
+def _thresholds(
+    stacked: Batches,
+    roles: Roles,
+    options: Options,
+    problem: Problem,
+    profile: Profile,
+    keys: Mapping[str, Key],
+    engine: Engine,
+    periods_only: bool,
+) -> Thresholds:
+    request, models = parse_thresholds(options), keys["model"].labels.to_list()
+    if options.threshold and not roles.scores:
+        raise InputError("--threshold needs scores. Name their column with --score.")
+    check_model_names("--threshold", request.by_model, models, may_be_absent=periods_only)
+    if request.tuned_by is None:
+        return fixed_thresholds(
+            request, models, profile.improbable, not roles.scores or bool(roles.predictions)
+        )
+    count = profile.counts["tune"] * len(roles.column_models)
+    batches = _of_parts(stacked, TUNE).map(partial(for_tuning, problem, keys["model"]))
+    layout = Layout.by_lane(np.full(len(models), count))
+    rows = Rows(batches, layout, count, engine.batch_rows, engine.result_bytes)
+    return tuned_thresholds(request.tuned_by, rows, models)

@@ -1,0 +1,213 @@
+"""Applies the chosen formulas to totals: for the sample, and for each bootstrap replicate."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from evalframe._evaluation.dataset import Dataset
+from evalframe._inference.moments import Moments
+from evalframe._metrics.formula import STATUSES, effective_rows
+from evalframe._metrics.selection import Choice
+from evalframe._metrics.totals import EVERY_ROW, IS_POSITIVE, TOLERANCE, Total, total, totals_in
+from evalframe._totals.arrays import Array
+from evalframe._totals.buckets import bucket_replicates
+from evalframe._totals.exact import exact_replicates
+from evalframe._totals.measure import Measured, apply
+from evalframe._totals.sums import Columns
+from evalframe._totals.views import (
+    ClassPairs,
+    Outputs,
+    PredictedClasses,
+    ScoredClasses,
+    View,
+    WholeRows,
+)
+
+Expressions = Mapping[str, pl.Expr]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A view of the rows, and the metrics that are taken on it."""
+
+    view: View
+    targets: Sequence[str | None]
+    choices: Sequence[Choice]
+    has_classes: bool = False
+    """Whether its rows are positive or negative, with a curve if they have scores."""
+
+
+@dataclass
+class Estimate:
+    """One metric. Each array has a row for every group and a column for every target."""
+
+    choice: Choice
+    targets: Sequence[str | None]
+    columns: Columns
+    """`value`, `status` and `size`, with `threshold` and `variance` where the formula has them."""
+    basis_moments: list[Moments] = field(default_factory=list)
+
+    def overrule(self, groups: Array | np.bool, status: str) -> None:
+        for name, values in self.columns.items():
+            values[groups] = STATUSES.index(status) if name == "status" else np.nan
+
+    @property
+    def cluster_size(self) -> Array:
+        """How many clusters' worth of information there is, from how much the basis varied."""
+        counts = [moments.centre**2 / moments.variance for moments in self.basis_moments]
+        return np.fmin.reduce([self.columns["size"], *counts]).clip(min=1)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Resampling:
+    replicates: int
+    seed: int
+    is_exact: bool
+
+
+def subjects_of(dataset: Dataset) -> list[Subject]:
+    labels, choices = dataset.problem.labels, dataset.choices
+    if dataset.problem.task == "binary":
+        return [Subject(View(), [None], choices, has_classes=True)]
+    if dataset.problem.task == "regression":
+        if len(labels) == 1:
+            return [Subject(Outputs(), [None], choices)]
+        means = [choice.over_outputs() for choice in choices]
+        return [Subject(Outputs(len(labels)), labels, [*choices, *means])]
+    size = max(len(labels), 1)
+    own = {
+        scope: [c for c in choices if c.scope == scope] for scope in ("rows", "classes", "pairs")
+    }
+    classes = (ScoredClasses if dataset.has_scores else PredictedClasses)(size)
+    return [
+        Subject(WholeRows(size if dataset.has_scores else 0), [None], own["rows"]),
+        Subject(classes, labels or [None], own["classes"], has_classes=True),
+        Subject(ClassPairs(size), [None], own["pairs"]),
+    ]
+
+
+def expressions_of(choice: Choice, with_variance: bool) -> dict[str, pl.Expr]:
+    formula = choice.formula
+    wanted = {"value": formula.value, "status": formula.status.to_physical(), "size": _size(choice)}
+    if formula.threshold is not None:
+        wanted["threshold"] = formula.threshold
+    if with_variance and formula.variance is not None:
+        wanted["variance"] = formula.variance
+    return wanted
+
+
+def totals_for(wanted: Sequence[Expressions]) -> list[Total]:
+    return totals_in(expression for some in wanted for expression in some.values())
+
+
+def estimate(measured: Measured, subject: Subject, wanted: Sequence[Expressions]) -> list[Estimate]:
+    results = _results(measured.view, subject.choices, wanted, measured.totals)
+    estimates = []
+    for choice, columns in zip(subject.choices, results, strict=True):
+        is_defined = columns["status"] == 0
+        columns = {
+            name: values if name == "status" else np.where(is_defined, values, np.nan)
+            for name, values in columns.items()
+        }
+        columns["value"] = _within_bounds(choice, columns["value"])
+        estimates.append(Estimate(choice, [None] if choice.across else subject.targets, columns))
+    return estimates
+
+
+def overrule_undefined(
+    estimates: Sequence[Estimate], dataset: Dataset, lanes: Array, counts: pl.DataFrame, least: int
+) -> None:
+    """Reasons that the totals do not show. `lanes` has a column for each model involved."""
+    rows, unlabelled = counts["n"].to_numpy(), counts["unlabelled"].to_numpy()
+    for one in estimates:
+        if one.choice.probabilities:
+            one.overrule(dataset.improbable[lanes].any(axis=1), "not_probabilities")
+        if one.choice.needs_threshold:
+            one.overrule(dataset.thresholds.are_missing[lanes].any(axis=1), "no_threshold")
+        one.overrule(rows < max(least, 1), "too_few_rows")
+        one.overrule((rows == 0) & (unlabelled > 0), "no_labels")
+
+
+def replicate(
+    measured: Measured,
+    estimates: Sequence[Estimate],
+    resampling: Resampling,
+    n_groups: int,
+    clustered: bool,
+) -> Iterator[tuple[slice, range, list[Array]]]:
+    """Each estimate's values by (group, replicate, target), a block at a time; NaN if undefined."""
+    if not estimates or not n_groups:
+        return
+    choices = [one.choice for one in estimates]
+    bases = [_bases(choice) if clustered else {} for choice in choices]
+    for one, sample in zip(
+        estimates, _results(measured.view, choices, bases, measured.totals), strict=True
+    ):
+        one.basis_moments = [Moments(values) for values in sample.values()]
+    wanted = [
+        {"value": choice.formula.defined_value} | own
+        for choice, own in zip(choices, bases, strict=True)
+    ]
+    draw = exact_replicates if resampling.is_exact else bucket_replicates
+    for block in draw(
+        measured, totals_for(wanted), resampling.replicates, resampling.seed, n_groups
+    ):
+        values = []
+        for one, result in zip(
+            estimates, _results(measured.view, choices, wanted, block.totals), strict=True
+        ):
+            shape = (-1, len(block.replicates), len(one.targets))
+            values.append(_within_bounds(one.choice, result.pop("value")).reshape(shape))
+            for moments, basis in zip(one.basis_moments, result.values(), strict=True):
+                moments.add(block.groups, basis.reshape(shape))
+        yield block.groups, block.replicates, values
+
+
+def _results(
+    view: View, choices: Sequence[Choice], wanted: Sequence[Expressions], totals: Columns
+) -> list[Columns]:
+    results: list[Columns] = [{} for _ in choices]
+    for across in (False, True):
+        named = {
+            f"{place} {name}": expression if name == "status" else expression.cast(pl.Float64)
+            for place, choice in enumerate(choices)
+            for name, expression in wanted[place].items()
+            if choice.across == across
+        }
+        if named:
+            frame = apply(
+                named, totals_in(named.values()), totals, view.targets if across else None
+            )
+            for column in frame:
+                place, name = column.name.split()
+                values = column.to_numpy(writable=name == "status")
+                results[int(place)][name] = values.reshape(-1, 1 if across else view.targets)
+    return results
+
+
+def _size(choice: Choice) -> pl.Expr:
+    """How many equally weighted rows the value rests on, in the scarcest kind that it needs."""
+    if not choice.across:
+        return pl.min_horizontal(effective_rows(rows) for rows in choice.formula.basis)
+    # An average over classes is about as uncertain as the harmonic mean of their sizes says.
+    each = effective_rows(IS_POSITIVE).fill_nan(None)
+    overall = effective_rows(EVERY_ROW).fill_nan(None).max()
+    return pl.min_horizontal(each.count().cast(pl.Float64) ** 2 / (1 / each).sum(), overall)
+
+
+def _bases(choice: Choice) -> dict[str, pl.Expr]:
+    if choice.across:
+        return {"basis": total(EVERY_ROW).sum()}
+    return {f"basis{place}": total(rows) for place, rows in enumerate(choice.formula.basis)}
+
+
+def _within_bounds(choice: Choice, values: Array) -> Array:
+    """Rounding must not push a value past a bound, nor keep a perfect one from it."""
+    low, high = choice.bounds if choice.built_in else (None, None)
+    if low is not None:
+        values = np.where(values < low + TOLERANCE * abs(low), low, values)
+    if high is not None:
+        values = np.where(values > high - TOLERANCE * abs(high), high, values)
+    return values

@@ -1,0 +1,32 @@
+"""Sizes past which a request is far more likely a mistake than a need."""
+
+from evalframe._errors import InputError
+
+MOST_CROSSED = 4
+MOST_GROUPS = 2_000_000
+MOST_CLASSES = 25_000
+MOST_BANDS = 1_000
+MOST_OUTPUT_ROWS = 50_000_000
+LOOKS_LIKE_AN_ID = 100_000
+"""A column with more values than this, and fewer than two rows to each, names rows."""
+_BYTES_AN_OUTPUT_ROW = 250
+
+
+def too_many_values(flag: str, column: str, count: int) -> InputError:
+    return InputError(
+        f"{flag} {column}: {count:,} or more distinct values are too many. Is it an id or a "
+        f"continuous number? Use a coarser column, or cut numbers into bands: --bin {column}=q10."
+    )
+
+
+def check_output(table: str, rows: int, result_bytes: int, remedy: str) -> None:
+    if rows > MOST_OUTPUT_ROWS:
+        raise InputError(
+            f"The {table} table would have {rows:,} rows; the limit is {MOST_OUTPUT_ROWS:,}. "
+            f"{remedy}."
+        )
+    if rows * _BYTES_AN_OUTPUT_ROW > result_bytes:
+        raise InputError(
+            f"The {table} table would have {rows:,} rows, which do not fit in memory. "
+            f"{remedy}, or raise --memory-limit."
+        )

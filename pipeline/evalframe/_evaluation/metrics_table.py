@@ -1,0 +1,141 @@
+"""The `metrics` and `replicates` tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from evalframe._evaluation.dataset import Dataset
+from evalframe._evaluation.estimates import (
+    Estimate,
+    Resampling,
+    Subject,
+    estimate,
+    expressions_of,
+    overrule_undefined,
+    replicate,
+    totals_for,
+)
+from evalframe._evaluation.long_form import Part, long_form
+from evalframe._inference.intervals import Source, with_intervals
+from evalframe._inference.moments import Moments
+from evalframe._metrics.selection import Choice
+from evalframe._metrics.totals import Total
+from evalframe._options import DEFAULT_REPLICATES, Options
+from evalframe._tables import GROUP_COLUMNS
+from evalframe._totals.arrays import Array
+from evalframe._totals.measure import Measured
+
+_BEAT_THE_BOOTSTRAP = ("wilson", "delong")
+
+
+def clustered_groups(dataset: Dataset) -> Array:
+    """Where rows are not independent, so that no closed form holds."""
+    is_pooled: Array = dataset.groups.table["fold"].is_null().to_numpy()
+    return (is_pooled & dataset.ids_recur) | bool(dataset.roles.cluster)
+
+
+@dataclass
+class MetricsTable:
+    dataset: Dataset
+    options: Options
+    _parts: list[Part] = field(default_factory=list)
+    _replicates: list[tuple[Estimate, Array]] = field(default_factory=list)
+
+    @property
+    def replicates(self) -> int:
+        implied = self.dataset.ids_recur and not self.options.no_intervals
+        return self.options.replicates or DEFAULT_REPLICATES * implied
+
+    def totals(self, subject: Subject) -> list[Total]:
+        return totals_for([self._wanted(choice) for choice in subject.choices])
+
+    def add(self, subject: Subject, measured: Measured) -> None:
+        dataset, groups = self.dataset, self.dataset.groups.table
+        estimates = estimate(measured, subject, [self._wanted(one) for one in subject.choices])
+        lanes = groups["lane"].to_numpy()
+        overrule_undefined(estimates, dataset, lanes[:, None], groups, self.options.min_rows)
+        sources = [self._sources(one.choice) for one in estimates]
+        needed = [
+            one
+            for one, source in zip(estimates, sources, strict=True)
+            if self.options.keep_replicates or (source >= Source.BOOTSTRAP).any()
+        ]
+        resampled = dict(zip(map(id, needed), self._resample(measured, needed), strict=True))
+        for one, source in zip(estimates, sources, strict=True):
+            own = one.columns
+            variance, size = own.get("variance", np.nan), own["size"]
+            if id(one) in resampled:
+                variance = np.where(
+                    source >= Source.BOOTSTRAP, resampled[id(one)].variance, variance
+                )
+                size = np.where(source == Source.CLUSTERS, one.cluster_size, size)
+            used = dataset.thresholds.shown[lanes, None] if one.choice.needs_threshold else np.nan
+            has_positives = subject.has_classes and not one.choice.across
+            is_wanted = (source != Source.NONE) & (own["status"] == 0)
+            columns = {
+                "value": own["value"],
+                "status": own["status"],
+                "threshold": own.get("threshold", used),
+                "n_positive": measured.counts("tp", "fn") if has_positives else np.nan,
+                "std_error": np.where(is_wanted, np.sqrt(variance), np.nan),
+                "_source": source * is_wanted,
+                "_size": size,
+            }
+            self._parts.append((one, columns))
+
+    def estimates(self) -> pl.DataFrame:
+        """The metrics table, with training rows and the columns that intervals are made from."""
+        rows = long_form(self.dataset.groups.table.drop("lane", "unlabelled"), self._parts)
+        return with_intervals(rows, self.options.confidence)
+
+    def replicates_table(self) -> pl.DataFrame:
+        groups = self.dataset.groups.table.head(self.dataset.groups.n_tested).select(GROUP_COLUMNS)
+        firsts = np.cumsum([0, *(len(one.targets) for one, _ in self._replicates)])
+        values = np.concatenate([kept for _, kept in self._replicates], axis=2)
+        places = [
+            (one, {"place": first + np.arange(len(one.targets))})
+            for (one, _), first in zip(self._replicates, firsts, strict=False)
+        ]
+        rows = long_form(groups, places)
+        ordered = values[:, :, rows["place"].head(firsts[-1]).to_numpy()].transpose(0, 2, 1)
+        return rows[np.repeat(np.arange(len(rows)), self.replicates)].with_columns(
+            replicate=np.tile(np.arange(self.replicates), len(rows)),
+            value=pl.Series(ordered.ravel(), nan_to_null=True),
+        )
+
+    def _wanted(self, choice: Choice) -> dict[str, pl.Expr]:
+        return expressions_of(choice, bool((self._sources(choice) == Source.CLOSED_FORM).any()))
+
+    def _sources(self, choice: Choice) -> Array:
+        """Where each group's standard error comes from, as a column."""
+        source = Source.BOOTSTRAP if self.options.replicates else Source.NONE
+        if choice.has_closed_form and not self.options.no_intervals:
+            if not self.options.replicates or choice.formula.method in _BEAT_THE_BOOTSTRAP:
+                source = Source.CLOSED_FORM
+        if_clustered = Source.CLUSTERS if self.replicates else Source.NONE
+        sources = np.where(clustered_groups(self.dataset), if_clustered, source).astype(np.int8)
+        sources[self.dataset.groups.n_tested :] = Source.NONE
+        return sources[:, None]
+
+    def _resample(self, measured: Measured, estimates: Sequence[Estimate]) -> list[Moments]:
+        options, n_groups = self.options, self.dataset.groups.n_tested
+        moments = [Moments(one.columns["value"]) for one in estimates]
+        kept = [
+            (one, np.empty((n_groups, self.replicates, len(one.targets))))
+            for one in estimates
+            if options.keep_replicates
+        ]
+        resampling = Resampling(self.replicates, options.seed, options.exact_bootstrap)
+        is_clustered = bool(clustered_groups(self.dataset).any())
+        for groups, numbers, values in replicate(
+            measured, estimates, resampling, n_groups, is_clustered
+        ):
+            for own, block in zip(moments, values, strict=True):
+                own.add(groups, block)
+            for (one, store), block in zip(kept, values, strict=False):
+                is_defined = one.columns["status"][groups, None] == 0
+                store[groups, numbers.start : numbers.stop] = np.where(is_defined, block, np.nan)
+        self._replicates += kept
+        return moments

@@ -1,0 +1,86 @@
+"""Puts each model beside the baseline, on the examples that both scored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._evaluation.dataset import Dataset
+from evalframe._evaluation.prepare import TEST
+from evalframe._source import as_text
+from evalframe._totals.delong import PAIRS_A_PART
+from evalframe._totals.layout import Layout, Rows
+
+_TRUTH = pl.col(r"^(positive|true_class|truth\d+)$")
+_OUTPUT = pl.col(r"^(flagged|predicted_class|prediction\d+|score\d*)$")
+# One model's truth may have been stored as Float32.
+_TRUTH_TOLERANCE = 1e-6
+
+
+def paired_rows(dataset: Dataset, baseline: int) -> Rows:
+    """Two rows an example: group 2g is group g's model and 2g + 1 the baseline on the same rows.
+
+    Segments and weights are those of the model's own row.
+    """
+    rows = dataset.rows
+    parts = -(-2 * rows.count // rows.batch_rows)
+    together = rows.batches.map(partial(_with_part, parts)).regroup("meeting")
+    pairing = _Pairing(
+        rows.layout, baseline, dataset.pairing_keys, dataset.roles.ids, dataset.models
+    )
+    # The empty batches keep the columns known where no row is labelled.
+    nothing = rows.batches.map(partial(_with_part, 1, keep=0))
+    batches = together.union(nothing).spread(pairing).keep()
+    together.release()
+    return replace(rows, batches=batches, layout=rows.layout.stacked(2), count=2 * rows.count)
+
+
+def _with_part(parts: int, batch: pl.DataFrame, keep: int | None = None) -> pl.DataFrame:
+    if "part" in batch.columns:
+        batch = batch.filter(pl.col("part") == TEST)
+    return batch[:keep].with_columns(meeting=(pl.col("example") % parts).cast(pl.Int64))
+
+
+@dataclass(frozen=True)
+class _Pairing:
+    layout: Layout
+    baseline: int
+    keys: Sequence[str]
+    ids: Sequence[str]
+    models: Sequence[str]
+
+    def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        places = batch.select(self.keys).with_row_index()
+        is_baseline = batch["lane"] == self.baseline
+        matches = places.filter(~is_baseline).join(
+            places.filter(is_baseline), on=self.keys, nulls_equal=True, suffix="_baseline"
+        )
+        own, theirs = (
+            batch[matches["index"]],
+            batch.select(_TRUTH, _OUTPUT)[matches["index_baseline"]],
+        )
+        self._check_truths(own, theirs)
+        pair = pl.col("meeting") * PAIRS_A_PART + pl.int_range(pl.len())
+        own = own.with_columns(pair=pair).drop("meeting", "example", *self.keys)
+        yield own.with_columns(self.layout.as_copy(0, 2))
+        yield own.with_columns(*theirs.select(_OUTPUT), *self.layout.as_copy(1, 2))
+
+    def _check_truths(self, own: pl.DataFrame, theirs: pl.DataFrame) -> None:
+        for truth in own.select(_TRUTH):
+            tolerance = _TRUTH_TOLERANCE if truth.dtype.is_float() else 0
+            agrees = np.isclose(truth.to_numpy(), theirs[truth.name].to_numpy(), tolerance, 0)
+            if not agrees.all():
+                row = own.filter(~agrees).head(1)
+                example = ", ".join(
+                    f"{name} = {as_text(row[key])[0]}"
+                    for name, key in zip(self.ids, self.keys, strict=False)
+                )
+                raise InputError(
+                    f"The models {self.models[row['lane'][0]]!r} and "
+                    f"{self.models[self.baseline]!r} disagree on the truth of the example "
+                    f"{example}. Mend the table, or give an "
+                    "--id that names the same example for every model."
+                )

@@ -1,0 +1,154 @@
+"""One evaluation, from a source to its tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from evalframe._errors import InputError, listing
+from evalframe._evaluation import side_tables
+from evalframe._evaluation.comparisons import compare, needs_bootstrap
+from evalframe._evaluation.dataset import Dataset, load_dataset
+from evalframe._evaluation.estimates import Subject, subjects_of
+from evalframe._evaluation.limits import check_output
+from evalframe._evaluation.metrics_table import MetricsTable
+from evalframe._inference.folds import summarise_folds
+from evalframe._notices import progress, warn
+from evalframe._options import Options
+from evalframe._source import Engine, Source
+from evalframe._tables import TABLES
+from evalframe._totals.measure import measure
+
+OWNED_TABLES = (
+    "metrics",
+    "confusion",
+    "curves",
+    "calibration",
+    "fold_summary",
+    "comparisons",
+    "replicates",
+)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    tables: Mapping[str, pl.DataFrame]
+    """Those that were computed, in their stored form but for `run_id`."""
+    n_read: int
+    n_used: int
+    exclusions: Mapping[str, int]
+    estimates: pl.DataFrame
+    """`metrics`, with what `_inference.tails` needs; `differences` is so for `comparisons`."""
+    differences: pl.DataFrame
+
+
+def evaluate_source(
+    source: Source, options: Options, engine: Engine, periods_only: bool = False
+) -> Evaluation:
+    """With `periods_only` there are no rows of grain `all`, and labels may all be missing."""
+    dataset = load_dataset(source, options, engine, periods_only)
+    subjects = subjects_of(dataset)
+    metrics = MetricsTable(dataset, options)
+    _check_sizes(dataset, subjects, options, metrics.replicates)
+    _check_units(dataset, options)
+    _warn_of_scores(dataset, options)
+
+    tables = _measure(dataset, subjects, options, metrics)
+    progress("Finishing the tables")
+    with_training = metrics.estimates()
+    tables["metrics"] = estimates = with_training.filter(~pl.col("is_train"))
+    if dataset.roles.folds or dataset.profile.counts["train"]:
+        k = len(dataset.profile.keys[dataset.roles.fold_keys[-1]]) if dataset.roles.folds else 0
+        tables["fold_summary"] = summarise_folds(with_training, k, options.confidence)
+    if options.keep_replicates:
+        tables["replicates"] = metrics.replicates_table()
+    differences = TABLES["comparisons"].empty()
+    if options.baseline in dataset.models and len(dataset.models) > 1:
+        differences = compare(dataset, subjects, options, periods_only)
+    elif options.baseline in dataset.models:
+        warn(f"The baseline {options.baseline!r} is the only model, so nothing is compared.")
+    if options.baseline is not None:
+        tables["comparisons"] = differences
+    dataset.rows.batches.release()
+
+    counts = dataset.profile.counts
+    stored = {name: TABLES[name].conform(tables[name]) for name in OWNED_TABLES if name in tables}
+    return Evaluation(
+        stored, counts["n_read"], counts["used"], dataset.profile.exclusions, estimates, differences
+    )
+
+
+def _measure(
+    dataset: Dataset, subjects: Sequence[Subject], options: Options, metrics: MetricsTable
+) -> dict[str, pl.DataFrame]:
+    shown = side_tables.shown_groups(dataset, options.min_rows)
+    tables = dict.fromkeys(("confusion", "curves", "calibration"), pl.DataFrame())
+    for subject in subjects:
+        is_scored = subject.has_classes and dataset.has_scores
+        points = options.curves if is_scored else 0
+        if is_scored:
+            tables["calibration"] = side_tables.calibration(dataset, subject, shown)
+        if not subject.choices and not points:
+            continue
+        progress("Computing the metrics")
+        totals, resampled = metrics.totals(subject), bool(metrics.replicates)
+        with measure(
+            dataset.rows, subject.view, totals, points=points, resampled=resampled
+        ) as measured:
+            metrics.add(subject, measured)
+        if points:
+            tables["curves"] = side_tables.curves(dataset, subject, measured, shown)
+        if dataset.problem.task == "binary":
+            tables["confusion"] = side_tables.binary_confusion(dataset, measured, shown)
+    if dataset.problem.task == "multiclass":
+        tables["confusion"] = side_tables.multiclass_confusion(dataset, shown)
+    return tables
+
+
+def _check_sizes(
+    dataset: Dataset, subjects: Sequence[Subject], options: Options, replicates: int
+) -> None:
+    sizes, room = dataset.rows.layout.sizes, dataset.rows.result_bytes
+    fewer = "Ask for fewer groups (is a --by column an id?) or metrics"
+    each = sum(1 if c.across else len(one.targets) for one in subjects for c in one.choices)
+    series = max(one.view.targets for one in subjects if one.choices)
+    check_output("metrics", sizes.size * max(each, series), room, fewer)
+    if options.keep_replicates:
+        remedy = "Drop --keep-replicates, or ask for fewer replicates, groups or metrics"
+        check_output("replicates", sizes.size * each * replicates, room, remedy)
+    if dataset.has_scores and options.curves:
+        shown = sizes[side_tables.shown_groups(dataset, options.min_rows)]
+        targets = max(one.view.targets for one in subjects if one.has_classes)
+        points = int(np.minimum(shown + 1, options.curves).sum()) * targets
+        check_output("curves", points, room, "Give --curves a smaller number, or 0")
+
+
+def _check_units(dataset: Dataset, options: Options) -> None:
+    compares = options.baseline is not None and any(map(needs_bootstrap, dataset.choices))
+    has_units = dataset.roles.ids or dataset.roles.cluster
+    if options.engine == "spark" and (options.replicates or compares) and not has_units:
+        cause = "A bootstrap" if options.replicates else "--baseline uses a bootstrap, which"
+        raise InputError(f"{cause} needs --id or --cluster on Spark, where rows have no order.")
+
+
+def _warn_of_scores(dataset: Dataset, options: Options) -> None:
+    lacking = [
+        name
+        for name, lacks in zip(dataset.models, dataset.thresholds.are_missing, strict=True)
+        if lacks
+    ]
+    if lacking and not options.tune_where and any(one.needs_threshold for one in dataset.choices):
+        warn(
+            f"The scores of {listing(lacking)} are not all in [0, 1], so there is no default "
+            "threshold, and the metrics that need one are null. Set --threshold."
+        )
+    unnormalised = dataset.profile.counts["unnormalised"]
+    if (
+        unnormalised
+        and not dataset.improbable.all()
+        and any(c.probabilities for c in dataset.choices)
+    ):
+        warn(
+            f"In {unnormalised:,} rows the class scores do not add up to 1. They are not rescaled."
+        )

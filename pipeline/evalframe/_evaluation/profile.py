@@ -1,0 +1,141 @@
+"""One pass that learns what the rows hold: their labels, keys and missing values."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+
+import polars as pl
+
+from evalframe._evaluation.limits import MOST_CLASSES, MOST_GROUPS, too_many_values
+from evalframe._evaluation.prepare import REASONS, TEST, TRAIN, TUNE, Stacking, is_receipt, reasons
+from evalframe._source import as_text
+
+_SUM_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Values:
+    """What a truth or prediction column holds."""
+
+    labels: frozenset[str] | None = frozenset()
+    """None where they are too many, or fractions."""
+    kinds: frozenset[str] = frozenset()
+    """Of `text`, `integer`, `float`, `fraction` and `outside` (beyond 0 to 1)."""
+
+    def __or__(self, other: "Values") -> "Values":
+        labels = None if self.labels is None or other.labels is None else self.labels | other.labels
+        too_many = labels is not None and len(labels) > MOST_CLASSES
+        return Values(None if too_many else labels, self.kinds | other.kinds)
+
+
+@dataclass(frozen=True)
+class Profile:
+    counts: Counter[str] = field(default_factory=Counter)
+    """Of the input's rows, whatever number of models each holds."""
+    truth: Values = Values()
+    prediction: Values = Values()
+    keys: Mapping[str, pl.Series] = field(default_factory=dict)
+    improbable: frozenset[str] = frozenset()
+    """The models with a score outside [0, 1]."""
+
+    @property
+    def exclusions(self) -> dict[str, int]:
+        return {reason: self.counts[reason] for reason in REASONS if self.counts[reason]}
+
+
+@dataclass(frozen=True)
+class Profiling:
+    stacking: Stacking
+    keys: Mapping[str, tuple[str, str]]
+    """The flag and column behind each key."""
+    has_labels: bool
+
+    def __call__(self, batch: pl.DataFrame) -> Profile:
+        if is_receipt(batch):
+            return Profile(Counter(batch.row(0, named=True)))
+        own = [self._of_model(rows) for rows in self.stacking(batch)]
+        return self.merge([Profile(_counts(batch)), *own])
+
+    def merge(self, profiles: list[Profile]) -> Profile:
+        keys = {}
+        for key, (flag, column) in self.keys.items():
+            if parts := [profile.keys[key] for profile in profiles if key in profile.keys]:
+                keys[key] = pl.concat(parts).unique() if parts[1:] else parts[0]
+                if len(keys[key]) > MOST_GROUPS:
+                    raise too_many_values(flag, column, len(keys[key]))
+        return Profile(
+            sum((profile.counts for profile in profiles), Counter()),
+            reduce(Values.__or__, (profile.truth for profile in profiles)),
+            reduce(Values.__or__, (profile.prediction for profile in profiles)),
+            keys,
+            frozenset().union(*(profile.improbable for profile in profiles)),
+        )
+
+    def _of_model(self, rows: pl.DataFrame) -> Profile:
+        truth, prediction = (
+            _values(rows[name]) if self.has_labels and name in rows.columns else Values()
+            for name in ("truth0", "prediction0")
+        )
+        scores = [column for column in rows if column.name.startswith("score")]
+        keys = {key: _distinct(rows[key]) for key in self.keys}
+        counts = Counter(
+            usable=int((rows["excluded"] == 0).sum()), unnormalised=_unnormalised(scores)
+        )
+        return Profile(counts, truth, prediction, keys, _improbable(rows["model"], scores))
+
+
+def _counts(batch: pl.DataFrame) -> Counter[str]:
+    codes = reasons(batch)
+    is_usable = codes == 0
+    counts = Counter({"rows": len(batch), "used": int(is_usable.sum())})
+    if counts["used"] < len(batch):
+        counts.update({name: int((codes == code).sum()) for code, name in enumerate(REASONS, 1)})
+    if "part" in batch.columns:
+        counts["used"] = int((is_usable & (batch["part"] == TEST)).sum())
+        for name, part in (("train", TRAIN), ("tune", TUNE)):
+            counts[name] = int((batch["part"] == part).sum())
+    if "period" in batch.columns:
+        counts["undated"] = batch["period"].null_count()
+    return counts
+
+
+def _distinct(column: pl.Series) -> pl.Series:
+    """Categorical codes mean nothing in another process, so values travel as text."""
+    values = column.unique()
+    return values.cast(pl.String) if values.dtype == pl.Categorical else values
+
+
+def _values(column: pl.Series) -> Values:
+    column = column.drop_nulls()
+    if column.is_empty():
+        return Values()
+    kinds = {"text"}
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        kinds = {"float" if column.dtype.is_float() else "integer"}
+        if column.dtype.is_float() and (column != column.floor()).any():
+            kinds.add("fraction")
+        if _is_outside(column):
+            kinds.add("outside")
+    if "fraction" in kinds or len(labels := column.unique()) > MOST_CLASSES:
+        return Values(None, frozenset(kinds))
+    return Values(frozenset(as_text(labels)), frozenset(kinds))
+
+
+def _is_outside(column: pl.Series) -> bool:
+    return bool((column.min() or 0) < 0 or (column.max() or 0) > 1)  # type: ignore[operator]
+
+
+def _improbable(models: pl.Series, scores: Sequence[pl.Series]) -> frozenset[str]:
+    return frozenset(
+        name
+        for column in filter(_is_outside, scores)
+        for name in as_text(models.filter((column < 0) | (column > 1)).unique())
+    )
+
+
+def _unnormalised(scores: Sequence[pl.Series]) -> int:
+    if len(scores) < 2:
+        return 0
+    sums = pl.DataFrame(scores).sum_horizontal(ignore_nulls=False)
+    return int(((sums - 1).abs() > _SUM_TOLERANCE).sum())

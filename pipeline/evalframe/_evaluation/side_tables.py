@@ -1,0 +1,134 @@
+"""The `confusion`, `curves` and `calibration` tables."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalframe._evaluation.dataset import Dataset
+from evalframe._evaluation.estimates import Subject
+from evalframe._metrics.probability import score_bin
+from evalframe._metrics.totals import OUTCOMES, TOLERANCE
+from evalframe._tables import GROUP_COLUMNS
+from evalframe._totals.arrays import Array
+from evalframe._totals.measure import Measured
+from evalframe._totals.sums import COUNT, KEY, WEIGHT, Columns, sum_by_group, weights_of
+from evalframe._totals.views import View
+
+CALIBRATION_BINS = 10
+
+
+def shown_groups(dataset: Dataset, min_rows: int) -> Array:
+    groups = dataset.groups.table
+    return ((groups["n"] >= max(min_rows, 1)) & ~groups["is_train"]).to_numpy()
+
+
+def binary_confusion(dataset: Dataset, measured: Measured, shown: Array) -> pl.DataFrame:
+    lanes = dataset.groups.table["lane"].to_numpy()
+    groups = np.flatnonzero(shown & ~dataset.thresholds.are_missing[lanes])
+    n, weight = (
+        np.hstack([measured.counts(outcome, power=power) for outcome in OUTCOMES])[groups].ravel()
+        for power in (0, 1)
+    )
+    keys = (groups[:, None] * 4 + np.arange(4)).ravel()
+    return _confusion(dataset, {KEY: keys, COUNT: n, WEIGHT: weight})
+
+
+def multiclass_confusion(dataset: Dataset, shown: Array) -> pl.DataFrame:
+    classes = max(len(dataset.problem.labels), 1)
+    rows = dataset.rows
+    sums = sum_by_group(rows.batches, rows.layout, classes**2, partial(_class_pair, classes))
+    wanted = shown[sums[KEY] // classes**2]
+    return _confusion(dataset, {name: values[wanted] for name, values in sums.items()})
+
+
+def _class_pair(classes: int, batch: pl.DataFrame) -> tuple[Array, Columns]:
+    true, predicted = batch["true_class"].to_numpy(), batch["predicted_class"].to_numpy()
+    return true.astype(np.int64) * classes + predicted, weights_of(batch)
+
+
+def _confusion(dataset: Dataset, sums: Columns) -> pl.DataFrame:
+    labels = pl.Series(dataset.problem.labels, dtype=pl.String)
+    groups, cells = np.divmod(sums[KEY], max(len(labels), 1) ** 2)
+    true, predicted = np.divmod(cells, max(len(labels), 1))
+    lanes = dataset.groups.table["lane"].to_numpy()[groups]
+    rows = {
+        "group": groups,
+        "threshold": pl.Series(dataset.thresholds.shown[lanes], nan_to_null=True),
+        "truth": labels.gather(true),
+        "predicted": labels.gather(predicted),
+        "n": sums[COUNT],
+        "weight": sums[WEIGHT],
+    }
+    return _labelled(dataset, pl.DataFrame(rows).sort("group", "truth", "predicted"))
+
+
+def curves(dataset: Dataset, subject: Subject, measured: Measured, shown: Array) -> pl.DataFrame:
+    if measured.points is None:
+        return pl.DataFrame()
+    targets = measured.view.targets
+    starts = pl.DataFrame({KEY: np.flatnonzero(np.repeat(shown, targets)), "tp": 0.0, "fp": 0.0})
+    points = pl.concat([starts, measured.points.drop_nulls("threshold")], how="diagonal")
+    points = points.filter(shown[points[KEY].to_numpy() // targets])
+    series = points[KEY].to_numpy()
+    positives, negatives = (
+        pl.lit(pl.Series(measured.counts(*outcomes, power=1).ravel()[series]))
+        for outcomes in (("tp", "fn"), ("fp", "tn"))
+    )
+    tp, fp = pl.col("tp"), pl.col("fp")
+    points = points.with_columns(
+        fn=_rest(positives, tp), tn=_rest(negatives, fp), **_series_columns(subject, series)
+    )
+    positives, negatives = tp + pl.col("fn"), fp + pl.col("tn")
+    precision = tp / (tp + fp)
+    points = points.with_columns(
+        tpr=tp / positives,
+        fpr=fp / negatives,
+        precision=precision,
+        lift=precision * (positives + negatives) / positives,
+    ).fill_nan(None)
+    return _labelled(dataset, points.sort("group", "target", "threshold"))
+
+
+def _rest(whole: pl.Expr, part: pl.Expr) -> pl.Expr:
+    return pl.when(whole - part > TOLERANCE * whole).then(whole - part).otherwise(0.0)
+
+
+def calibration(dataset: Dataset, subject: Subject, shown: Array) -> pl.DataFrame:
+    view, rows = subject.view, dataset.rows
+    shown = shown & ~dataset.improbable[dataset.groups.table["lane"].to_numpy()]
+    if not shown.any():
+        return pl.DataFrame()
+    slots = view.targets * CALIBRATION_BINS
+    sums = sum_by_group(rows.batches.spread(view), rows.layout, slots, partial(_by_score, view))
+    series, places = np.divmod(sums[KEY], CALIBRATION_BINS)
+    table = pl.DataFrame(
+        {
+            **_series_columns(subject, series),
+            "bin_low": places / CALIBRATION_BINS,
+            "bin_high": (places + 1) / CALIBRATION_BINS,
+            "mean_score": sums["scores"] / sums[WEIGHT],
+            "observed": (sums["positives"] / sums[WEIGHT]).clip(0, 1),
+            "n": sums[COUNT],
+        }
+    ).filter(shown[series // view.targets])
+    return _labelled(dataset, table.sort("group", "target", "bin_low"))
+
+
+def _by_score(view: View, batch: pl.DataFrame) -> tuple[Array, Columns]:
+    places = batch.select(score_bin(CALIBRATION_BINS)).to_series().to_numpy()
+    columns = weights_of(batch)
+    for name, column in (("scores", "score"), ("positives", "positive")):
+        values = batch[column].to_numpy()
+        columns[name] = values * columns[WEIGHT] if WEIGHT in columns else values
+    return view.series_slot(batch) * CALIBRATION_BINS + places, columns
+
+
+def _series_columns(subject: Subject, series: Array) -> dict[str, pl.Series]:
+    groups, targets = np.divmod(series, subject.view.targets)
+    names = pl.Series(subject.targets, dtype=pl.String)
+    return {"group": pl.Series(groups), "target": names.gather(targets)}
+
+
+def _labelled(dataset: Dataset, rows: pl.DataFrame) -> pl.DataFrame:
+    return dataset.groups.table.select(GROUP_COLUMNS)[rows["group"]].hstack(rows)

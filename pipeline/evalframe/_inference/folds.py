@@ -1,0 +1,50 @@
+"""The `fold_summary` table: a metric's mean over folds, with Nadeau and Bengio's interval."""
+
+import polars as pl
+
+from evalframe._inference.distributions import t_quantile
+from evalframe._tables import GROUP_COLUMNS, METRIC_COLUMNS, TABLES
+
+_KEY = [name for name in (*GROUP_COLUMNS, *METRIC_COLUMNS) if name != "fold"]
+
+
+def summarise_folds(estimates: pl.DataFrame, k: int, confidence: float) -> pl.DataFrame:
+    """`k` counts the last fold column's values. With none, a train and test split is one fold."""
+    is_train = pl.col("is_train")
+    value, rows = pl.col("value").filter(~is_train), pl.col("n")
+    folds = estimates.filter(pl.col("fold").is_not_null()) if k else estimates
+    summary = folds.group_by(_KEY, maintain_order=True).agg(
+        pl.col("_low", "_high").first(),
+        mean=value.mean(),
+        sd=pl.when(value.min() < value.max()).then(value.std()).when(value.count() > 1).then(0.0),
+        min=value.min(),
+        max=value.max(),
+        train_mean=pl.col("value").filter(is_train).mean(),
+        n_folds=value.count(),
+        n_undefined=value.null_count(),
+        status=pl.col("status").filter(~is_train).mode().sort().first(),
+        ratio=rows.filter(~is_train).sum() / rows.filter(is_train).sum(),
+    )
+    pooled = estimates.filter(pl.col("fold").is_null(), ~is_train).select(
+        *_KEY, "ci_low", "ci_high"
+    )
+    summary = summary.join(pooled, on=_KEY, nulls_equal=True, maintain_order="left")
+
+    # Folds share their training rows, so their mean is less sure than independent values' would be.
+    ratio = (
+        pl.when(pl.col("ratio").is_finite()).then("ratio").otherwise(1 / (k - 1) if k > 1 else None)
+    )
+    quantile = pl.Series(t_quantile(1 - confidence, summary["n_folds"].cast(pl.Float64).to_numpy()))
+    reach = pl.col("sd") * (1 / pl.col("n_folds") + ratio).sqrt() * quantile
+    # Folds that all agree, such as perfect ones, are not certain: the pooled interval stands in.
+    agree = pl.col("sd") == 0
+    summary = summary.with_columns(
+        ci_low=pl.when(agree)
+        .then("ci_low")
+        .otherwise((pl.col("mean") - reach).clip(pl.col("_low"))),
+        ci_high=pl.when(agree)
+        .then("ci_high")
+        .otherwise((pl.col("mean") + reach).clip(upper_bound=pl.col("_high"))),
+        status=pl.when(pl.col("n_folds") > 0).then(pl.lit("ok")).otherwise("status"),
+    )
+    return TABLES["fold_summary"].sort(TABLES["fold_summary"].conform(summary))

@@ -1,0 +1,96 @@
+"""Tests of the difference between two models: p-values, Holm's adjustment and the verdict."""
+
+import numpy as np
+import polars as pl
+
+from evalframe._inference.distributions import normal_p, normal_quantile, t_p, t_quantile
+from evalframe._inference.intervals import Source
+from evalframe._inference.moments import Floats
+
+_FAMILY = ("model", "grain", "period", "metric", "parameter")
+_ROUNDING = 1e-12
+
+
+def least_p(size: Floats) -> Floats:
+    """No test can say more than that every one of so few examples favoured the same model."""
+    return np.minimum(2.0 ** (1 - size), 1.0)
+
+
+def far_tail_p(difference: Floats, error: Floats, size: Floats, is_resampled: Floats) -> Floats:
+    """A p-value that still holds after it is multiplied by hundreds."""
+    with np.errstate(all="ignore"):
+        p = np.maximum(t_p(difference / error, size), least_p(size))
+        # As in McNemar's test, with the variance that the difference would have if it were 0.
+        under_null = normal_p(difference / np.sqrt(error**2 + difference**2 / size))
+    return np.where(difference == 0, 1.0, np.where(is_resampled, np.maximum(p, under_null), p))
+
+
+def with_tests(rows: pl.DataFrame, confidence: float) -> pl.DataFrame:
+    value, other, error, size, sum_error = (
+        rows[name].to_numpy()
+        for name in ("value", "baseline_value", "std_error", "_size", "_sum_error")
+    )
+    rounding = _ROUNDING * np.maximum(np.abs(value), np.abs(other))
+    difference = np.where(np.abs(value - other) <= rounding, 0.0, value - other)
+    error = np.where(error <= rounding, 0.0, error)
+    is_resampled = (rows["_source"] != Source.CLOSED_FORM).to_numpy()
+    alpha = 1 - confidence
+    with np.errstate(all="ignore"):
+        statistic = np.where(difference == 0, 0.0, difference / error)
+    p_value = np.where(is_resampled, t_p(statistic, size), normal_p(statistic))
+    p_value = np.where(error == 0, np.maximum(p_value, least_p(size)), p_value)
+    reach = error * np.where(is_resampled, t_quantile(alpha, size), normal_quantile(alpha))
+
+    far_p = far_tail_p(difference, error, size, is_resampled)
+    # |a| < |b| needs a - b and a + b to have opposite signs, so both must be clear.
+    nearer_zero = (rows["better"] == "zero").fill_null(False).to_numpy()
+    of_sum = far_tail_p(value + other, sum_error, size, is_resampled)
+    far_p = np.where(nearer_zero, np.maximum(far_p, of_sum), far_p)
+    numbers = {
+        "difference": difference,
+        "std_error": error,
+        "ci_low": difference - reach,
+        "ci_high": difference + reach,
+        "p_value": p_value,
+        "p_adjusted": far_p,
+    }
+    rows = rows.with_columns(
+        pl.Series(name, own, nan_to_null=True) for name, own in numbers.items()
+    )
+    rows = rows.with_columns(p_adjusted=_holm(pl.col("p_adjusted")))
+    return rows.with_columns(method=_method(), verdict=_verdict(alpha))
+
+
+def _holm(p: pl.Expr) -> pl.Expr:
+    scaled = (p.count().cast(pl.Int64) - p.cum_count() + 1) * p
+    return scaled.cum_max().clip(upper_bound=1).over(_FAMILY, order_by=p)
+
+
+def _method() -> pl.Expr:
+    names = {
+        Source.CLOSED_FORM: "delong",
+        Source.BOOTSTRAP: "paired_bootstrap",
+        Source.CLUSTERS: "paired_cluster_bootstrap",
+    }
+    named = pl.col("_source").replace_strict({int(key): name for key, name in names.items()})
+    return pl.when(pl.col("status") == "ok").then(named)
+
+
+def _verdict(alpha: float) -> pl.Expr:
+    better, difference = pl.col("better"), pl.col("difference")
+    gain = (
+        pl.when(better == "higher")
+        .then(difference)
+        .when(better == "lower")
+        .then(-difference)
+        .otherwise(pl.col("baseline_value").abs() - pl.col("value").abs())
+    )
+    is_clear = (pl.col("p_adjusted") < alpha).fill_null(False)
+    verdict = (
+        pl.when(~is_clear)
+        .then(pl.lit("unclear"))
+        .when(gain > 0)
+        .then(pl.lit("better"))
+        .otherwise(pl.lit("worse"))
+    )
+    return pl.when(better.is_not_null() & (pl.col("status") == "ok")).then(verdict)

@@ -1,0 +1,154 @@
+"""The few array operations that accumulation spends its time in."""
+
+import math
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+Array = npt.NDArray[Any]
+
+
+def is_dense(span: int, count: int) -> bool:
+    """Whether a table with a place for every key costs less than searching or sorting."""
+    return span < 2 * count + 4096
+
+
+def search(known: Array, values: Array) -> Array:
+    """How many of the sorted `known` are at most each value. Polars is faster here than NumPy."""
+    if not known.size:
+        return np.zeros(values.size, np.uint32)
+    return pl.Series(known).search_sorted(pl.Series(values), side="right").to_numpy()
+
+
+def index_in(known: Array, values: Array) -> Array:
+    """Each value's place among the distinct integers `known`, which hold it."""
+    low, high = int(known.min()), int(known.max())
+    if is_dense(high - low, values.size):
+        table = np.zeros(high - low + 1, np.int32)
+        table[known - low] = np.arange(known.size)
+        return table.take(values - low if low else values)
+    order = np.argsort(known).astype(np.int32)
+    return order.take(search(known[order], values) - 1)
+
+
+def changes(*columns: Array) -> Array:
+    """Where each run of equal rows starts, and last where the final one ends."""
+    flags = np.ones(columns[0].size + 1, bool)
+    np.not_equal(columns[0][1:], columns[0][:-1], out=flags[1:-1])
+    for column in columns[1:]:
+        flags[1:-1] |= column[1:] != column[:-1]
+    return np.flatnonzero(flags)
+
+
+def exact_parts(values: Array) -> tuple[Array, Array]:
+    """A coarse part, whose sums have no rounding at all, and the tiny remainder."""
+    exponent = math.frexp(float(np.abs(values).sum()))[1]
+    shift = math.ldexp(1.5, min(exponent + 1, 1022))
+    coarse = (values + shift) - shift
+    return coarse, values - coarse
+
+
+class Running:
+    """Sums over stretches of an array, as exact as if each had been summed alone."""
+
+    def __init__(self, values: Array) -> None:
+        parts = (values,) if values.dtype == bool else exact_parts(values)
+        self._prefixes: list[Array] = []
+        for part in parts:
+            prefix = np.zeros(part.size + 1, np.int32 if part.dtype == bool else np.float64)
+            np.cumsum(part, out=prefix[1:], dtype=prefix.dtype)
+            self._prefixes.append(prefix)
+
+    def between(self, starts: Array, ends: Array) -> Array:
+        first, *rest = (prefix.take(ends) - prefix.take(starts) for prefix in self._prefixes)
+        return sum(rest, first)
+
+
+def stable_order(keys: Array) -> tuple[Array, Array]:
+    """Sort small integers: (order, sorted keys). Sorting key and place as one number is faster."""
+    low, high = int(keys.min()), int(keys.max())
+    if low == high:
+        return np.arange(keys.size), keys
+    bits = keys.size.bit_length()
+    needed = bits + (high - low).bit_length()
+    if needed > 63:
+        order = np.argsort(keys, kind="stable")
+        return order, keys.take(order)
+    packed: Array = (keys - low).astype(np.uint32 if needed <= 32 else np.int64)
+    packed <<= bits
+    packed |= np.arange(keys.size, dtype=packed.dtype)
+    packed.sort()
+    order = (packed & ((1 << bits) - 1)).astype(np.intp, copy=False)
+    packed >>= bits
+    return order, np.add(packed, low, dtype=keys.dtype, casting="unsafe")
+
+
+def descending_order(scores: Array) -> tuple[Array, Array]:
+    """Sort floats, highest first: (order, sorted scores)."""
+    bits = np.negative(scores).view(np.int64)
+    keys = (bits ^ ((bits >> 63) | np.int64(-(2**63)))).view(np.uint64)
+    keys -= keys.min()
+    # The last bits make room for the row's place; the second sort mends what that misplaced.
+    spare = int(keys.max()).bit_length() + scores.size.bit_length() - 63
+    order, _ = stable_order((keys >> np.uint64(max(spare, 0))).view(np.int64))
+    ordered = scores.take(order)
+    if (ordered[1:] > ordered[:-1]).any():
+        again = np.argsort(-ordered, kind="stable")
+        return order.take(again), ordered.take(again)
+    return order, ordered
+
+
+class Bins:
+    """Aggregates arrays by an integer key."""
+
+    def __init__(self, keys: Array) -> None:
+        low, high = (int(keys.min()), int(keys.max())) if keys.size else (0, -1)
+        if is_dense(high - low, keys.size):
+            self._index = np.subtract(keys, low, dtype=np.intp)
+            counts = np.bincount(self._index)
+            self._used = np.flatnonzero(counts)
+            self.keys = self._used + low
+        else:
+            order, ordered = stable_order(keys.astype(np.int64))
+            edges = changes(ordered)
+            counts = np.diff(edges)
+            self._used = np.arange(counts.size)
+            self._index = np.empty(keys.size, np.intp)
+            self._index[order] = np.repeat(self._used, counts)
+            self.keys = ordered.take(edges[:-1])
+        self._size = counts.size
+        self.counts = counts.take(self._used)
+
+    def sum(self, values: Array) -> Array:
+        return np.bincount(self._index, values, self._size).take(self._used).astype(np.float64)
+
+    def max(self, values: Array) -> Array:
+        largest = np.full(self._size, -np.inf)
+        with np.errstate(invalid="ignore"):
+            np.maximum.at(largest, self._index, values)
+        return largest.take(self._used)
+
+    def back(self, per_key: Array) -> Array:
+        """For each of the rows, its key's value."""
+        table = np.empty(self._size, per_key.dtype)
+        table[self._used] = per_key
+        return table.take(self._index)
+
+
+class SortedBins(Bins):
+    """The same for rows that are in key order already, `counts` of them to each key."""
+
+    def __init__(self, keys: Array, counts: Array) -> None:
+        self.keys, self.counts = keys[counts > 0], counts[counts > 0]
+        self._starts = np.cumsum(self.counts) - self.counts
+
+    def sum(self, values: Array) -> Array:
+        return np.add.reduceat(values, self._starts)
+
+    def max(self, values: Array) -> Array:
+        return np.maximum.reduceat(values, self._starts)
+
+    def back(self, per_key: Array) -> Array:
+        return np.repeat(per_key, self.counts)

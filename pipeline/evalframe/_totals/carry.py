@@ -1,0 +1,104 @@
+"""What a piece must know of the other pieces: its curves' totals before it, and in all."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalframe._source import Batches
+from evalframe._totals.arrays import Array, Running, changes, stable_order
+from evalframe._totals.layout import Layout
+from evalframe._totals.ranges import Cuts
+from evalframe._totals.sums import COUNT, KEY, WEIGHT, Columns, arrays, sum_batch, weights_of
+from evalframe._totals.views import View
+
+
+@dataclass(frozen=True)
+class Carry:
+    """An entry for each series in each piece, in that order."""
+
+    keys: Array
+    """`piece * n_series + series`."""
+    n_series: int
+    ranges: Array
+    own: Columns
+    """By measure, the entry's own sums."""
+
+    def entries(self, piece: int, series: Array) -> Array:
+        return np.searchsorted(self.keys, piece * self.n_series + series.astype(np.int64))
+
+    def spans(self) -> "Spans":
+        order, series = stable_order(self.keys % self.n_series)
+        places = np.empty_like(order)
+        places[order] = np.arange(order.size)
+
+        def bounds(edges: Array) -> tuple[Array, Array]:
+            sizes = np.diff(edges)
+            return np.repeat(edges[:-1], sizes)[places], np.repeat(edges[1:], sizes)[places]
+
+        of_range = bounds(changes(series, self.ranges[order]))
+        return Spans(order, *bounds(changes(series)), *of_range, places == of_range[0])
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Where each entry's series, and its range in that series, lie in the order of the curves."""
+
+    order: Array
+    series_start: Array
+    series_end: Array
+    range_start: Array
+    range_end: Array
+    leads_range: Array
+
+    def running(self, per_entry: Array) -> Running:
+        return Running(per_entry[self.order])
+
+
+@dataclass(frozen=True)
+class Context:
+    """For each entry and measure: the sum over earlier ranges, its own range, and all ranges."""
+
+    carry: Carry
+    before: Columns
+    within: Columns
+    whole: Columns
+    leads_range: Array
+
+
+def context_of(pieces: Batches, cuts: Cuts, layout: Layout, view: View) -> Context:
+    sums = arrays(pieces.reduce(partial(_piece_sums, layout, view), pl.concat).sort(KEY))
+    keys, n_series = sums.pop(KEY), layout.n_groups * view.targets
+    carry = Carry(keys, n_series, cuts.range_of_piece[keys // n_series], sums)
+    spans = carry.spans()
+    before, within, whole = {}, {}, {}
+    for measure, own in sums.items():
+        running = spans.running(own)
+        before[measure] = running.between(spans.series_start, spans.range_start)
+        within[measure] = running.between(spans.range_start, spans.range_end)
+        whole[measure] = running.between(spans.series_start, spans.series_end)
+    return Context(carry, before, within, whole, spans.leads_range)
+
+
+def _piece_sums(layout: Layout, view: View, piece: pl.DataFrame) -> pl.DataFrame:
+    sums = arrays(sum_batch(layout, 2 * view.targets, partial(_contribution, view), piece))
+    edges = changes(sums[KEY] >> 1)
+    places = np.repeat(np.arange(edges.size - 1), np.diff(edges))
+    measures = {COUNT: ("fp", "tp")}
+    if WEIGHT in sums:
+        measures = {COUNT: ("", "count"), WEIGHT: ("fp", "tp"), "w2": ("fp2", "tp2")}
+    first_key = piece.item(0, "piece") * layout.n_groups * view.targets
+    columns = {KEY: first_key + (sums[KEY][edges[:-1]] >> 1)}
+    for column, names in measures.items():
+        wide = np.zeros((2, edges.size - 1))
+        wide[sums[KEY] & 1, places] = sums[column]
+        columns |= {name: values for name, values in zip(names, wide, strict=True) if name}
+    return pl.DataFrame(columns)
+
+
+def _contribution(view: View, piece: pl.DataFrame) -> tuple[Array, Columns]:
+    columns = weights_of(piece)
+    if columns:
+        columns["w2"] = columns[WEIGHT] ** 2
+    return 2 * view.series_slot(piece) + piece["positive"].to_numpy().view(np.uint8), columns

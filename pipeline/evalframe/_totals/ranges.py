@@ -1,0 +1,96 @@
+"""Cuts rows into pieces that each fit in memory and hold one stretch of the curves.
+
+Rows are ordered by lane, then by falling score, and a range is a stretch of that order. A tie
+never spans two ranges. One too large for a piece is a range of its own, dealt out to several.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalframe._source import Batches
+from evalframe._totals.arrays import Array, changes, search
+from evalframe._totals.layout import Rows
+from evalframe._totals.views import View
+
+SAMPLES_A_PIECE = 200
+_CARRIED = ("target", "score", "positive", "weight", "bucket", "pair")
+
+
+@dataclass(frozen=True)
+class Cuts:
+    values: Array
+    """Every negated score at which some lane is cut, sorted."""
+    starts: Array
+    """The place of each range's start, but the first's."""
+    shares: Array
+    """How many pieces each range is dealt out to."""
+
+    @property
+    def range_of_piece(self) -> Array:
+        return np.repeat(np.arange(self.shares.size), self.shares)
+
+    def is_shared(self, piece: int) -> bool:
+        return bool(self.shares[self.range_of_piece[piece]] > 1)
+
+    def pieces(self, lanes: Array, values: Array) -> Array:
+        ranges = search(self.starts, _places(self.values, lanes, values))
+        if self.shares.max() == 1:
+            return ranges
+        firsts = np.cumsum(self.shares) - self.shares
+        turns = np.random.default_rng(ranges.size).integers(self.shares.take(ranges))
+        return (firsts.take(ranges) + turns).astype(np.uint32)  # type: ignore[no-any-return]
+
+
+def cut_into_pieces(rows: Rows, view: View) -> tuple[Batches, Cuts]:
+    viewed = rows.batches.spread(view)
+    # A seeded sample places the cuts. They decide how work is divided, never what it gives.
+    share = min(1.0, SAMPLES_A_PIECE / rows.batch_rows)
+    if rows.count * view.copies > rows.batch_rows:
+        sample = viewed.reduce(partial(_sample, view, share), pl.concat).sort("lane", "value")
+        cuts = _cuts(sample["lane"].to_numpy(), sample["value"].to_numpy())
+    else:
+        cuts = Cuts(np.empty(0), np.empty(0, np.int64), np.ones(1, np.int64))
+    return viewed.map(partial(_assign, view, cuts, rows.layout.columns)).regroup("piece"), cuts
+
+
+def _order_keys(view: View, batch: pl.DataFrame) -> tuple[Array, Array]:
+    lanes = np.multiply(batch["lane"].to_numpy(), view.targets, dtype=np.int64)
+    return lanes + view.series_slot(batch), 0.0 - batch["score"].to_numpy()
+
+
+def _places(cut_values: Array, lanes: Array, values: Array) -> Array:
+    return lanes * (cut_values.size + 1) + search(cut_values, values)  # type: ignore[no-any-return]
+
+
+def _sample(view: View, share: float, batch: pl.DataFrame) -> pl.DataFrame:
+    random = np.random.default_rng(batch.height)
+    chosen = random.integers(max(batch.height, 1), size=int(batch.height * share + random.random()))
+    lanes, values = _order_keys(view, batch[chosen])
+    return pl.DataFrame({"lane": lanes, "value": values})
+
+
+def _cuts(lanes: Array, values: Array) -> Cuts:
+    edges = changes(lanes, values)
+    firsts, sizes = edges[:-1], np.diff(edges)
+    heavy = sizes > SAMPLES_A_PIECE // 2
+    is_cut = heavy | (np.diff(firsts // SAMPLES_A_PIECE, prepend=0) > 0)
+    # The next float after a heavy tie ends its range, so that it holds no other score.
+    cut_lanes = np.concatenate([lanes[firsts[is_cut]], lanes[firsts[heavy]]])
+    after_ties = np.nextafter(values[firsts[heavy]], np.inf)
+    cut_values = np.concatenate([values[firsts[is_cut]], after_ties])
+    known = np.unique(cut_values)
+    places = _places(known, cut_lanes, cut_values)
+    starts = np.unique(places)
+    shares = np.ones(starts.size + 1, np.int64)
+    tie_ranges = search(starts, places[: is_cut.sum()][heavy[is_cut]])
+    shares[tie_ranges] = -(-sizes[heavy] // SAMPLES_A_PIECE)
+    return Cuts(known, starts, shares)
+
+
+def _assign(view: View, cuts: Cuts, cells: list[str], batch: pl.DataFrame) -> pl.DataFrame:
+    pieces = pl.Series("piece", cuts.pieces(*_order_keys(view, batch)))
+    carried = [name for name in _CARRIED if name in batch.columns]
+    return batch.select(*cells, *carried).with_columns(pieces)

@@ -1,0 +1,74 @@
+"""Totals that are streamed: counts, sums, spreads and largest values."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalframe._metrics.totals import OUTCOMES, Largest, Spread, Sum, Total, outcome_column
+from evalframe._totals.arrays import Array, Bins
+from evalframe._totals.layout import Rows
+from evalframe._totals.sums import (
+    ANCHOR,
+    COUNT,
+    KEY,
+    WEIGHT,
+    Columns,
+    combine,
+    sum_by_group,
+    weights_of,
+)
+from evalframe._totals.views import View
+
+_SQUARED_WEIGHT = "w2"
+
+
+def streamed(totals: Sequence[Total]) -> list[Total]:
+    return [total for total in totals if isinstance(total, Sum | Spread | Largest)]
+
+
+def outcome_columns(*powers: int) -> list[str]:
+    return [outcome_column(outcome, power) for power in powers for outcome in OUTCOMES]
+
+
+def tally(rows: Rows, view: View, totals: Sequence[Total], buckets: int = 1) -> Columns:
+    """The outcomes' counts and the streamed totals, by `series * buckets + bucket`."""
+    contribution = partial(_contribution, view, streamed(totals), buckets)
+    slots = view.targets * buckets * len(OUTCOMES)
+    sums = sum_by_group(rows.batches.spread(view), rows.layout, slots, contribution)
+    keys, outcomes = np.divmod(sums[KEY], len(OUTCOMES))
+    bins = Bins(keys)
+    result = combine(bins, sums)
+    places = bins.back(np.arange(bins.keys.size))
+    for power, name in enumerate((COUNT, WEIGHT, _SQUARED_WEIGHT)):
+        wide = np.zeros((len(OUTCOMES), bins.keys.size))
+        wide[outcomes, places] = sums.get(name, sums[COUNT])
+        result |= dict(zip(outcome_columns(power), wide, strict=True))
+    return result
+
+
+def _contribution(
+    view: View, totals: Sequence[Total], buckets: int, batch: pl.DataFrame
+) -> tuple[Array, Columns]:
+    positive, flagged = (batch[name].to_numpy().view(np.uint8) for name in ("positive", "flagged"))
+    place = view.series_slot(batch) * buckets
+    if buckets > 1:
+        place = place + batch["bucket"].to_numpy().astype(np.int64)
+    slot = place * len(OUTCOMES) + (2 * positive + flagged)
+
+    columns = weights_of(batch)
+    if columns:
+        columns[_SQUARED_WEIGHT] = columns[WEIGHT] ** 2
+    terms = batch.lazy().with_columns(
+        total.term.cast(pl.Float64).alias(total.name) for total in totals
+    )
+    for total, term in zip(totals, terms.select(t.name for t in totals).collect(), strict=True):
+        values = term.to_numpy()
+        if isinstance(total, Spread):
+            columns |= {total.name: np.zeros(1), total.name + ANCHOR: values}
+        elif isinstance(total, Sum) and WEIGHT in columns:
+            columns[total.name] = values * columns[f"w{total.power}"]
+        else:
+            columns[total.name] = values
+    return slot, columns
