@@ -60,7 +60,7 @@ def band_numbers(values: pl.Series, edges: Edges) -> pl.Series:
 def quantile_edges(batches: Batches, key: str, bands: int, engine: Engine) -> Edges:
     """The exact cuts nearest to equal weights, each as the shortest decimal that makes it."""
     numbers = batches.map(partial(_as_curve, key))
-    count: int = numbers.reduce(pl.DataFrame.__len__, sum)
+    count = numbers.reduce(_height, sum)
     rows = Rows(numbers, Layout.by_lane(np.array([count])), count, engine.batch_rows, 0)
     sides = []
     for band in range(1, bands):
@@ -73,6 +73,10 @@ def quantile_edges(batches: Batches, key: str, bands: int, engine: Engine) -> Ed
         found = [float(measured.totals[side.meta.output_name()][0]) for side in sides]
     gaps = zip(found[::2], found[1::2], strict=True)
     return tuple(sorted({_shortest(below, above) for below, above in gaps if below < above}))
+
+
+def _height(batch: pl.DataFrame) -> int:
+    return batch.height
 
 
 def _as_curve(key: str, batch: pl.DataFrame) -> pl.DataFrame:

@@ -111,9 +111,9 @@ class MetricsTable:
     def _sources(self, choice: Choice) -> Array:
         """Where each group's standard error comes from, as a column."""
         source = Source.BOOTSTRAP if self.options.replicates else Source.NONE
-        if choice.has_closed_form and not self.options.no_intervals:
-            if not self.options.replicates or choice.formula.method in _BEAT_THE_BOOTSTRAP:
-                source = Source.CLOSED_FORM
+        is_best = not self.options.replicates or choice.formula.method in _BEAT_THE_BOOTSTRAP
+        if choice.has_closed_form and is_best and not self.options.no_intervals:
+            source = Source.CLOSED_FORM
         if_clustered = Source.CLUSTERS if self.replicates else Source.NONE
         sources = np.where(clustered_groups(self.dataset), if_clustered, source).astype(np.int8)
         sources[self.dataset.groups.n_tested :] = Source.NONE

@@ -75,13 +75,12 @@ def _inferred(roles: Roles, options: ColumnOptions, profile: Profile) -> Task:
     if roles.scores or options.positive is not None or _is_conventional(truth, prediction):
         return "binary"
     named = f"{roles.truths[0]!r} and {listing(roles.predictions)}"
-    is_two_valued = _is_conventional(truth)
-    if is_two_valued and prediction.kinds >= {"fraction"} and "outside" not in prediction.kinds:
-        if not truth.kinds >= {"float", "outside"}:
-            raise InputError(
-                f"The truth is 0 or 1 and {listing(roles.predictions)} holds fractions. If those "
-                "are probabilities, name the column with --score; otherwise set --task regression."
-            )
+    is_zero_or_one = _is_conventional(truth) and "outside" not in truth.kinds
+    if is_zero_or_one and "fraction" in prediction.kinds and "outside" not in prediction.kinds:
+        raise InputError(
+            f"The truth is 0 or 1 and {listing(roles.predictions)} holds fractions. If those "
+            "are probabilities, name the column with --score; otherwise set --task regression."
+        )
     if "text" in truth.kinds | prediction.kinds:
         if truth.labels is None or prediction.labels is None or len(truth.labels) > 2:
             return "multiclass"
@@ -95,7 +94,8 @@ def _inferred(roles: Roles, options: ColumnOptions, profile: Profile) -> Task:
             )
         return "regression"
     raise InputError(
-        f"The task is not clear from {named}. Set --task binary, multiclass or regression."
+        f"The task is not clear from {named}. Set --task binary, multiclass or regression, "
+        "or name scores with --score."
     )
 
 
