@@ -48,6 +48,12 @@ def test_types(read, save, values, dtype, kind, expected):
     assert (found, list(map(type, found))) == (expected, list(map(type, expected)))
 
 
+@pytest.mark.parametrize("dtype", [pl.Float16, pl.Float64], ids=str)
+def test_zero_is_one_key_whatever_its_sign(read, save, dtype):
+    found = read(save({"c": pl.Series([0.0, -0.0], dtype=dtype)}), {"c": "key"})["c"]
+    assert list(map(str, found)) == ["0.0", "0.0"]
+
+
 def test_a_score_keeps_the_width_of_its_file(batches, save):
     paths = [save({"c": pl.Series([0.7], dtype=t)}, f"{t}.pq") for t in (pl.Float32, pl.Float64)]
     assert [b["c"].dtype for b in batches(paths, {"c": "number"})] == [pl.Float32, pl.Float64]

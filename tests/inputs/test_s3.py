@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from moto.server import ThreadedMotoServer
 
+import evalframe
 from evalframe._errors import EnvironmentFailure, InputError
 from evalframe._inputs import open_source
 from evalframe._inputs.faults import reading
@@ -86,6 +87,13 @@ def bucket():
 )
 def test_a_folder_with_partitions(read, address):
     assert read(address, {"v": "key", **N}) == {"v": ["1.1", "1.10"], "n": [1, 2]}
+
+
+def test_the_record_of_a_run_holds_no_secret():
+    options = {"truth": "n", "prediction": "n", "task": "regression", "metrics": "mae"}
+    runs = evalframe.evaluate("s3://scores/table", **options).runs
+    assert runs.select("n_used", "inputs").row(0) == (2, '["s3://scores/table"]')
+    assert not [secret for secret in (KEY, SECRET, TOKEN) if secret in runs.write_json()]
 
 
 def test_a_key_that_exists_is_never_a_glob(read):

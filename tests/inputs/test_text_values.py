@@ -65,6 +65,12 @@ def test_a_word_among_numbers_is_named(column, word):
     assert f"table.csv: the column 'c' holds {word!r}, which is not a number" in str(refusal.value)
 
 
+@pytest.mark.parametrize("batch_rows", [1, 100])
+def test_a_word_that_makes_fractions_labels_is_warned_of(column, batch_rows):
+    with pytest.warns(EvalframeWarning, match=r"'c' holds 'n/a' among numbers such as '2\.5'"):
+        assert column(["1", "2.5", "n/a"], "value", batch_rows=batch_rows) == ["1", "2.5", "n/a"]
+
+
 def test_two_decimal_marks_are_refused(column):
     with pytest.raises(InputError, match=r"two decimal marks, as in '0,5' and '0\.5'"):
         column(["0.5", "0,5"], "number")

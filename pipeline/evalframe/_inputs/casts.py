@@ -78,7 +78,8 @@ def cast(column: pl.Expr, dtype: pl.DataType, target: pl.DataType, kind: Kind) -
     if dtype.is_float():
         column = column.fill_nan(None)
         if kind in (Kind.KEY, Kind.ID) or is_text(target):
-            column = _as_printed(column, dtype)
+            # Zero is one key, whatever its sign.
+            column = _as_printed(pl.when(column == 0).then(column.abs()).otherwise(column), dtype)
     if dtype == target or dtype == pl.Null:
         return column.cast(target)
     if is_text(target):

@@ -25,6 +25,7 @@ _NO_DATE = re.compile(r"\D*|[+-]?\d{0,7}([.,]\d*)?")
 class Fact(StrEnum):
     FILLED = auto()
     FRACTION = auto()
+    MEASURE = auto()  # A number that is not whole, even among words.
     CODE = auto()  # Digits with a leading zero.
     MARKED = auto()  # A number that either decimal mark can read.
     WORD = auto()  # True or false.
@@ -55,7 +56,7 @@ def observe(column: pl.Series, kind: Kind, text: TextOptions) -> Facts:
     if kind is not Kind.TIME:
         seen.try_numbers(marks_to_try(text), kind)
     if kind is not Kind.NUMBER:
-        seen.try_times(orders_to_try(text))
+        seen.try_times(orders_to_try(text), kind)
     return seen.facts
 
 
@@ -71,20 +72,22 @@ class _Observer:
         fitting = [mark for mark, parse in parsers.items() if self._fits(mark, parse)]
         if len(fitting) > 1:
             self._note(Fact.MARKED, spelt("[.,]"))
-        if kind is Kind.NUMBER and not whole and not fitting:
+        if not whole and not fitting:
             self._note_unreadable(parsers.values())
         if kind is Kind.VALUE:
             self._fits(Fact.BOOLEAN, numbers.booleans)
+            if not whole:
+                self._note(Fact.MEASURE, spelt(r"^[+-]?\d+[.,]\d*[1-9]\d*$"))
             if whole or fitting:
                 self._note(Fact.CODE, spelt(r"^[+-]?0\d"))
             if fitting:
                 self._note(Fact.FRACTION, ~spelt(r"^[+-]?\d+$"))
                 self._note(Fact.WORD, spelt("(?i)^(true|false)$"))
 
-    def try_times(self, orders: Sequence[str]) -> None:
+    def try_times(self, orders: Sequence[str], kind: Kind) -> None:
         first = self.cells[0]
-        if orders[0] in times.ORDERS and _NO_DATE.fullmatch(first):
-            self.facts |= dict.fromkeys([*map(misfit, orders), Fact.UNREADABLE], first)
+        if kind is Kind.VALUE and orders[0] in times.ORDERS and _NO_DATE.fullmatch(first):
+            self.facts |= dict.fromkeys(map(misfit, orders), first)
             return
         for order in orders:
             if self._note(misfit(order), _moments(self.cells.head(TRIAL_CELLS), order).is_null()):
@@ -98,7 +101,7 @@ class _Observer:
                 )
                 if order == times.YEAR_FIRST:
                     return
-        if all(misfit(order) in self.facts for order in orders):
+        if kind is Kind.TIME and all(misfit(order) in self.facts for order in orders):
             self.cells = pl.Series([self.facts[misfit(order)] for order in orders])
             self._note_unreadable(partial(_moments, order=order) for order in orders)
 

@@ -13,6 +13,7 @@ from evalframe._inputs.numbers import present
 from evalframe._inputs.parts import Recipe
 from evalframe._inputs.spelling import Evidence, Spelling
 from evalframe._inputs.table import slot
+from evalframe._notices import warn
 from evalframe._options import TextOptions
 from evalframe._source import Kind, Want
 
@@ -95,6 +96,8 @@ def conversions(
             )
         dtypes.append(spelling.dtype if spelling else pl.String() if overflows else field.stored)
     shared = target or casts.common_type(set(dtypes), kind)
+    if kind is Kind.VALUE and casts.is_text(shared) and Fact.MEASURE in everywhere:
+        _warn_of_word(fields, facts, everywhere[Fact.MEASURE])
     found = []
     for field, spelling in zip(fields, spellings, strict=True):
         if field.is_spelt and casts.is_text(shared):
@@ -104,6 +107,18 @@ def conversions(
         zoneless = spelling.zoneless if spelling else _is_zoneless(field)
         found.append(Conversion(field, dtype, own, spelling.parse if spelling else None, zoneless))
     return found
+
+
+def _warn_of_word(fields: Sequence[Field], facts: Sequence[Mapping[str, str]], number: str) -> None:
+    """Labels may look like fractions, but more often a word stands for a missing number."""
+    for field, some in zip(fields, facts, strict=True):
+        if word := some.get(Fact.UNREADABLE):
+            warn(
+                f"{field.member.place(field.column)} holds {word!r} among numbers such as "
+                f"{number!r}, so it is read as text. If it should be numbers, correct that cell "
+                "or leave it empty."
+            )
+            return
 
 
 def _spelling(

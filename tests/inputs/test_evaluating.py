@@ -1,0 +1,64 @@
+"""Inputs as an evaluation sees them."""
+
+from decimal import Decimal
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import evalframe
+
+TABLE = pl.DataFrame(
+    {
+        "g": ["007", "007", "7", "7", None, None],
+        "y_true": [1, 0, 1, 0, 1, 0],
+        "y_score": [0.75, 0.5, 0.25, 0.125, 0.5, 0.5],
+    }
+)
+
+
+def metrics(data, **options):
+    return evalframe.evaluate(data, by="g", **options).metrics.drop("run_id")
+
+
+def test_every_form_gives_one_result(save):
+    european = TABLE.write_csv(separator=";", decimal_comma=True)
+    halves = [save(TABLE[:3].write_csv(), "a.csv"), save(TABLE[3:].reverse(), "b.parquet")]
+    expected = metrics(save(TABLE))
+    for data in (TABLE, TABLE.lazy(), TABLE.to_arrow(), TABLE.to_pandas(), save(european), halves):
+        assert_frame_equal(metrics(data), expected)
+
+
+@pytest.mark.parametrize(
+    ("truth", "score", "segment"),
+    [
+        (pl.Boolean, pl.Float16, pl.Categorical),
+        (pl.UInt8, pl.Float32, pl.Enum(["7", "007"])),
+        (pl.UInt64, pl.Decimal(9, 3), pl.Binary),
+        (pl.Decimal(3, 1), pl.String, pl.String),
+    ],
+    ids=str,
+)
+def test_every_type_gives_one_result(save, truth, score, segment):
+    typed = TABLE.cast({"y_true": truth, "y_score": score, "g": segment})
+    assert_frame_equal(metrics(save(typed)), metrics(TABLE))
+
+
+def test_a_decimal_score_meets_its_own_threshold(save):
+    path = save({"g": [1, 1], "y_true": [1, 0], "y_score": [Decimal("0.57"), Decimal("0.56")]})
+    assert set(metrics(path, threshold=0.57, metrics="accuracy")["value"]) == {1}
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("y_true,y_score\n1,0.5\n0,timeout\n", ()),
+        ("y_true,y_pred\n1.5,0.5\n2.5,timeout\n", ("--task", "regression")),
+        ("y_true,y_pred\n1.5,0.5\n2.5,timeout\n", ()),
+        ("y_true,y_pred\n1.5,0.5\ntimeout,2.5\n3.5,1.5\n", ()),
+    ],
+)
+def test_a_word_among_numbers_is_named(cli, save, text, flags):
+    said = cli("evaluate", save(text), *flags, code=2).stderr
+    assert "table.csv" in said
+    assert "'timeout'" in said
