@@ -83,7 +83,7 @@ class Cells:
                 name: bins.sum(flags) if flags.any() else np.zeros(bins.keys.size)
                 for name, flags in (("n_excluded", excluded > 0), ("unlabelled", excluded == 1))
             }
-            sums = {"n": bins.counts - left_out["n_excluded"]} | left_out | combine(bins, columns)
+            sums = combine(bins, columns) | left_out | {"n": bins.counts - left_out["n_excluded"]}
             counted.append(pl.DataFrame(sums).cast({KEY: pl.Int64}))
         return counted
 
