@@ -3,6 +3,7 @@
 import polars as pl
 
 from evalframe._report.subject import Subject
+from evalframe._report.wording import Row
 
 SEVERITY = pl.col("result").replace_strict({"fail": 0, "inconclusive": 1, "pass": 2})
 
@@ -31,3 +32,12 @@ def worst_checks(subject: Subject) -> pl.DataFrame:
 def quantity(measure: str, baseline: str | None) -> str:
     """What a check's value is."""
     return measure if baseline is None else f"drop in {measure} from {baseline}"
+
+
+def limit(subject: Subject, check: Row) -> str:
+    """`at least 0.75`. Only the job's settings tell the side, and only while it has that bound."""
+    for gate in subject.settings.get("gate", ()):
+        for key, side in {"min": "at least", "max": "at most", "max_drop": "at most"}.items():
+            if gate["name"] == check["gate"] and gate[key] == check["bound"]:
+                return f"{side} {check['bound']:.12g}"
+    return f"{check['bound']:.12g}"

@@ -65,7 +65,8 @@ def _inputs(run: Row) -> list[str]:
 
 def _title(subject: Subject) -> str:
     names = [PurePath(path).name for path in _inputs(subject.main_run)]
-    return f"Evaluation of {names[0]}" if len(names) == 1 else "Model evaluation"
+    is_named = len(names) == 1 and not names[0].startswith("<")  # As in `<Polars frame>`.
+    return f"Evaluation of {names[0]}" if is_named else "Model evaluation"
 
 
 def _facts(subject: Subject) -> list[str]:

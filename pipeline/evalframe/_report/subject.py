@@ -15,11 +15,12 @@ from evalframe._tables import OVERALL, TABLES
 Tables = Mapping[str, pl.DataFrame | pl.LazyFrame]
 
 MOST_MODELS = 7
-MOST_MEASURES = 10
+MOST_MEASURES = 12
 _LEADING_METRICS = (
-    *("roc_auc", "average_precision", "f1_macro", "mae", "rmse", "log_loss", "f1"),
-    *("precision", "recall", "accuracy", "balanced_accuracy", "fpr", "r2", "bias", "brier"),
+    *("roc_auc", "average_precision", "mae", "rmse", "f1", "precision", "recall", "accuracy"),
+    *("f1_macro", "balanced_accuracy", "fpr", "log_loss", "r2", "bias", "brier"),
 )
+PERIOD_UNITS = {"day": "d", "week": "w", "month": "mo"}
 
 IS_OVERALL = pl.col("segment_by") == OVERALL
 IS_POOLED = pl.col("fold").is_null()
@@ -59,7 +60,7 @@ class Subject:
         return rows.with_columns(label=label_column()).with_columns(measure=measure)
 
     def rows(self, name: str, *conditions: pl.Expr) -> pl.DataFrame:
-        """The rows of all the data or, in a store, of the newest period that has labels."""
+        """The rows of all the data or, in a store, of the period in focus."""
         in_focus = (pl.col("grain") == self.grain) & pl.col("period").eq_missing(self.period)
         return self.table(name).filter(in_focus, *conditions).collect()
 
@@ -91,10 +92,13 @@ class Subject:
 
     @cached_property
     def period(self) -> date | None:
+        """In a store, the newest with labels, short of those whose labels the job still awaits."""
         if self.grain == "all":
             return None
-        labelled = self.history.filter(pl.col("n") > 0)
-        newest: date = (labelled if labelled.height else self.history)["period"][-1]
+        lag = f"-{self.settings.get('gate_lag', 0)}{PERIOD_UNITS[self.grain]}"
+        is_ripe = pl.col("period") <= pl.col("period").max().dt.offset_by(lag)
+        has_labels = pl.col("n") > 0
+        newest: date = self.history.sort(has_labels, is_ripe, "period")["period"][-1]
         return newest
 
     @property

@@ -3,14 +3,14 @@
 import polars as pl
 
 from evalframe._report.subject import BADNESS, BEST_CASE, HAS_VALUE
-from evalframe._report.wording import series, spoken
+from evalframe._report.wording import BAND, NO_INTERVALS, series, spoken
 from evalframe._tables import SEGMENT_VALUES
 
 MOST_POINTS = 75
 MOST_ROWS = 25
 
 _SEGMENT = pl.struct("segment_by", *SEGMENT_VALUES)
-_BAND_START = pl.col("segment").str.extract(r"^[\[(](-inf|[-+\d.e]+), [^,/]+[\])]$")
+_BAND_START = pl.col("segment").str.extract(BAND)
 
 
 def weakest(rows: pl.DataFrame, noun: str) -> tuple[pl.DataFrame, str]:
@@ -40,4 +40,6 @@ def weakest(rows: pl.DataFrame, noun: str) -> tuple[pl.DataFrame, str]:
         reasons = series([spoken(status) for status in missing["status"].unique().sort()])
         total = f"{missing['key'].n_unique():,} of {rows['key'].n_unique():,} {noun}"
         notes.append(f"A value is missing in {total}: {reasons}.")
+    if not shown["ci_low"].count():
+        notes.append(NO_INTERVALS)
     return shown.sort("place", "model"), " ".join(notes)

@@ -1,14 +1,18 @@
 """Numbers, names and lists as a sentence shows them."""
 
 import math
+import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
 from evalframe._report.markup import Html, html, join
+from evalframe._tables import NULL_LABEL, SEGMENT_VALUES
 
 Row = dict[str, Any]
 MOST_DIGITS = 12
+NO_INTERVALS = "These values have no intervals; --bootstrap 1000 adds them."
+BAND = r"^\[(-inf|[-+\d.e]+), [^,/]+\)$"
 DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "zero": "best at 0"}
 
 
@@ -44,7 +48,9 @@ def bracketed_interval(row: Row) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{100 * share:.6g}%" if share == round(share, 3) else f"{number(100 * share, 2)}%"
+    """Exact if it is a short decimal, as a confidence level is, and never rounded to 100%."""
+    exact = share == round(share, 5) or share > 0.99
+    return f"{100 * share:.6g}%" if exact else f"{number(100 * share, 2)}%"
 
 
 def p_value(value: float) -> str:
@@ -78,3 +84,20 @@ def period_name(grain: str, period: date) -> str:
     if grain == "month":
         return f"{period:%Y-%m}"
     return f"the week of {period}" if grain == "week" else str(period)
+
+
+def description(segment: Row, separator: str = " and ") -> str:
+    """`region is EU and age is in [18, 30)`."""
+    columns = segment["segment_by"].split(",")
+    values = (NULL_LABEL if segment[each] is None else segment[each] for each in SEGMENT_VALUES)
+    return separator.join(
+        f"{column} is {'in ' * bool(re.match(BAND, value))}{value}"
+        for column, value in zip(columns, values, strict=False)
+    )
+
+
+def places(segments: Sequence[Row], most: int = 3) -> Html:
+    """`where a is 1; where a is 2 and b is 3; and in 4 more segments`."""
+    shown = [html("where {}", name(description(segment))) for segment in segments[:most]]
+    more = len(segments) - most
+    return join([*shown, *[f"and in {counted(more, 'more segment')}"] * (more > 0)], "; ")

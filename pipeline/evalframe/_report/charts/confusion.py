@@ -22,7 +22,7 @@ def section(subject: Subject) -> Section:
         rows = rows.filter(
             pl.col("threshold").is_null() | ~pl.col("model").is_in(with_slider["model"].to_list())
         )
-    counts = "sums of weights" if subject.settings.get("weight") else "rows"
+    counts = "sums of weights" if subject.settings.get("weight") else "counts"
     models = [model for model in subject.best_models() if model in rows["model"]]
     return Section(
         "Confusion matrix",

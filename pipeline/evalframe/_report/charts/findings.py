@@ -4,10 +4,10 @@ import polars as pl
 
 from evalframe._report.charts.points import interval_chart, numbered, zero_line
 from evalframe._report.charts.section import Figure, Section, showing
-from evalframe._report.findings import description, findings_of
+from evalframe._report.findings import findings_of
 from evalframe._report.markup import Html, html, join
 from evalframe._report.subject import MOST_MODELS, Subject
-from evalframe._report.wording import Row, apart, code, counted, name, p_value
+from evalframe._report.wording import Row, apart, code, counted, description, name, p_value
 
 MOST_FINDINGS = 20
 
@@ -21,7 +21,7 @@ def section(subject: Subject) -> Section:
         models = found["model"].unique(maintain_order=True).head(MOST_MODELS).to_list()
     shown = found.filter(pl.col("model").is_in(models)).head(MOST_FINDINGS)
     findings = shown.to_dicts()
-    labels = [f"{description(row, chr(10))}" for row in findings]
+    labels = [description(row, "\n") for row in findings]
     rows = shown.with_columns(lines=pl.Series(labels), value="difference").with_columns(
         row=numbered(pl.col("rank").min().over("predicate"), pl.col("lines")),
         about=pl.col("lines").str.replace_all("\n", " and "),

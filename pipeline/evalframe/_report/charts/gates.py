@@ -58,7 +58,7 @@ def _figures(subject: Subject, checks: pl.DataFrame) -> list[Figure]:
         )
     )
     title = quantity(newest["measure"], newest["baseline"])
-    chart = over_time(rows, models, title, rows, marks=[marks] if troubled.height else [])
+    chart = over_time(subject, rows, models, title, rows, marks=[marks] if troubled.height else [])
     unjudged = checks.filter(~HAS_VALUE)["period"].n_unique()
     notes = (
         f"Each point is the worst segment by {newest['segment_by']}."

@@ -3,7 +3,7 @@
 from evalframe._report.charts.points import interval_chart, model_row, zero_line
 from evalframe._report.charts.section import Figure, Section
 from evalframe._report.subject import HAS_VALUE, IS_OVERALL, IS_POOLED, Subject
-from evalframe._report.wording import DIRECTIONS, percent
+from evalframe._report.wording import DIRECTIONS, NO_INTERVALS, percent
 
 MOST_FIGURES = 4
 
@@ -27,4 +27,6 @@ def _figure(subject: Subject, measure: str) -> Figure:
     chart = interval_chart(
         rows, models, DIRECTIONS.get(better, ""), behind=behind, has_legend=False
     )
-    return Figure(f"overall/{measure}", measure, chart)
+    return Figure(
+        f"overall/{measure}", measure, chart, "" if rows["ci_low"].count() else NO_INTERVALS
+    )

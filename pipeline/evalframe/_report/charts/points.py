@@ -1,6 +1,7 @@
 """Values as points with intervals, a row per segment, class or finding."""
 
 from collections.abc import Sequence
+from textwrap import wrap
 
 import altair as alt
 import polars as pl
@@ -8,7 +9,6 @@ import polars.selectors as cs
 
 from evalframe._report.charts.style import (
     GREY,
-    IS_NARROW,
     Layer,
     Palette,
     data,
@@ -19,6 +19,7 @@ from evalframe._report.charts.style import (
 from evalframe._report.wording import Row, bracketed_interval, number
 
 ROW_HEIGHT, POINT_HEIGHT, LINE_HEIGHT = 34, 11, 14
+LETTERS, MOST_LINES = 20, 6
 
 
 def with_reading(rows: pl.DataFrame) -> pl.DataFrame:
@@ -32,7 +33,16 @@ def _reading(row: Row) -> str:
 
 def numbered(place: pl.Expr, *lines: pl.Expr) -> pl.Expr:
     """A row's key: its place, which sorts it and keeps alike labels apart, then its label."""
-    return pl.concat_str(place.cast(pl.String).str.zfill(4), *lines, separator="\n")
+    label = pl.concat_str(*lines, separator="\n", ignore_nulls=True)
+    return pl.format(
+        "{}\n{}", place.cast(pl.String).str.zfill(4), label.map_elements(_wrapped, pl.String)
+    )
+
+
+def _wrapped(label: str) -> str:
+    """Narrow enough for a phone. Long names tend to differ at their ends, so the middle goes."""
+    lines = [part for line in label.split("\n") for part in wrap(line, LETTERS) or [""]]
+    return "\n".join(lines if len(lines) <= MOST_LINES else [*lines[:2], "…", *lines[-3:]])
 
 
 def model_row(models: Sequence[str]) -> pl.Expr:
@@ -42,7 +52,7 @@ def model_row(models: Sequence[str]) -> pl.Expr:
 def row_axis() -> alt.Y:
     axis = alt.Axis(
         labelExpr="slice(split(datum.value, '\\n'), 1)",
-        labelLimit=alt.ExprRef(f"{IS_NARROW} ? 125 : 220"),
+        labelLimit=160,
         labelOffset=alt.ExprRef(f"-{LINE_HEIGHT / 2} * (length(split(datum.value, '\\n')) - 2)"),
         labelLineHeight=LINE_HEIGHT,
         labelPadding=8,

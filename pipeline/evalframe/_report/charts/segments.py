@@ -160,7 +160,7 @@ def _figure(
         row=numbered(
             pl.col("place"),
             pl.col("segment"),
-            pl.col("size").get(pl.col("n").arg_max().fill_null(0)).over("place"),
+            pl.col("size").sort_by("n").last().over("place"),
         ),
         about=pl.concat_str("segment", "size", separator=", ", ignore_nulls=True),
     )

@@ -1,5 +1,6 @@
 """What the charts share. A series always differs by dash or shape as well as by colour."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,10 @@ INK, GREY = "#1f2933", "#66717e"
 FONT = 'system-ui, -apple-system, "Segoe UI", sans-serif'
 IS_NARROW = "windowSize()[0] < 560"
 
+_RISKY_PLACES = re.compile(
+    r"(?<=<)(?=[/!])|^(?=(constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf"
+    r"|propertyIsEnumerable|__\w+__)$)"
+)
 _CONFIG = {
     "font": FONT,
     "view": {"stroke": None},
@@ -45,13 +50,20 @@ def finished(chart: Chart, title: str = "") -> Chart:
 
 
 def inert(text: str) -> str:
-    """Altair pastes text into a script as it is. An unseen joiner keeps `<` from opening a tag."""
-    return text.replace("</", "<\u2060/").replace("<!", "<\u2060!")
+    """Users' text, with an unseen joiner wherever a browser would take it for more than text.
+
+    Altair pastes it into a script as it is, where `</` and `<!` are still markup, and Vega
+    mistakes a name that every JavaScript object has for one of its own.
+    """
+    return _RISKY_PLACES.sub("\u2060", text)
 
 
 def data(rows: pl.DataFrame) -> alt.Chart:
-    text = cs.string().str.replace_all("<([/!])", "<\u2060${1}")
-    return alt.Chart(rows.with_columns(text, cs.date().cast(pl.String)))
+    texts = (
+        pl.Series(column.name, [text and inert(text) for text in column], pl.String)
+        for column in rows.select(cs.string())
+    )
+    return alt.Chart(rows.with_columns(*texts, cs.date().cast(pl.String)))
 
 
 def layered(*layers: Any, height: int) -> alt.LayerChart:

@@ -23,11 +23,11 @@ _CELLS = {
 def section(subject: Subject) -> Section:
     rows = subject.rows("curves", IS_OVERALL, IS_POOLED, pl.col("target").is_null())
     rows = rows.drop_nulls(["tpr", "fpr"])
-    counts = "sums of weights" if subject.settings.get("weight") else "rows"
+    weighted = " sums of weights" if subject.settings.get("weight") else ""
     return Section(
         "Choosing a cut-off",
         "Move the slider to trade misses for false alarms. Each stop is a real cut-off, and the "
-        f"counts are exact {counts}.",
+        f"counts are exact{weighted}.",
         {
             model: [_figure(subject, model, rows.filter(model=model))]
             for model in subject.best_models()

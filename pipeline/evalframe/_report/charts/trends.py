@@ -9,11 +9,11 @@ import polars as pl
 from evalframe._report.charts.points import with_reading
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import INK, Layer, Palette, data, inert, layered, tips
-from evalframe._report.subject import HAS_VALUE, IS_OVERALL, MOST_MEASURES, Subject
+from evalframe._report.gates import limit
+from evalframe._report.subject import HAS_VALUE, IS_OVERALL, MOST_MEASURES, PERIOD_UNITS, Subject
 from evalframe._report.wording import percent
 
 MOST_POINTS = 600
-_STEPS = {"day": "1d", "week": "1w", "month": "1mo"}
 
 
 def section(subject: Subject) -> Section:
@@ -45,7 +45,9 @@ def section(subject: Subject) -> Section:
 
 def _figure(subject: Subject, rows: pl.DataFrame, bounds: pl.DataFrame) -> Figure:
     about = rows.with_columns(about=pl.format("{} rows", "n"))
-    return Figure("trend", "", over_time(about, subject.best_models(), rows["measure"][0], bounds))
+    return Figure(
+        "trend", "", over_time(subject, about, subject.best_models(), rows["measure"][0], bounds)
+    )
 
 
 def recent(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
@@ -56,6 +58,7 @@ def recent(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
 
 
 def over_time(
+    subject: Subject,
     rows: pl.DataFrame,
     models: Sequence[str],
     title: str,
@@ -67,7 +70,7 @@ def over_time(
     palette = Palette(models, rows["model"])
     grain = rows["grain"][0]
     x = time_axis(grain, rows["period"].n_unique())
-    follows = pl.col("period").shift().dt.offset_by(_STEPS[grain]) == pl.col("period")
+    follows = pl.col("period").shift().dt.offset_by(f"1{PERIOD_UNITS[grain]}") == pl.col("period")
     drawn = with_reading(rows.sort("period")).select(
         *("period", "about", "reading", pl.col("value", "ci_low", "ci_high").round_sig_figs(7)),
         series="model",
@@ -92,7 +95,7 @@ def over_time(
             tooltip=tips(day="Period", series="Model", reading="Value", about="From"),
         ),
     ]
-    return layered(*layers, *_bound_layers(bounds, x), *marks, height=260)
+    return layered(*layers, *_bound_layers(subject, bounds, x), *marks, height=260)
 
 
 def time_axis(grain: str, periods: int) -> alt.X:
@@ -115,15 +118,16 @@ def time_axis(grain: str, periods: int) -> alt.X:
     return alt.X("period:T", title=None, scale=alt.Scale(type="utc", padding=10), axis=axis)
 
 
-def _bound_layers(bounds: pl.DataFrame, x: alt.X) -> list[alt.Chart]:
+def _bound_layers(subject: Subject, bounds: pl.DataFrame, x: alt.X) -> list[alt.Chart]:
     """A bound that never changed spans the chart; any other is drawn as it stood each period."""
     if bounds.is_empty():
         return []
     rows = bounds.select("gate", "period", "bound").unique().sort("gate", "period")
     is_fixed = pl.col("bound").n_unique().over("gate") == 1
     labels = rows.group_by("gate", maintain_order=True).last()
-    labels = labels.with_columns(text=pl.format("{}: {}", "gate", "bound"))
-    style: dict[str, Any] = {"align": "left", "x": 4, "dy": -8, "fontWeight": 600, "limit": 240}
+    texts = [f"{row['gate']}: {limit(subject, row)}" for row in labels.iter_rows(named=True)]
+    labels = labels.with_columns(text=pl.Series(texts))
+    style: dict[str, Any] = {"align": "left", "x": 4, "dy": -8, "fontWeight": 600, "limit": 280}
     text = data(labels).encode(y="bound:Q", text="text:N")
     fixed = data(rows.filter(is_fixed).select("bound").unique(maintain_order=True))
     moving = data(rows.filter(~is_fixed)).mark_line(color=INK, strokeWidth=1.5, interpolate="step")

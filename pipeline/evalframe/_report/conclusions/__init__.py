@@ -1,5 +1,6 @@
 """What the tables say, in plain words."""
 
+from evalframe._report.conclusions.classes import hardest_class
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.conclusions.coverage import left_out_rows, unlabelled_periods
 from evalframe._report.conclusions.gates import gate_results
@@ -14,6 +15,7 @@ _IN_ORDER = (
     leader,
     against_baseline,
     drift,
+    hardest_class,
     findings,
     suspect_segments,
     fold_spread,

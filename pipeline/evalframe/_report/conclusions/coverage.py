@@ -32,7 +32,8 @@ def left_out_rows(subject: Subject) -> Iterator[Conclusion]:
         *("was" if excluded == 1 else "were", subject.when),
     )
     causes = [f"{count:,} for {spoken(reason)}" for reason, count in reasons.most_common() if count]
-    yield Conclusion("caution", claim, html("{}.", series(causes, most=8)))
+    why = spoken(reasons.most_common()[0][0]) if len(causes) == 1 else series(causes, most=8)
+    yield Conclusion("caution", claim, html("Why: {}.", why))
 
 
 def unlabelled_periods(subject: Subject) -> Iterator[Conclusion]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
-from evalframe._report.gates import quantity, worst_checks
+from evalframe._report.gates import limit, quantity, worst_checks
 from evalframe._report.markup import Html, html
 from evalframe._report.subject import Subject
 from evalframe._report.wording import (
@@ -36,7 +36,7 @@ def gate_results(subject: Subject) -> Iterator[Conclusion]:
         failed = rows["result"][0] == "fail"
         outcome = "failed" if failed else "was inconclusive"
         claim = html("The gate {} {} for {}.", name(rows["gate"][0]), outcome, when)
-        yield Conclusion("bad" if failed else "caution", claim, _evidence(rows))
+        yield Conclusion("bad" if failed else "caution", claim, _evidence(subject, rows))
     if rest := [name(rows["gate"][0]) for rows in troubled[MOST_GATES_TOLD:]]:
         yield Conclusion("caution", html("Other gates did not pass either: {}.", series(rest)))
     if not troubled:
@@ -44,6 +44,8 @@ def gate_results(subject: Subject) -> Iterator[Conclusion]:
         yield Conclusion("good", html("{} passed for {}.", every, when))
     earlier = checks.filter(~is_newest, result="fail").sort("period", descending=True)
     if earlier.height:
+        last = earlier.filter(is_newest)
+        names = [name(gate) for gate in last["gate"].unique().sort()]
         yield Conclusion(
             "caution",
             html(
@@ -51,13 +53,12 @@ def gate_results(subject: Subject) -> Iterator[Conclusion]:
                 counted(earlier["period"].n_unique(), f"earlier {subject.grain}"),
             ),
             html(
-                "The last was {}, for {}.",
-                *(name(earlier["gate"][0]), period_name(subject.grain, earlier["period"][0])),
+                "The last was {}: {}.", period_name(subject.grain, last["period"][0]), series(names)
             ),
         )
 
 
-def _evidence(rows: pl.DataFrame) -> Html:
+def _evidence(subject: Subject, rows: pl.DataFrame) -> Html:
     worst = rows.row(0, named=True)
     alike, total = rows.filter(result=worst["result"])["n_alike"].sum(), rows["n_checks"].sum()
     outcome = "Failed" if worst["result"] == "fail" else "Inconclusive"
@@ -66,13 +67,13 @@ def _evidence(rows: pl.DataFrame) -> Html:
         name(worst["model"] or "every model"),
         html(" in {}", name(worst["segment"])) if worst["segment"] not in (None, OVERALL) else "",
         quantity(worst["measure"], worst["baseline"]),
-        _against_bound(worst),
+        _against_bound(subject, worst),
         f" {outcome}: {alike:,} of its {total:,} checks." * (total > 1),
     )
 
 
-def _against_bound(check: Row) -> str:
+def _against_bound(subject: Subject, check: Row) -> str:
     if check["value"] is None or check["status"] != "ok":
         return f"could not be judged: {spoken(check['status'])}"
     value, _ = apart(check["value"], check["bound"])
-    return f"was {value}{bracketed_interval(check)} against a bound of {check['bound']:.12g}"
+    return f"was {value}{bracketed_interval(check)}; the bound is {limit(subject, check)}"

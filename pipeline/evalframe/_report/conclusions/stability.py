@@ -7,7 +7,15 @@ import polars as pl
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.markup import html
 from evalframe._report.subject import BEST_CASE, HAS_VALUE, IS_OVERALL, Subject, badness
-from evalframe._report.wording import apart, bracketed_interval, counted, name, number, series
+from evalframe._report.wording import (
+    apart,
+    bracketed_interval,
+    counted,
+    name,
+    number,
+    period_name,
+    series,
+)
 
 FEWEST_EARLIER_PERIODS = 4
 
@@ -36,7 +44,8 @@ def drift(subject: Subject) -> Iterator[Conclusion]:
     if not subject.measures or not subject.standing["better"][0]:
         return
     rows = subject.history.filter(HAS_VALUE, measure=subject.measures[0])
-    is_newest = pl.col("period") == pl.col("period").max()
+    rows = rows.filter(pl.col("period") <= (subject.period or pl.col("period").max()))
+    is_newest = pl.col("period") == (subject.period or pl.col("period").max())
     usual = (
         rows.filter(~is_newest).group_by("model").agg(usual=pl.median("value"), periods=pl.len())
     )
@@ -52,8 +61,11 @@ def drift(subject: Subject) -> Iterator[Conclusion]:
         return
     row = fallen.row(0, named=True)
     claim = html(
-        "The newest {} is worse than usual for {}.",
-        *(row["grain"], series([name(model) for model in fallen["model"]])),
+        "Results for {} are worse than usual for {}.",
+        *(
+            period_name(row["grain"], row["period"]),
+            series([name(model) for model in fallen["model"]]),
+        ),
     )
     value, median = apart(row["value"], row["usual"])
     evidence = html(

@@ -16,6 +16,7 @@ from evalframe._report.wording import (
     name,
     number,
     p_value,
+    places,
     series,
     spoken,
 )
@@ -44,8 +45,16 @@ def _lone(subject: Subject, ranked: list[Row]) -> Conclusion:
     claim = html("{}{} is {}.", first["measure"], subject.when, series(values))
     if len(ranked) > 1:
         return Conclusion("plain", claim)
-    rows = counted(first["n"], "row")
-    return Conclusion("plain", claim, html("That is over {}{}.", rows, bracketed_interval(first)))
+    others = subject.summary.filter(
+        HAS_VALUE, pl.col("measure") != first["measure"], model=first["model"]
+    )
+    more = [f"{row['measure']} is {number(row['value'])}" for row in others.head(3).to_dicts()]
+    evidence = html(
+        "That is over {}{}.{}",
+        *(counted(first["n"], "row"), bracketed_interval(first)),
+        html(" Its {}.", series(more)) if more else "",
+    )
+    return Conclusion("plain", claim, evidence)
 
 
 def _race(subject: Subject, ranked: list[Row]) -> Conclusion:
@@ -140,7 +149,7 @@ def against_baseline(subject: Subject) -> Iterator[Conclusion]:
                 *("is" if len(rows) == 1 else "are", verdict, name(rows[0]["baseline"]), measure),
             )
             values = series([number(row["value"]) for row in rows])
-            evidence = html("{} against {}.", values, number(rows[0]["baseline_value"]))
+            evidence = html("That is {}, against {}.", values, number(rows[0]["baseline_value"]))
             yield Conclusion("plain", claim, evidence)
     # That a model which is worse overall is also worse in its segments is no news.
     losers = tests.filter(IS_OVERALL, verdict="worse")["model"].to_list()
@@ -149,12 +158,15 @@ def against_baseline(subject: Subject) -> Iterator[Conclusion]:
     for segments in by_model[:MOST_WORSE_MODELS]:
         worst = segments.row(0, named=True)
         claim = html(
-            "{} is clearly worse than {} in {}.",
+            "{} is clearly worse than {} {}.",
             *(name(worst["model"]), name(worst["baseline"])),
-            series([name(segment) for segment in segments["segment"]], most=3),
+            places([worst]),
         )
         pair = apart(worst["value"], worst["baseline_value"])
-        evidence = html("In {}, {} is {} against {}.", name(worst["segment"]), measure, *pair)
+        also = html(" It is also worse {}.", places(segments[1:].to_dicts()))
+        evidence = html(
+            "Its {} there is {}, against {}.{}", measure, *pair, also if segments.height > 1 else ""
+        )
         yield Conclusion("bad", claim, evidence)
     if rest := [name(segments["model"][0]) for segments in by_model[MOST_WORSE_MODELS:]]:
         yield Conclusion(

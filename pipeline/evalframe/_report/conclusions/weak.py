@@ -6,7 +6,7 @@ from statistics import NormalDist
 import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
-from evalframe._report.findings import description, findings_of, was_searched
+from evalframe._report.findings import findings_of, was_searched
 from evalframe._report.markup import Html, html
 from evalframe._report.subject import HAS_VALUE, IS_OVERALL, IS_POOLED, Subject
 from evalframe._report.wording import (
@@ -15,8 +15,10 @@ from evalframe._report.wording import (
     bracketed_interval,
     code,
     counted,
+    description,
     name,
     p_value,
+    places,
     series,
 )
 
@@ -33,17 +35,17 @@ def findings(subject: Subject) -> Iterator[Conclusion]:
             Html("A small or slight weakness can still go unseen."),
         )
     # Models tend to be weak in the same places, and each place is told once.
-    places = found.partition_by("predicate")
-    for rows in places[:MOST_FINDINGS_TOLD]:
+    by_place = found.partition_by("predicate")
+    for rows in by_place[:MOST_FINDINGS_TOLD]:
         yield _finding(rows.row(0, named=True), rows["model"][1:].to_list())
-    if more := len(places[MOST_FINDINGS_TOLD:]):
+    if more := len(by_place[MOST_FINDINGS_TOLD:]):
         yield Conclusion(
             "caution", html("The search found {}.", counted(more, "more weak segment"))
         )
 
 
 def _finding(row: Row, other_models: list[str]) -> Conclusion:
-    model, where = name(row["model"]), name(description(row, " and "))
+    model, where = name(row["model"]), name(description(row))
     if row["baseline"] is None:
         claim, rest = html("{} does worse where {}.", model, where), "in the rest"
     else:
@@ -84,16 +86,17 @@ def suspect_segments(subject: Subject) -> Iterator[Conclusion]:
         return
     worst = suspects.row(0, named=True)
     value, overall = apart(worst["value"], worst["whole"])
-    others = suspects["segment"].unique(maintain_order=True)[1:]
+    same = pl.col("segment_by") == worst["segment_by"], pl.col("segment") == worst["segment"]
+    models = [name(model) for model in suspects.filter(same)["model"][1:]]
+    others = suspects.unique(["segment_by", "segment"], keep="first", maintain_order=True)[1:]
     yield Conclusion(
         "caution",
-        html("{} looks weak where {}.", name(worst["model"]), name(description(worst, " and "))),
+        html("{} looks weak {}{}.", name(worst["model"]), places([worst]), subject.when),
         html(
-            "Its {} is {}{} in those {}, against {} overall.{} {} tests such leads.",
+            "Its {} is {}{} in those {}, against {} overall.{}{} {} tests such leads.",
             *(measure, value, bracketed_interval(worst), counted(worst["n"], "row"), overall),
-            html(" Also suspect: {}.", series([name(each) for each in others]))
-            if len(others)
-            else "",
+            html(" The same holds for {}.", series(models)) if models else "",
+            html(" There are also signs {}.", places(others.to_dicts())) if others.height else "",
             SEARCH,
         ),
     )

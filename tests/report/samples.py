@@ -1,0 +1,53 @@
+"""Inputs for the report's tests, and ways to read what it says."""
+
+import re
+from functools import cache
+from html import unescape
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import evalframe
+
+DATA = Path(__file__).parents[2] / "data"
+
+
+@cache
+def fraud():
+    return evalframe.evaluate(
+        DATA / "fraud.parquet",
+        id="id",
+        baseline="champion",
+        by=["region", "region,device"],
+        metrics="roc_auc,precision,recall,recall_at_fpr@0.05",
+    )
+
+
+def scored(rows=2000, seed=0, **skills):
+    """A wide binary table with a score column for each skill; 0 is guessing."""
+    random = np.random.default_rng(seed)
+    truth = random.integers(2, size=rows)
+    scores = {name: truth * skill + random.normal(size=rows) for name, skill in skills.items()}
+    probabilities = {name: 1 / (1 + np.exp(-score)) for name, score in scores.items()}
+    return pl.DataFrame({"y_true": truth, **probabilities})
+
+
+def conclusions(result):
+    """The opening sentences, as a notebook shows them."""
+    items = re.findall(r"<li .*?</li>", result._repr_html_(), re.DOTALL)
+    return [unescape(re.sub(r"<[^>]*>", "", item)).strip() for item in items]
+
+
+def rows_of(chart, *columns):
+    """The chart's first data set that has these columns."""
+    datasets = chart.to_dict()["datasets"].values()
+    return next(pl.DataFrame(rows) for rows in datasets if set(columns) <= set(rows[0]))
+
+
+def figure(page, name):
+    return page.locator(f'figure[data-name="{name}"]:visible')
+
+
+def figure_names(page):
+    return [each.get_attribute("data-name") for each in page.locator("figure:visible").all()]

@@ -1,0 +1,54 @@
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import evalframe
+from report.samples import DATA, scored
+
+
+@pytest.fixture(scope="module")
+def result():
+    return evalframe.evaluate(scored(200, y_score=1), metrics="roc_auc")
+
+
+def test_a_folder_and_its_result_give_the_same_page(cli, result, tmp_path):
+    result.write(tmp_path / "tables")
+    out = tmp_path / "new" / "page.html"
+    assert cli("report", tmp_path / "tables", "--out", out).stdout == f"{out}\n"
+    assert evalframe.report(result, out=tmp_path / "same.html").read_bytes() == out.read_bytes()
+
+
+def test_a_folder_without_tables_leaves_the_old_page(cli, tmp_path):
+    (tmp_path / "page.html").write_text("old")
+    done = cli("report", tmp_path, "--out", tmp_path / "page.html", code=2)
+    assert "holds no evalframe tables" in done.stderr
+    assert (tmp_path / "page.html").read_text() == "old"
+
+
+def test_a_table_is_never_overwritten_by_the_page(cli, result, tmp_path):
+    result.write(tmp_path)
+    done = cli("report", tmp_path, "--out", tmp_path / "metrics.parquet", code=2)
+    assert "ends in .html" in done.stderr
+    assert pl.read_parquet(tmp_path / "metrics.parquet").equals(result.metrics)
+
+
+def test_a_frame_is_refused(result, tmp_path):
+    with pytest.raises(evalframe.InputError, match="cannot be made from a DataFrame"):
+        evalframe.report(result.metrics, out=tmp_path / "page.html")
+
+
+def test_without_the_extra_a_notebook_still_shows_the_summary(tmp_path):
+    script = f"""
+import sys
+sys.modules.update(altair=None, jinja2=None, markupsafe=None, vl_convert=None)
+import evalframe
+result = evalframe.evaluate({str(DATA / "fraud.parquet")!r}, metrics="roc_auc")
+print(result._repr_html_())
+evalframe.report(result, out="page.html")
+"""
+    command = [sys.executable, "-X", "utf8", "-c", script]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert "is clearly ahead on roc_auc" in done.stdout
+    assert "EnvironmentFailure: This needs altair" in done.stderr

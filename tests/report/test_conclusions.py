@@ -1,0 +1,120 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import evalframe
+from evalframe._report.wording import apart, number, percent
+from report.samples import DATA, conclusions, fraud, scored
+
+
+def race(rows, **options):
+    models = [name for name in rows.columns if name != "y_true"]
+    options = {"score": models, "metrics": "roc_auc"} | options
+    return conclusions(evalframe.evaluate(rows, **options))
+
+
+def test_the_leader_is_named_with_its_value_and_test():
+    rows = pl.read_parquet(DATA / "fraud.parquet").filter(model="challenger")
+    first, second, *_ = conclusions(fraud())
+    assert first.startswith("challenger is clearly ahead on roc_auc.")
+    assert f"It has {roc_auc_score(rows['y_true'], rows['y_score']):.3f}" in first
+    assert "A paired test on their 12,000 shared rows confirms the lead" in first
+    assert second.startswith("rules is clearly worse than the baseline, champion")
+
+
+@pytest.mark.parametrize("baseline", ["old", "new"])
+def test_a_lead_is_judged_alike_whichever_model_is_the_baseline(baseline):
+    assert race(scored(old=0.5, new=1.5), baseline=baseline)[0].startswith("new is clearly ahead")
+    assert "but not clearly" in race(scored(old=1, new=1), baseline=baseline)[0]
+
+
+def test_a_paired_test_settles_what_overlapping_intervals_cannot():
+    rows = scored(old=1).with_columns(new=pl.col("old") * 0.99 + pl.col("y_true") * 0.005)
+    assert "not clearly" in race(rows)[0]
+    assert "Their intervals overlap; --baseline old would test the pair." in race(rows)[0]
+    assert race(rows, baseline="old")[0].startswith("new is clearly ahead")
+
+
+def test_beating_a_third_model_does_not_make_a_lead_clear():
+    first, second = race(scored(a=2, b=2, poor=0), baseline="poor")
+    assert "but not clearly" in first
+    assert "are clearly better than the baseline, poor" in second
+
+
+def test_without_intervals_nothing_is_clear():
+    (only,) = race(scored(old=0, new=3), no_intervals=True)
+    assert only.startswith("new is ahead on roc_auc, but not clearly.")
+
+
+def test_equal_models_are_level():
+    assert "a and b are level" in race(scored(a=1).with_columns(b="a"))[0]
+
+
+@pytest.mark.parametrize(("metric", "leader"), [("mae", "tight"), ("bias", "centred")])
+def test_the_first_metric_asked_for_ranks_in_its_own_direction(metric, leader):
+    truth = np.random.default_rng(0).normal(size=500)
+    noise = np.random.default_rng(1).normal(size=500)
+    rows = {"y_true": truth, "tight": truth - 0.5 + noise / 10, "centred": truth + noise}
+    result = evalframe.evaluate(
+        pl.DataFrame(rows), prediction=["tight", "centred"], metrics=[metric, "mae", "bias"]
+    )
+    assert conclusions(result)[0].startswith(f"{leader} is clearly ahead on {metric}.")
+    assert "Another model leads on" in conclusions(result)[0]
+
+
+def test_a_segment_where_the_leader_loses_is_told():
+    rows = scored(6000, old=1, new=2).with_columns(site=pl.int_range(pl.len()) % 10)
+    rows = rows.with_columns(new=pl.when(site=3).then(1 - pl.col("new")).otherwise("new"))
+    told = race(rows, score=["old", "new"], baseline="old", by="site")
+    assert any(line.startswith("new is clearly worse than old where site is 3.") for line in told)
+
+
+def test_the_planted_segment_is_the_suspect():
+    assert "looks weak where region is LATAM and device is android" in conclusions(fraud())[-1]
+
+
+def test_small_noisy_segments_are_not_suspects():
+    rows = scored(20_000, y_score=1).with_columns(shop=pl.int_range(pl.len()) % 400)
+    told = conclusions(evalframe.evaluate(rows, by="shop", metrics="roc_auc", curves=0))
+    assert told[-1].startswith("No segment stands out from the noise on roc_auc.")
+
+
+def test_the_hardest_class_is_told():
+    rows = pl.DataFrame({"y_true": list("aaaaaabbbbcc"), "y_pred": list("aaaabbbacccc")})
+    assert conclusions(evalframe.evaluate(rows))[1] == (
+        "The class that y_pred misses most is b. It mistakes 75% of that class's 4 rows, "
+        "most often for c."
+    )
+
+
+@pytest.mark.parametrize("last_skill", [0, 2])
+def test_only_a_bad_last_period_is_worse_than_usual(last_skill):
+    rows = pl.concat(
+        scored(500, day, y_score=skill).with_columns(at=pl.date(2025, 1, day))
+        for day, skill in enumerate([2] * 5 + [last_skill], start=1)
+    )
+    result = evalframe.evaluate(rows, time="at", period="day", metrics="roc_auc")
+    told = [line for line in conclusions(result) if "2025-01-06 are worse than usual" in line]
+    assert len(told) == (last_skill == 0)
+
+
+def test_left_out_rows_are_counted():
+    rows = scored(200, y_score=1).with_columns(pl.col("y_score").shift(5))
+    with pytest.warns(evalframe.EvalframeWarning):
+        result = evalframe.evaluate(rows)
+    assert conclusions(result)[-1].startswith("5 rows (2.5%) were left out.")
+
+
+def test_an_undefined_value_gives_its_reason():
+    rows = scored(50, y_score=1).with_columns(y_true=0)
+    (only,) = conclusions(evalframe.evaluate(rows, metrics="roc_auc"))
+    assert only == "roc_auc has no value for y_score (no positives)."
+
+
+def test_rounding_never_hides_a_difference_or_makes_a_perfect_score():
+    assert apart(0.74996, 0.75) == ("0.74996", "0.75000")
+    assert [number(v) for v in (0.99996, 1, 0.04123, -12345.6)] == [
+        *("0.99996", "1.00", "0.0412", "-12,346")
+    ]
+    assert [percent(share) for share in (0.95, 0.9999, 1 / 3)] == ["95%", "99.99%", "33%"]
