@@ -52,12 +52,13 @@ class Engine(Protocol):
 
 
 class Kind(Enum):
-    """How a column is read. Its type is the same in every batch, but for a NUMBER's width."""
+    """How a column is read. Its type is the same in every batch, but for a float's width."""
 
     NUMBER = auto()
     """A float in the width that its file has (Float64 from any other type); NaN is null."""
     VALUE = auto()
-    """Boolean, Int64, Float64, String, Date or Datetime, by what the whole column holds."""
+    """Boolean, Int64, Float64, String, Date or Datetime, by what the whole column holds.
+    A file's Float32 stays so."""
     KEY = auto()
     """A segment or id: Categorical text as typed, or Boolean, Int64, Float64, Date or Datetime."""
     ID = auto()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Self, TypeVar
 
+import numpy as np
 import polars as pl
 
 from evalframe._engines.budget import Budget
@@ -77,10 +78,10 @@ class LocalBatches:
     def regroup(self, column: str) -> "LocalBatches":
         def scatter(part: Part) -> list[tuple[int, Held]]:
             return [
-                (rows.item(0, column), self.engine.shelf.hold(rows))
+                (value, self.engine.shelf.hold(rows))
                 for batch in part()
                 if batch.height
-                for rows in batch.partition_by(column, maintain_order=False)
+                for value, rows in _partitioned(batch, column)
             ]
 
         by_value = defaultdict(list)
@@ -103,6 +104,17 @@ class LocalBatches:
     def _of(self, batches: list[list[Held]]) -> "LocalBatches":
         parts: list[Part] = [partial(_joined, fragments) for fragments in batches]
         return LocalBatches(self.engine, parts, [held for some in batches for held in some])
+
+
+def _partitioned(batch: pl.DataFrame, column: str) -> Iterator[tuple[int, pl.DataFrame]]:
+    """NumPy sorts narrow integers by radix, in half the time of `partition_by`."""
+    values = batch[column].to_numpy()
+    offsets = values - values.min()
+    offsets = offsets.astype(np.min_scalar_type(offsets.max()))
+    order = np.argsort(offsets, kind="stable").astype(np.uint32)
+    ordered = offsets.take(order)
+    for rows in np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1):
+        yield int(values[rows[0]]), batch[rows] if rows.size < order.size else batch
 
 
 def _joined(fragments: list[Held]) -> list[pl.DataFrame]:

@@ -60,7 +60,7 @@ def band_numbers(values: pl.Series, edges: Edges) -> pl.Series:
 def quantile_edges(batches: Batches, key: str, bands: int, engine: Engine) -> Edges:
     """The exact cuts nearest to equal weights, each as the shortest decimal that makes it."""
     numbers = batches.map(partial(_as_curve, key))
-    count = numbers.reduce(_height, sum)
+    count: int = numbers.reduce(_height, partial(sum, start=0))
     rows = Rows(numbers, Layout.by_lane(np.array([count])), count, engine.batch_rows, 0)
     sides = []
     for band in range(1, bands):

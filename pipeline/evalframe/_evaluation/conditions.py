@@ -24,11 +24,6 @@ class Condition:
             expression = pl.sql_expr(sql)
         except pl.exceptions.PolarsError as error:
             raise InputError(f"{flag} {sql!r} is not valid SQL: {_gist(error)}") from None
-        if _spans_rows(expression):
-            raise InputError(
-                f"{flag} {sql!r} looks at other rows, with an aggregate or a window. It must "
-                "judge each row alone: put in the number, or add such a column to the table."
-            )
         return cls(sql, flag, expression)
 
     @property
@@ -48,12 +43,18 @@ class Condition:
         """As in SQL, a null is not a match."""
         own = pl.DataFrame({name: batch[key] for name, key in self.keys.items()})
         try:
-            result = own.fill_nan(None).select(self.expression).to_series()
+            result = own.select(self.expression).to_series()
+            is_by_row = self.expression.meta.is_row_separable(schema=own.schema)
         except pl.exceptions.PolarsError as error:
             types = ", ".join(f"{name} is {dtype}" for name, dtype in own.schema.items())
             raise InputError(
                 f"{self.flag} {self.sql!r} failed: {_gist(error)} ({types}). {_QUOTING}"
             ) from None
+        if not is_by_row:
+            raise InputError(
+                f"{self.flag} {self.sql!r} looks at other rows, with an aggregate or a window. It "
+                "must judge each row alone: put in the number, or add such a column to the table."
+            )
         if result.dtype not in (pl.Boolean, pl.Null):
             raise InputError(
                 f"{self.flag} {self.sql!r} gives {result.dtype}, not true or false. "
@@ -61,10 +62,6 @@ class Condition:
             )
         result = result.cast(pl.Boolean).fill_null(False)
         return result if self.keys else result.new_from_index(0, batch.height)
-
-
-def _spans_rows(expression: pl.Expr) -> bool:
-    return bool(expression.meta.root_names()) and not expression.meta.is_row_separable()
 
 
 def _gist(error: Exception) -> str:

@@ -83,6 +83,7 @@ def load_dataset(
     has_scores = bool(roles.scores or roles.class_scores)
     choices = select(options.metrics, problem.task, has_scores=has_scores)
     keys = _keys(profile, described, stacking.edges)
+    _warn_of_keys(keys, described, roles)
     models = keys["model"].labels.to_list()
     check_model_names("--baseline", [options.baseline], models, may_be_absent=periods_only)
 
@@ -147,7 +148,21 @@ def _warn_of_index_columns(columns: Sequence[str], roles: Roles, options: Option
     mentioned = " ".join([options.where or "", options.tune_where or "", *options.by]).casefold()
     if find_column(columns, "role") and not roles.role and "role" not in mentioned:
         warn("Every row is evaluated, whatever its 'role'. If some train, add --role role.")
-    if (roles.folds[1:] or "repeat" in roles.folds) and not (roles.ids or roles.cluster):
+
+
+def _warn_of_keys(
+    keys: Mapping[str, Key], described: Mapping[str, tuple[str, str]], roles: Roles
+) -> None:
+    for name, key in keys.items():
+        if alike := key.lookalikes():
+            column = described[name][1]
+            warn(f"{column!r} holds {listing(alike)}, which look alike but are kept apart.")
+    repeats = [
+        key
+        for key, name in zip(roles.fold_keys, roles.folds, strict=True)
+        if len(keys[key]) > 1 and (name == "repeat" or key != roles.fold_keys[-1])
+    ]
+    if repeats and not (roles.ids or roles.cluster):
         warn("If the folds repeat examples, add --id: without it pooled intervals are too narrow.")
 
 

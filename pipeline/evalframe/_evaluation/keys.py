@@ -7,7 +7,10 @@ import numpy as np
 import polars as pl
 
 from evalframe._source import as_text
-from evalframe._totals.arrays import Array, index_in
+from evalframe._totals.arrays import Array, index_in, is_dense
+
+# Among more values than this, such as short codes, some differ in case on purpose.
+_MOST_COMPARED = 2000
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,14 @@ class Key:
     def __len__(self) -> int:
         return len(self.values)
 
+    def lookalikes(self) -> list[str]:
+        """The first values that differ only in case, padding or Unicode form."""
+        if self.values.dtype != pl.String or not 1 < len(self) <= _MOST_COMPARED:
+            return []
+        folded = self.labels.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+        twins = folded.filter(folded.is_duplicated())
+        return self.labels.filter(folded == twins[0]).to_list() if len(twins) else []
+
     def codes(self, column: pl.Series) -> Array:
         known = self.values.drop_nulls().cast(column.dtype)
         if len(self) <= 1 or column.is_empty():
@@ -37,14 +48,27 @@ class Key:
         return codes
 
 
+def distinct(column: pl.Series) -> pl.Series:
+    """Faster than `unique` where the values are codes or small integers."""
+    if column.has_nulls() or column.is_empty():
+        return column.unique()
+    codes = _integers(column)
+    low, high = int(codes.min()), int(codes.max())
+    if not is_dense(high - low, codes.size):
+        return column.unique()
+    places = np.full(high - low + 1, -1, np.int32)
+    places[np.subtract(codes, low, dtype=np.intp)] = np.arange(codes.size, dtype=np.int32)
+    return column.gather(places[places >= 0])
+
+
 def label_codes(column: pl.Series, codes: Mapping[str, int]) -> Array:
     """For a column with no nulls, of whatever type."""
-    key = Key.of(column.unique())
+    key = Key.of(distinct(column))
     return np.array([codes[label] for label in key.labels], np.int32).take(key.codes(column))
 
 
 def _integers(column: pl.Series) -> Array:
     values = column.to_physical().to_numpy()
     if values.dtype.kind == "f":
-        return values.astype(np.float64, copy=False).view(np.int64)
+        return np.add(values, 0.0, dtype=np.float64).view(np.int64)  # -0.0 + 0.0 is 0.0
     return values.view(np.uint8) if values.dtype == bool else values

@@ -108,8 +108,6 @@ class Preparation:
         kind = self.wants[column.name].kind if column.name in self.wants else None
         if kind is Kind.VALUE and column.dtype == pl.String:
             return column.cast(pl.Categorical)
-        if kind is not Kind.NUMBER and column.dtype.is_float():
-            return column.fill_nan(None) + 0.0
         return column
 
     def _check(self, batch: pl.DataFrame) -> None:

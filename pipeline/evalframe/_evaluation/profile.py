@@ -7,6 +7,7 @@ from functools import reduce
 
 import polars as pl
 
+from evalframe._evaluation.keys import distinct
 from evalframe._evaluation.limits import MOST_CLASSES, MOST_GROUPS, too_many_values
 from evalframe._evaluation.prepare import REASONS, TEST, TRAIN, TUNE, Stacking, is_receipt, reasons
 from evalframe._source import as_text
@@ -102,7 +103,7 @@ def _counts(batch: pl.DataFrame) -> Counter[str]:
 
 def _distinct(column: pl.Series) -> pl.Series:
     """Categorical codes mean nothing in another process, so values travel as text."""
-    values = column.unique()
+    values = distinct(column)
     return values.cast(pl.String) if values.dtype == pl.Categorical else values
 
 
@@ -117,7 +118,7 @@ def _values(column: pl.Series) -> Values:
             kinds.add("fraction")
         if _is_outside(column):
             kinds.add("outside")
-    if "fraction" in kinds or len(labels := column.unique()) > MOST_CLASSES:
+    if "fraction" in kinds or len(labels := distinct(column)) > MOST_CLASSES:
         return Values(None, frozenset(kinds))
     return Values(frozenset(as_text(labels)), frozenset(kinds))
 

@@ -103,7 +103,10 @@ def conversions(
         if field.is_spelt and casts.is_text(shared):
             spelling = Spelling(pl.String(), present)
         dtype = spelling.dtype if spelling else field.stored
-        own = casts.common_type([dtype], kind) if kind is Kind.NUMBER else shared
+        # A Float32 0.7 meets `--where "x >= 0.7"` only while it keeps its width.
+        is_narrow = kind is Kind.VALUE and dtype == pl.Float32 and shared.is_float() and not target
+        keeps_width = kind is Kind.NUMBER or is_narrow
+        own = casts.common_type([dtype], Kind.NUMBER) if keeps_width else shared
         zoneless = spelling.zoneless if spelling else _is_zoneless(field)
         found.append(Conversion(field, dtype, own, spelling.parse if spelling else None, zoneless))
     return found

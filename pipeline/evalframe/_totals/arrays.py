@@ -19,6 +19,9 @@ def search(known: Array, values: Array) -> Array:
     """How many of the sorted `known` are at most each value. Polars is faster here than NumPy."""
     if not known.size:
         return np.zeros(values.size, np.uint32)
+    if known.dtype.kind == "i" and known[0] >= 0 and is_dense(int(known[-1]), values.size):
+        counts = np.cumsum(np.bincount(known + 1), dtype=np.uint32)
+        return counts.take(values + 1, mode="clip")
     return pl.Series(known).search_sorted(pl.Series(values), side="right").to_numpy()
 
 
@@ -67,22 +70,24 @@ class Running:
 
 
 def stable_order(keys: Array) -> tuple[Array, Array]:
-    """Sort small integers: (order, sorted keys). Sorting key and place as one number is faster."""
+    """Sort integers: (order, sorted keys)."""
     low, high = int(keys.min()), int(keys.max())
     if low == high:
         return np.arange(keys.size), keys
+    if high - low < 256:
+        order = np.argsort((keys - low).astype(np.uint8), kind="stable")  # A radix sort.
+        return order, keys.take(order)
     bits = keys.size.bit_length()
-    needed = bits + (high - low).bit_length()
-    if needed > 63:
+    if bits + (high - low).bit_length() > 63:
         order = np.argsort(keys, kind="stable")
         return order, keys.take(order)
-    packed: Array = (keys - low).astype(np.uint32 if needed <= 32 else np.int64)
+    # Key and place as one number sort several times as fast as keys that drag places along.
+    packed = np.subtract(keys, low, dtype=np.int64)
     packed <<= bits
-    packed |= np.arange(keys.size, dtype=packed.dtype)
-    packed.sort()
-    order = (packed & ((1 << bits) - 1)).astype(np.intp, copy=False)
-    packed >>= bits
-    return order, np.add(packed, low, dtype=keys.dtype, casting="unsafe")
+    packed |= np.arange(keys.size)
+    # Not NumPy's sort, which some processors run at a third of the speed.
+    packed = pl.Series(packed).sort(multithreaded=False).to_numpy()
+    return packed & ((1 << bits) - 1), np.add(packed >> bits, low).astype(keys.dtype, copy=False)
 
 
 def descending_order(scores: Array) -> tuple[Array, Array]:

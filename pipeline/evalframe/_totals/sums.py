@@ -86,7 +86,7 @@ def sum_batch(
     """Totals by `group * slots + slot`: taken once by cell, then rolled up to each level."""
     slot, columns = contribution(batch)
     by_cell: dict[str, Columns] = {}
-    frames = []
+    levels = []
     for level in layout.levels:
         if level.column not in by_cell:
             bins = Bins(np.multiply(batch[level.column].to_numpy(), slots, dtype=np.int64) + slot)
@@ -97,8 +97,10 @@ def sum_batch(
         if not (inside := groups != NO_GROUP).all():
             sums = {name: values[inside] for name, values in sums.items()}
         keys = (groups.astype(np.int64) * slots + own_slots)[inside]
-        frames.append(pl.DataFrame(combine(Bins(keys), sums)))
-    return pl.concat(frames).sort(KEY)
+        levels.append(combine(Bins(keys), sums))
+    joined = {name: np.concatenate([own[name] for own in levels]) for name in levels[0]}
+    order = np.argsort(joined[KEY], kind="stable")
+    return pl.DataFrame({name: values.take(order) for name, values in joined.items()})
 
 
 def sum_by_group(

@@ -3,6 +3,7 @@
 A run is one series' rows at one score. A step is a run that holds a positive.
 """
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
@@ -145,7 +146,9 @@ class Runs:
     """Some of a sweep's runs, in order."""
 
     def __init__(self, sweep: Sweep, starts: Array, ends: Array) -> None:
-        self._sweep, self._context = sweep, sweep.piece.context
+        # A cycle would keep a sweep's arrays until the garbage collector came by.
+        self._sweep: Sweep = weakref.proxy(sweep)
+        self._context = sweep.piece.context
         self.starts, self.ends = starts, ends
 
     @cached_property
