@@ -43,8 +43,9 @@ class Condition:
         """As in SQL, a null is not a match."""
         own = pl.DataFrame({name: batch[key] for name, key in self.keys.items()})
         try:
-            result = own.select(self.expression).to_series()
-            is_by_row = self.expression.meta.is_row_separable(schema=own.schema)
+            # Only a query sees the types, and so reads '2026-03-01' as a date.
+            result = own.sql(f"SELECT ({self.sql}\n) FROM self").to_series()
+            is_by_row = self._is_by_row(own.schema)
         except pl.exceptions.PolarsError as error:
             types = ", ".join(f"{name} is {dtype}" for name, dtype in own.schema.items())
             raise InputError(
@@ -62,6 +63,15 @@ class Condition:
             )
         result = result.cast(pl.Boolean).fill_null(False)
         return result if self.keys else result.new_from_index(0, batch.height)
+
+    def _is_by_row(self, schema: pl.Schema) -> bool:
+        try:
+            return self.expression.meta.is_row_separable(schema=schema)
+        except pl.exceptions.InvalidOperationError:  # A date meets text in the bare expression.
+            untyped = {
+                name: pl.String if dtype.is_temporal() else dtype for name, dtype in schema.items()
+            }
+            return self.expression.meta.is_row_separable(schema=untyped)
 
 
 def _gist(error: Exception) -> str:
