@@ -46,7 +46,7 @@ class Estimate:
     choice: Choice
     targets: Sequence[str | None]
     columns: Columns
-    """`value`, `status` and `size`, with `threshold` and `variance` where the formula has them."""
+    """`value`, `status` and `size`, and any `threshold`, `variance` and `unit` that were wanted."""
     basis_moments: list[Moments] = field(default_factory=list)
 
     def overrule(self, groups: Array | np.bool, status: str) -> None:
@@ -56,7 +56,8 @@ class Estimate:
     @property
     def cluster_size(self) -> Array:
         """How many clusters' worth of information there is, from how much the basis varied."""
-        counts = [moments.centre**2 / moments.variance for moments in self.basis_moments]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            counts = [moments.centre**2 / moments.variance for moments in self.basis_moments]
         return np.fmin.reduce([self.columns["size"], *counts]).clip(min=1)  # type: ignore[no-any-return]
 
 
@@ -88,13 +89,17 @@ def subjects_of(dataset: Dataset) -> list[Subject]:
     ]
 
 
-def expressions_of(choice: Choice, with_variance: bool) -> dict[str, pl.Expr]:
+def expressions_of(
+    choice: Choice, with_variance: bool, with_unit: bool = False
+) -> dict[str, pl.Expr]:
     formula = choice.formula
     wanted = {"value": formula.value, "status": formula.status.to_physical(), "size": _size(choice)}
     if formula.threshold is not None:
         wanted["threshold"] = formula.threshold
     if with_variance and formula.variance is not None:
-        wanted["variance"] = formula.variance
+        wanted["variance"] = formula.variance.clip(lower_bound=0)
+    if with_unit and formula.unit is not None:
+        wanted["unit"] = formula.unit
     return wanted
 
 

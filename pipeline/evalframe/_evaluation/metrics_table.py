@@ -65,25 +65,15 @@ class MetricsTable:
         resampled = dict(zip(map(id, needed), self._resample(measured, needed), strict=True))
         for one, source in zip(estimates, sources, strict=True):
             own = one.columns
-            variance, size = own.get("variance", np.nan), own["size"]
-            if id(one) in resampled:
-                variance = np.where(
-                    source >= Source.BOOTSTRAP, resampled[id(one)].variance, variance
-                )
-                size = np.where(source == Source.CLUSTERS, one.cluster_size, size)
             used = dataset.thresholds.shown[lanes, None] if one.choice.needs_threshold else np.nan
             has_positives = subject.has_classes and not one.choice.across
-            is_wanted = (source != Source.NONE) & (own["status"] == 0)
             columns = {
                 "value": own["value"],
                 "status": own["status"],
                 "threshold": own.get("threshold", used),
                 "n_positive": measured.counts("tp", "fn") if has_positives else np.nan,
-                "std_error": np.where(is_wanted, np.sqrt(variance), np.nan),
-                "_source": source * is_wanted,
-                "_size": size,
             }
-            self._parts.append((one, columns))
+            self._parts.append((one, columns | self._errors(one, source, resampled.get(id(one)))))
 
     def estimates(self) -> pl.DataFrame:
         """The metrics table, with training rows and the columns that intervals are made from."""
@@ -106,7 +96,43 @@ class MetricsTable:
         )
 
     def _wanted(self, choice: Choice) -> dict[str, pl.Expr]:
-        return expressions_of(choice, bool((self._sources(choice) == Source.CLOSED_FORM).any()))
+        sources = self._sources(choice)
+        has_interval = bool(sources.any())
+        is_floor = has_interval and choice.formula.method == "binomial"
+        with_variance = is_floor or bool((sources == Source.CLOSED_FORM).any())
+        return expressions_of(choice, with_variance, with_unit=has_interval)
+
+    def _errors(
+        self, one: Estimate, source: Array, moments: Moments | None
+    ) -> dict[str, Array | float]:
+        """The columns that `_inference.intervals` reads."""
+        own = one.columns
+        is_wanted = (source != Source.NONE) & (own["status"] == 0)
+        closed_form = np.sqrt(own.get("variance", np.nan))
+        error, size, bias = closed_form, own["size"], np.zeros(1)
+        if moments:
+            error = np.where(source >= Source.BOOTSTRAP, np.sqrt(moments.variance), error)
+            size = np.where(source == Source.CLUSTERS, one.cluster_size, size)
+            bias = np.where(source >= Source.BOOTSTRAP, moments.bias, 0.0)
+        columns: dict[str, Array | float] = {
+            "std_error": np.where(is_wanted, error, np.nan),
+            "_source": source * is_wanted,
+            "_size": size,
+        }
+        if self.replicates:
+            columns |= {"_rows": own["size"], "_bias": bias}
+        if self.replicates or not self.options.no_intervals:
+            is_binomial = one.choice.formula.method == "binomial"
+            columns["_binomial_error"] = closed_form if is_binomial else np.nan
+            columns["_unit"] = own.get("unit", self._unit(one.choice))
+        return columns
+
+    def _unit(self, choice: Choice) -> Array | float:
+        """For a formula that states none. That of a user's own metric cannot be known."""
+        if choice.scale == "count":
+            groups = self.dataset.groups.table
+            return (groups["weight"] / groups["n"]).to_numpy()[:, None]
+        return 1.0 if choice.built_in else np.nan
 
     def _sources(self, choice: Choice) -> Array:
         """Where each group's standard error comes from, as a column."""

@@ -23,6 +23,10 @@ class Moments:
         self._second[groups] += np.einsum("grt,grt->gt", offsets, offsets)
 
     @property
+    def bias(self) -> Floats:
+        return self._first / np.maximum(self._count, 1)
+
+    @property
     def variance(self) -> Floats:
         """NaN with fewer than two replicates, and exactly 0 where only rounding moved them."""
         count = np.where(self._count > 1, self._count, np.nan)

@@ -14,8 +14,13 @@ def _average(each: Formula, weight: pl.Expr, null_counts_as_zero: bool) -> Formu
     ranks_scores = any(isinstance(used, CurveTotal) for used in totals_in([each.value]))
     occurs = POSITIVES > 0 if ranks_scores else POSITIVES + FP > 0
     weight = pl.when(occurs & value.is_not_null()).then(weight).otherwise(0.0)
-    formula = Formula((value.fill_null(0.0) * weight).sum() / weight.sum())
-    return formula.unless(weight.sum() == 0, "no_negatives")
+    # Some class always has positives, so a lack of them is never why none is left to average.
+    undefined = (
+        ((weight.sum() == 0) & (occurs & condition).any(), reason)
+        for condition, reason in each.undefined
+        if reason != "no_positives" and not null_counts_as_zero
+    )
+    return Formula((value.fill_null(0.0) * weight).sum() / weight.sum(), tuple(undefined))
 
 
 def macro_average(each: Formula, null_counts_as_zero: bool = False) -> Formula:
@@ -32,4 +37,5 @@ def mean_of_outputs(each: Formula) -> Formula:
     return Formula(
         each.defined_value.mean(),
         tuple((condition.any(), reason) for condition, reason in undefined),
+        unit=None if each.unit is None else each.unit.mean(),
     )

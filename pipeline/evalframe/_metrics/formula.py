@@ -34,7 +34,7 @@ Reason = Literal[
 STATUSES: tuple[str, ...] = ("ok", *get_args(Reason))
 STATUS = pl.Enum(STATUSES)
 
-Scale = Literal["proportion", "f1", "logit", "log", "count", "plain"]
+Scale = Literal["proportion", "f1", "logit", "log", "root", "count", "plain"]
 """The scale on which a metric's interval is built."""
 
 
@@ -55,6 +55,8 @@ class Formula:
     """By default it follows from the metric's bounds."""
     basis: tuple[pl.Expr, ...] = (EVERY_ROW,)
     """The kinds of row that carry the information; the scarcest sets the degrees of freedom."""
+    unit: pl.Expr | None = None
+    """A typical miss, in the metric's own unit if it has one, for rows that all agree."""
 
     def unless(self, condition: pl.Expr, reason: Reason) -> "Formula":
         return replace(self, undefined=(*self.undefined, (condition, reason)))

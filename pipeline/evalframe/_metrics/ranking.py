@@ -10,6 +10,7 @@ from evalframe._metrics.totals import (
     IS_POSITIVE,
     NEGATIVES,
     POSITIVES,
+    TOLERANCE,
     WEIGHT,
     Step,
     curve_best,
@@ -97,12 +98,14 @@ def average_precision() -> Formula:
             "positives": -_RISE * precision / Step.positives,
         },
     )
-    # Negatives that were sampled down are each heavy, and then they limit what is known.
-    typical_weight = pl.max_horizontal(
-        weighted_sum(IS_POSITIVE, 2) / POSITIVES,
-        (weighted_sum(~IS_POSITIVE, 2) / NEGATIVES).fill_nan(0),
-    )
-    variance = value * (1 - value) * typical_weight / POSITIVES
+    # Negatives that were sampled down are each heavy, and then they limit what is known too.
+    of_positive = weighted_sum(IS_POSITIVE, 2) / POSITIVES
+    of_negative = (weighted_sum(~IS_POSITIVE, 2) / NEGATIVES).fill_nan(0)
+    typical_weight = (of_positive * pl.max_horizontal(of_positive, of_negative)).sqrt()
+    # Where most rows are positive, guessing has 2 * prevalence times the binomial variance.
+    weakness = ((1 - value) * WEIGHT / NEGATIVES).fill_nan(0).clip(0, 1)
+    excess = ((POSITIVES - NEGATIVES) / WEIGHT).clip(lower_bound=0) * weakness
+    variance = value * (1 - value) * typical_weight / POSITIVES * (1 + excess)
     return Formula(value, variance=variance, method="binomial").needing_positives()
 
 

@@ -11,6 +11,7 @@ from evalframe._metrics.totals import (
     PREDICTION,
     TOLERANCE,
     TRUTH,
+    WEIGHT,
     Step,
     curve_sum,
     largest,
@@ -19,6 +20,7 @@ from evalframe._metrics.totals import (
 )
 
 _MISS = ERROR.abs()
+_TRUTH_SD = (spread(TRUTH) / WEIGHT).sqrt()
 
 
 @metric(task="regression", better="lower", bounds=(0, None), default=True)
@@ -27,7 +29,7 @@ def mse() -> Formula:
 
     When large errors are much worse than small ones. It rewards predicting the mean.
     """
-    return mean(ERROR**2)
+    return replace(mean(ERROR**2), unit=_TRUTH_SD**2)
 
 
 @metric(task="regression", better="lower", bounds=(0, None), default=True)
@@ -39,7 +41,8 @@ def rmse() -> Formula:
     squared = mse()
     assert squared.variance is not None
     variance = (squared.variance / (4 * squared.value)).fill_nan(0)
-    return replace(squared, value=squared.value.sqrt(), variance=variance)
+    value = squared.value.sqrt()
+    return replace(squared, value=value, variance=variance, scale="root", unit=_TRUTH_SD)
 
 
 @metric(task="regression", better="lower", bounds=(0, None), default=True)
@@ -48,7 +51,7 @@ def mae() -> Formula:
 
     When cost grows in step with the error. It rewards predicting the median.
     """
-    return mean(_MISS)
+    return replace(mean(_MISS), unit=_TRUTH_SD)
 
 
 @metric(task="regression", better="lower", bounds=(0, None), default=True)
@@ -60,7 +63,7 @@ def median_ae() -> Formula:
     halves = (Step.positives / 2 * (1 + side * TOLERANCE) for side in (-1, 1))
     crossings = (((Step.tp - Step.new_tp < half) & (Step.tp >= half)) * 0.5 for half in halves)
     middle = pl.sum_horizontal(crossings) * Step.threshold
-    return Formula(curve_sum(middle))
+    return Formula(curve_sum(middle), unit=_TRUTH_SD)
 
 
 def _explained(unexplained: pl.Expr) -> Formula:
@@ -93,7 +96,7 @@ def bias() -> Formula:
 
     When predictions are added up, as in a budget. Above 0 the model predicts too much.
     """
-    return mean(ERROR)
+    return replace(mean(ERROR), unit=_TRUTH_SD)
 
 
 @metric(task="regression", better="lower", bounds=(0, None))
@@ -102,7 +105,7 @@ def max_error() -> Formula:
 
     For a hard tolerance. It grows with the number of rows, and no interval for it is reliable.
     """
-    return Formula(largest(_MISS))
+    return Formula(largest(_MISS), unit=_TRUTH_SD)
 
 
 @metric(task="regression", better="lower", bounds=(0, None))
@@ -145,4 +148,5 @@ def pinball(quantile: float) -> Formula:
 
     For a prediction of the Q quantile, such as a delivery time that is kept 90% of the time.
     """
-    return mean(pl.when(ERROR < 0).then(quantile * _MISS).otherwise((1 - quantile) * _MISS))
+    loss = pl.when(ERROR < 0).then(quantile * _MISS).otherwise((1 - quantile) * _MISS)
+    return replace(mean(loss), unit=_TRUTH_SD / 2)
