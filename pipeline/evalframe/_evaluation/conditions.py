@@ -42,6 +42,8 @@ class Condition:
     def holds(self, batch: pl.DataFrame) -> pl.Series:
         """As in SQL, a null is not a match."""
         own = pl.DataFrame({name: batch[key] for name, key in self.keys.items()})
+        if not self.keys:
+            own = pl.DataFrame({"": [0]})
         try:
             # Only a query sees the types, and so reads '2026-03-01' as a date.
             result = own.sql(f"SELECT ({self.sql}\n) FROM self").to_series()
