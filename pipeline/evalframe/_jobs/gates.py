@@ -38,8 +38,6 @@ def judge(gate: Gate, job: Job, period: date, evaluation: Evaluation | None) -> 
 
 def _covered(gate: Gate, evaluation: Evaluation) -> pl.DataFrame:
     rows = evaluation.estimates if gate.max_drop is None else evaluation.differences
-    if rows is None or rows.is_empty():
-        return pl.DataFrame()
     named = {"model": gate.model, "target": gate.target}
     return rows.filter(
         pl.col("fold").is_null(),

@@ -3,7 +3,8 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from contextvars import copy_context
 from datetime import date
 from pathlib import Path
 
@@ -11,14 +12,14 @@ import polars as pl
 
 from evalframe._engines import open_engine
 from evalframe._errors import EvalframeWarning, InputError
-from evalframe._evaluation import Evaluation, NoRows, evaluate_source
+from evalframe._evaluation import OWNED_TABLES, Evaluation, NoRows, evaluate_source
 from evalframe._jobs.definition import Job
 from evalframe._jobs.feed import Feed
 from evalframe._jobs.gates import INCONCLUSIVE, judge
 from evalframe._jobs.periods import Calendar
 from evalframe._jobs.window import Window
 from evalframe._jobs.wording import describe, heading
-from evalframe._notices import progress, warn
+from evalframe._notices import listening, progress, warn
 from evalframe._source import Engine, Source
 from evalframe._storage.runs import Run
 from evalframe._storage.store import Store, StoreWriter, Written
@@ -27,7 +28,7 @@ from evalframe._tables import TABLES
 # A longer window searches the labels less often, and holds more rows meanwhile.
 WINDOW_PERIODS = 16
 # Checks record what the gates said on the night, so a later restatement leaves them.
-RESTATED = tuple(table for table in TABLES if table not in ("checks", "slices"))
+RESTATED = (*OWNED_TABLES, "runs")
 
 
 def run_job(job: Job, first: date, last: date) -> Written:
@@ -69,9 +70,7 @@ class _Night:
                 if self._first in periods and not window.counts[self._first]:
                     raise self._no_predictions(feed, window.counts)
                 for number, period in enumerate(periods, start + 1):
-                    name = self._calendar.name(period)
-                    progress(f"Evaluating {name} ({number} of {len(self._periods)})")
-                    with self._naming(period):
+                    with self._naming(period), self._counting(period, number):
                         self._restate_period(window, period, writer)
 
     def tell(self) -> None:
@@ -138,6 +137,13 @@ class _Night:
                 about = describe(doubts, gate, job, most=3)
                 self._doubts.append(heading(checks, gate, job, "is inconclusive") + about)
         return self._run.mark(TABLES["checks"].sort(pl.concat(found))) if found else None
+
+    def _counting(self, period: date, number: int) -> AbstractContextManager[None]:
+        """Whatever step the evaluation announces, progress says how far the run has come."""
+        outside = copy_context()
+        message = f"Evaluating {self._calendar.name(period)} ({number} of {len(self._periods)})"
+        progress(message)
+        return listening(lambda _: outside.copy().run(progress, message))
 
     @contextmanager
     def _naming(self, period: date) -> Iterator[None]:

@@ -1,0 +1,88 @@
+"""What a night costs after a year of history, against after a week of it.
+
+python tests/benchmarks/history.py [ROWS_A_DAY]
+"""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+TONIGHT, LOOKBACK, YEAR, REPEATS = date(2025, 12, 31), 7, 365, 3
+JOB = f"""
+inputs = ["predictions/"]
+out = "store"
+task = "binary"
+id = ["id"]
+time = "scored_at"
+period = "day"
+lookback = {LOOKBACK}
+by = ["region", "region,device"]
+baseline = "champion"
+labels = {{ inputs = ["labels/"], on = ["id"] }}
+gate = [{{ name = "floor", metric = "roc_auc", segment_by = "region", min = 0.5 }}]
+"""
+
+
+def write_day(home, age, rows):
+    day, examples = TONIGHT - timedelta(age), rows // 2
+    random = np.random.default_rng(age)
+    truth = random.uniform(size=examples) < 0.1
+    shared = pl.DataFrame(
+        {
+            "id": (YEAR - age) * examples + np.arange(examples),
+            "scored_at": np.sort(random.integers(86_400, size=examples)),
+            "region": random.integers(20, size=examples),
+            "device": random.integers(3, size=examples),
+        }
+    ).with_columns(
+        scored_at=datetime(day.year, day.month, day.day) + pl.duration(seconds="scored_at")
+    )
+    pl.concat(
+        shared.with_columns(model=pl.lit(model), y_score=random.beta(1 + 2 * truth, 4 - 2 * truth))
+        for model in ("champion", "challenger")
+    ).write_parquet(home / "predictions" / f"{day}.parquet", mkdir=True)
+    labels = shared.select("id", y_true=truth)
+    labels.write_parquet(home / "labels" / f"{day}.parquet", mkdir=True)
+
+
+def night(home):
+    command = [sys.executable, "-m", "evalframe", "run", home / "job.toml", "--date", str(TONIGHT)]
+    started = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def history(home, days, rows):
+    for age in range(days):
+        write_day(home, age, rows)
+    (home / "job.toml").write_text(JOB)
+    night(home)
+    # A night reads only the footers of older results, so copies stand in for a backfill.
+    for path in list(home.glob(f"store/*/day-{TONIGHT}.parquet")):
+        for age in range(LOOKBACK + 1, days):
+            shutil.copy(path, path.with_name(f"day-{TONIGHT - timedelta(age)}.parquet"))
+    return home
+
+
+def main(rows=100_000):
+    with tempfile.TemporaryDirectory(prefix="evalframe-history-") as folder:
+        homes = [history(Path(folder, str(days)), days, rows) for days in (LOOKBACK + 1, YEAR)]
+        rounds = [[night(home) for home in homes] for _ in range(REPEATS)]
+    week, year = map(statistics.median, zip(*rounds, strict=True))
+    print(
+        f"A night of {rows:,} rows a day, lookback {LOOKBACK}: {week:.1f} s after a week, "
+        f"{year:.1f} s after a year; ratio {year / week:.2f}"
+    )
+    return year / week
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,122 @@
+"""How often a gate over 50 segments fails: python tests/studies/gates.py [NIGHTS].
+
+A segment has 100 rows, 10 of them positive, and its true value is exactly the gate's bound. Then
+one segment is made worse, at that size and at five times that size.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtri
+
+from evalframe._engines import open_engine
+from evalframe._evaluation import evaluate_source
+from evalframe._inputs import open_source
+from evalframe._jobs.definition import Gate, Job
+from evalframe._jobs.gates import FAIL, judge
+
+SEGMENTS, ROWS, LARGE = 50, 100, 500
+NIGHTS_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Scenario:
+    gate: dict
+    columns: Callable
+    """(random, truth, each row's true value) -> the columns of the predictions."""
+    usual: float
+    worse: float
+    options: dict = field(default_factory=dict)
+
+
+def ranking(random, truth, auc):
+    return {"y_score": np.sqrt(2) * ndtri(auc) * truth + random.normal(size=truth.size)}
+
+
+def flagging(random, truth, recall):
+    return {"y_score": 1.0 * (random.uniform(size=truth.size) < np.where(truth, recall, 0.05))}
+
+
+def rivals(model, random, truth, value):
+    return model(random, truth, value) | {"old": model(random, truth, 0.9)["y_score"]}
+
+
+def forecasts(random, truth, mae):
+    return {"y_true": 1.0 * truth, "y_pred": truth + random.laplace(scale=mae)}
+
+
+def median_errors(random, truth, median):
+    return forecasts(random, truth, median / np.log(2))
+
+
+RIVALS = {"score": ("y_score", "old"), "baseline": "old"}
+REGRESSION = {"task": "regression", "threshold": ()}
+SCENARIOS = {
+    "roc_auc 0.80": Scenario({"metric": "roc_auc", "min": 0.8}, ranking, 0.8, 0.5),
+    "roc_auc 0.95": Scenario({"metric": "roc_auc", "min": 0.95}, ranking, 0.95, 0.7),
+    "recall 0.95": Scenario({"metric": "recall", "min": 0.95}, flagging, 0.95, 0.5),
+    "mae 1": Scenario({"metric": "mae", "max": 1}, forecasts, 1, 1.5, REGRESSION),
+    "median_ae 1": Scenario({"metric": "median_ae", "max": 1}, median_errors, 1, 1.5, REGRESSION),
+    "roc_auc 0.90, no drop": Scenario(
+        {"metric": "roc_auc", "max_drop": 0},
+        partial(rivals, ranking),
+        0.9,
+        0.6,
+        RIVALS,
+    ),
+    "recall 0.90, no drop": Scenario(
+        {"metric": "recall", "max_drop": 0}, partial(rivals, flagging), 0.9, 0.3, RIVALS
+    ),
+}
+
+
+def simulate(random, scenario, nights, first_segment):
+    value, rows = first_segment
+    segment = np.repeat(np.arange(SEGMENTS), [rows] + [ROWS] * (SEGMENTS - 1))
+    night, segment = np.repeat(np.arange(nights), segment.size), np.tile(segment, nights)
+    truth = (np.arange(segment.size) % 10 == 0).astype(np.int64)
+    columns = scenario.columns(random, truth, np.where(segment == 0, value, scenario.usual))
+    table = pl.DataFrame({"night": night, "segment": segment, "y_true": truth} | columns)
+    return table.with_columns(pl.col("night").cast(pl.Date))
+
+
+def failed_nights(scenario, nights, planted=False, rows=LARGE):
+    """Many nights are evaluated in one pass, and each is then judged as a job judges it."""
+    gate = Gate(name="gate", segment_by="segment", **scenario.gate)
+    options = {"task": "binary", "threshold": (0.5,)} | scenario.options
+    job = Job(inputs=(), out="unused", time="night", period="day", **options)
+    first_segment = (scenario.worse, rows) if planted else (scenario.usual, ROWS)
+    random, failed = np.random.default_rng(0), 0
+    for start in range(0, nights, NIGHTS_AT_ONCE):
+        count = min(NIGHTS_AT_ONCE, nights - start)
+        source = open_source(simulate(random, scenario, count, first_segment), job)
+        with open_engine(None, None) as engine:
+            whole = evaluate_source(source, job.for_gate(gate), engine, periods_only=True)
+        name = "estimates" if gate.max_drop is None else "differences"
+        for night in (date(1970, 1, 1) + timedelta(number) for number in range(count)):
+            tonight = SimpleNamespace(**{name: getattr(whole, name).filter(period=night)})
+            checks = judge(gate, job, night, tonight)
+            assert checks["value"].count() == SEGMENTS
+            failed += FAIL in checks["result"]
+    return failed
+
+
+def main(nights=2000):
+    print(f"| Gate | At the bound | Worse value | Caught, {ROWS} rows | Caught, {LARGE} rows |")
+    print("|---|---|---|---|---|")
+    for name, scenario in SCENARIOS.items():
+        alarms, few = failed_nights(scenario, nights) / nights, nights // 10
+        small, large = (failed_nights(scenario, few, True, rows) / few for rows in (ROWS, LARGE))
+        print(
+            f"| {name} | {alarms:.1%} | {scenario.worse} | {small:.0%} | {large:.0%} |", flush=True
+        )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
