@@ -20,7 +20,8 @@ class _Table:
     def __get__(self, result: "Result", _: type) -> pl.DataFrame:
         if result is None:
             return self  # Asked of the class, as `help` does.
-        return result._tables.get(self._name, TABLES[self._name].empty())
+        rows = result._tables.get(self._name)
+        return TABLES[self._name].empty() if rows is None else rows
 
 
 class Result:

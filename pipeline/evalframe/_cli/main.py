@@ -1,5 +1,6 @@
 """The `evalframe` command."""
 
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -48,4 +49,9 @@ def _overview(
 def main() -> None:
     # A scheduler's SIGTERM unwinds as Ctrl-C does, so spill and staging files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    app(prog_name="evalframe")
+    # Imports make objects by the hundred thousand and no garbage: collecting would only cost time.
+    gc.set_threshold(500_000)
+    try:
+        app(prog_name="evalframe")
+    finally:
+        gc.freeze()

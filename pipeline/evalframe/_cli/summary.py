@@ -1,6 +1,7 @@
 """The summary of an evaluation: the models side by side, then what most deserves a look."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 import polars as pl
 
@@ -15,6 +16,7 @@ MOST_MATRICES = 4
 MOST_MATRIX_LABELS = 8
 WEAKEST_SEGMENTS = 5
 _HEADLINES = ("roc_auc", "balanced_accuracy", "mae", "f1")
+_finds_threshold = cache(finds_threshold)
 _POOLED = pl.col("fold").is_null()
 _OVERALL = (pl.col("segment_by") == OVERALL) & _POOLED
 _UNTARGETED = pl.col("target").is_null()
@@ -51,7 +53,7 @@ def print_summary(result: Result) -> None:
 
 
 def _with_cutoff(row: Row) -> str:
-    is_found = row["threshold"] is not None and finds_threshold(row["metric"])
+    is_found = row["threshold"] is not None and _finds_threshold(row["metric"])
     return estimate(row) + (f" at {row['threshold']!r}" if is_found else "")
 
 
