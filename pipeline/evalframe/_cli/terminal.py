@@ -24,6 +24,10 @@ class Terminal:
     def say(self, text: str, style: str = "") -> None:
         self._console.print(self._literal(text, style))
 
+    def line(self, text: str) -> None:
+        """Never wrapped, so that it can be copied."""
+        self._console.print(self._literal(text), soft_wrap=True)
+
     def heading(self, text: str) -> None:
         self._console.print()
         self.say(text, "bold")

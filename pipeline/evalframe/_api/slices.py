@@ -1,0 +1,58 @@
+"""`evalframe.slices`."""
+
+from typing import Any
+
+from evalframe._api.result import Result
+from evalframe._engines import open_engine
+from evalframe._inputs import open_source
+from evalframe._notices import progress
+from evalframe._options import parse
+from evalframe._search import Search, SearchOptions, check_search_options, search_source
+from evalframe._storage.files import AnyPath
+from evalframe._storage.folder import check_writable
+from evalframe._storage.runs import Run
+
+OWNED_TABLES = ("slices",)
+
+
+def slices(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result:
+    """Find the segments where a model is really worse than in the rest, or than a baseline.
+
+    Args:
+        data: A path, a list of paths, or a Polars, Arrow or pandas table.
+        out: Also write the tables to this folder.
+        **options: The command's flags, with `_` for `-`: `metrics="fpr"`, `column=["region"]`,
+            `depth=1`. A repeatable one takes a list or one value.
+
+    Returns:
+        A result whose `.slices` has a row for each finding, the strongest evidence first.
+
+    Raises:
+        InputError: The options or the data cannot be used; the message says why.
+    """
+    return search(data, out=out, **options)[0]
+
+
+def search(data: Any, *, out: AnyPath | None = None, **options: Any) -> tuple[Result, Search]:
+    """Also gives what was tried, for the command's summary."""
+    run = Run.start("slices")
+    checked = parse(SearchOptions, options)
+    check_search_options(checked)
+    if out is not None:
+        check_writable(out, OWNED_TABLES)
+    source = open_source(data, checked)
+    with open_engine(None, checked.memory_limit) as engine:
+        found = search_source(source, checked, engine)
+    tables = run.stamp(
+        {"slices": found.findings},
+        settings=checked,
+        inputs=source.description,
+        n_read=found.n_read,
+        n_used=found.n_used,
+        exclusions=found.exclusions,
+    )
+    result = Result(tables, OWNED_TABLES)
+    if out is not None:
+        progress(f"Writing {out}")
+        result.write(out)
+    return result, found

@@ -1,0 +1,122 @@
+"""`evalframe slices`."""
+
+import re
+import shlex
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from evalframe._cli import flags
+from evalframe._cli.flags import Texts, option
+from evalframe._cli.session import given, session
+
+if TYPE_CHECKING:
+    from evalframe._cli.terminal import Row
+    from evalframe._search import Search
+
+_METRIC_HELP = "The one metric to judge by. Default: log_loss, roc_auc, accuracy or mae."
+_COLUMN_HELP = "Search this column; repeatable. Default: all that describe the rows."
+_BASELINE_HELP = "Find where the other models are worse than this one."
+
+
+def command(
+    context: typer.Context,
+    inputs: flags.Inputs,
+    out: flags.OutFolder = None,
+    format: flags.Format = None,
+    metrics: Annotated[Texts, option("NAME[@P]", _METRIC_HELP, "--metrics", "-m")] = None,
+    column: Annotated[Texts, option("COL", _COLUMN_HELP)] = None,
+    depth: Annotated[int | None, option("N", "Cross up to N columns, 1 to 4. Default: 2.")] = None,
+    min_rows: Annotated[int | None, option("N", "The smallest segment. Default: 30.")] = None,
+    baseline: Annotated[flags.Text, option("MODEL", _BASELINE_HELP)] = None,
+    truth: flags.Truth = None,
+    score: flags.Score = None,
+    prediction: flags.Prediction = None,
+    class_score: flags.ClassScore = None,
+    model: flags.Model = None,
+    task: flags.Task = None,
+    positive: flags.Positive = None,
+    threshold: flags.Threshold = None,
+    tune_where: flags.TuneWhere = None,
+    weight: flags.Weight = None,
+    id: flags.Id = None,
+    cluster: flags.Cluster = None,
+    bin: flags.Bin = None,
+    where: flags.Where = None,
+    role: flags.Role = None,
+    plugin: flags.Plugin = None,
+    seed: flags.Seed = None,
+    confidence: flags.Confidence = None,
+    strict: flags.Strict = False,
+    memory_limit: flags.MemoryLimit = None,
+    delimiter: flags.Delimiter = None,
+    decimal: flags.Decimal = None,
+    date_format: flags.DateFormat = None,
+) -> None:
+    """Find the segments where a model is really worse.
+
+    \b
+    Examples:
+      evalframe slices scores.csv --truth label --score p
+      evalframe slices preds/ -m fpr --threshold 0.8 --column region --column age
+      evalframe slices preds/ --id id --baseline champion --out results
+    """
+    with session():
+        from evalframe._api.slices import search
+        from evalframe._cli.printing import print_table
+
+        result, found = search(inputs, **given(context, "inputs", "format"))
+        if format is not None:
+            print_table(result.slices, format)
+        else:
+            _print_findings(found, baseline, None if out is None else str(out))
+
+
+def _print_findings(found: "Search", baseline: str | None, out: str | None) -> None:
+    from evalframe._cli.terminal import Terminal
+
+    terminal = Terminal()
+    columns = f" of {', '.join(found.columns)}" if found.columns else ""
+    terminal.say(
+        f"Tried {found.tried:,} segments{columns} in {found.n_used:,} rows, by {found.metric}."
+    )
+    if found.findings.is_empty():
+        terminal.heading(f"No segment is clearly worse than {baseline or 'the rest'}.")
+    for row in found.findings.iter_rows(named=True):
+        terminal.heading(f"{row['rank']}. {_claim(row, found.columns)}")
+        terminal.say(_evidence(row, found.metric))
+        terminal.line(f"--where {_for_a_shell(row['predicate'])}")
+    if out is not None:
+        terminal.say("")
+        terminal.line(f"The tables are in {out}")
+
+
+def _claim(row: "Row", searched: list[str]) -> str:
+    from evalframe._tables import SEGMENT_VALUES
+
+    names = row["segment_by"].split(",")
+    if set(names) <= set(searched):
+        values = ("missing" if row[key] is None else row[key] for key in SEGMENT_VALUES)
+        where = " and ".join(map("{} is {}".format, names, values))
+    else:
+        where = f"{row['segment_by']} is {row['segment']}"
+    than = "" if row["baseline"] is None else f" than {row['baseline']}"
+    target = "" if row["target"] is None else f" on {row['target']}"
+    return f"{row['model']} does worse{than}{target} where {where}."
+
+
+def _evidence(row: "Row", metric: str) -> str:
+    from evalframe._cli.terminal import interval, number
+
+    other = "in the rest" if row["baseline"] is None else f"for {row['baseline']}"
+    difference = f"{number(row['difference'], '+')} {interval(row)}".rstrip()
+    p = "< 1e-15" if row["p_adjusted"] < 1e-15 else f"= {row['p_adjusted']:.2g}"
+    return (
+        f"Its {metric} is {number(row['value'])} in those {row['n']:,} rows, against "
+        f"{number(row['rest_value'])} {other}: {difference}, adjusted p {p}."
+    )
+
+
+def _for_a_shell(sql: str) -> str:
+    """Double quotes read better around SQL's single ones, where a shell leaves all else alone."""
+    return shlex.quote(sql) if re.search(r'["$`\\!]', sql) else f'"{sql}"'

@@ -1,0 +1,142 @@
+"""Which columns are searched, and which of them in bands."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from evalframe._errors import InputError, listing
+from evalframe._evaluation.bands import parse_bins
+from evalframe._evaluation.limits import LOOKS_LIKE_AN_ID
+from evalframe._evaluation.roles import Roles
+from evalframe._inputs import TableSource
+from evalframe._notices import progress, warn
+from evalframe._search.options import SearchOptions
+from evalframe._search.survey import FEW_NUMBERS, Contents, survey
+from evalframe._source import Engine, find_column, require_column
+
+DEFAULT_BANDS = "q4"
+MOST_VALUES = 1000
+MOST_GROUPINGS = 2000
+_NEARLY_ALL = 0.98
+_OUTPUT_NAME = re.compile(r"y_(true|pred|score(_.*)?)", re.IGNORECASE)
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|idx)|^index|^unnamed: \d+|^)$|[a-z](Id|ID)$")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    bands: str | None
+    """As `--bin` takes them."""
+
+
+def choose_columns(
+    source: TableSource, roles: Roles, options: SearchOptions, engine: Engine
+) -> list[Column]:
+    parse_bins(options.bin)
+    given = (text.rpartition("=") for text in options.bin)
+    bins = {require_column(source.columns, name, "--bin"): bands for name, _, bands in given}
+    named = _named(source.columns, options.column)
+    if named:
+        if unused := [name for name in bins if name not in named]:
+            raise InputError(f"--bin makes bands for the search. Add --column {unused[0]}.")
+        _check_groupings(len(named), options.depth)
+    names = named or [n for n in source.columns if n in bins or not _has_role(n, roles)]
+    progress("Looking at the columns")
+    passed: dict[str, list[str]] = defaultdict(list)
+    wanted = [name for name in names if name not in bins]
+    if named:
+        contents = dict(zip(wanted, survey(source, wanted, engine), strict=True))
+    else:
+        contents = _readable(source, wanted, engine)
+        passed["cannot be read as plain values"] = [n for n in wanted if n not in contents]
+    repeats = _rows_an_example(source, roles, engine) if contents and not named else 1
+
+    columns = []
+    for name in names:
+        if name in bins:
+            columns.append(Column(name, bins[name]))
+        elif (own := contents.get(name)) and own.distinct + own.has_nulls > 1:
+            is_banded = own.dtype.is_numeric() and own.distinct > FEW_NUMBERS
+            if named and not is_banded:
+                _check_values(name, own)
+            if not named and (reason := _unfit(name, own, repeats, options.min_rows)):
+                passed[reason].append(name)
+            else:
+                columns.append(Column(name, DEFAULT_BANDS if is_banded else None))
+    notes = "; ".join(f"{listing(some)} ({reason})" for reason, some in passed.items() if some)
+    if not columns and not notes and not names:
+        raise InputError(
+            "There is no column to search: each has another role. Add columns that describe the "
+            "rows, such as a region, or name one with --column."
+        )
+    if notes:
+        warn(f"Not searched: {notes}. --column names the columns to search.")
+    _check_groupings(len(columns), options.depth)
+    return columns
+
+
+def _named(columns: Sequence[str], given: Sequence[str]) -> list[str]:
+    lists = ([text] if find_column(columns, text) else text.split(",") for text in given)
+    found = (require_column(columns, name, "--column") for some in lists for name in some)
+    return list(dict.fromkeys(found))
+
+
+def _has_role(name: str, roles: Roles) -> bool:
+    outputs = (*roles.scores, *roles.predictions, *roles.class_scores.values())
+    others = (roles.model, roles.weight, roles.cluster, roles.role, *roles.ids)
+    return name in (*roles.truths, *outputs, *others) or bool(_OUTPUT_NAME.fullmatch(name))
+
+
+def _readable(source: TableSource, names: Sequence[str], engine: Engine) -> dict[str, Contents]:
+    """A column that nobody asked for must not stop the search, as one that a file lacks would."""
+    try:
+        return dict(zip(names, survey(source, names, engine), strict=True))
+    except InputError:
+        if len(names) == 1:
+            return {}
+    half = len(names) // 2
+    return _readable(source, names[:half], engine) | _readable(source, names[half:], engine)
+
+
+def _rows_an_example(source: TableSource, roles: Roles, engine: Engine) -> int:
+    if roles.model is None:
+        return 1
+    (models,) = survey(source, [roles.model], engine)
+    return int(min(models.distinct, models.rows))
+
+
+def _unfit(name: str, own: Contents, repeats: int, min_rows: int) -> str | None:
+    if own.dtype == pl.Boolean or (own.dtype.is_numeric() and own.distinct <= FEW_NUMBERS):
+        return None
+    names_rows = own.share_with_at_most(repeats) >= _NEARLY_ALL
+    if own.dtype.is_numeric():
+        is_whole = own.dtype.is_integer()
+        return "identifiers" if _ID_NAME.search(name) or (is_whole and names_rows) else None
+    if own.distinct <= MOST_VALUES and own.share_with_at_most(max(min_rows - 1, repeats)) < 1:
+        return None
+    if own.dtype.is_temporal():
+        return "too many different times"
+    if names_rows:
+        return "identifiers or free text"
+    return f"over {MOST_VALUES:,} values" if own.distinct > MOST_VALUES else "only rare values"
+
+
+def _check_values(name: str, own: Contents) -> None:
+    if own.distinct > LOOKS_LIKE_AN_ID:
+        raise InputError(
+            f"--column {name}: about {own.distinct:,.0f} distinct values are too many to search; "
+            f"the limit is {LOOKS_LIKE_AN_ID:,}. Is it an id or free text? Use a coarser column."
+        )
+
+
+def _check_groupings(columns: int, depth: int) -> None:
+    groupings = sum(math.comb(columns, crossed) for crossed in range(1, depth + 1))
+    if groupings > MOST_GROUPINGS:
+        raise InputError(
+            f"{columns:,} columns at --depth {depth} make {groupings:,} groupings to search; the "
+            f"limit is {MOST_GROUPINGS:,}. Lower --depth, or name fewer columns with --column."
+        )

@@ -1,0 +1,56 @@
+"""The one metric that a search judges by."""
+
+from dataclasses import replace
+
+from evalframe._errors import InputError
+from evalframe._evaluation.dataset import Dataset
+from evalframe._evaluation.estimates import Subject, subjects_of
+from evalframe._metrics.selection import Choice, parse_metric
+from evalframe._metrics.totals import Largest, totals_in
+from evalframe._notices import warn
+from evalframe._search.options import SearchOptions
+
+_REMEDIES = {
+    "not_probabilities": "Its scores are not all in [0, 1]: try -m roc_auc.",
+    "no_threshold": "Set --threshold.",
+}
+
+
+def subject_of(dataset: Dataset, options: SearchOptions) -> Subject:
+    choice = dataset.choices[0] if options.metrics else _default(dataset)
+    if choice.better is None:
+        raise InputError(
+            f"{choice.label} is neither better nor worse when it is higher, so no segment can be "
+            "weak by it. Choose a metric with a direction; `evalframe metrics` shows them."
+        )
+    if any(isinstance(used, Largest) for used in totals_in([choice.formula.value])):
+        warn(
+            f"{choice.label} rests on a single row, which is seldom evidence about a segment. "
+            "A mean, such as mse, finds far more."
+        )
+    subject = next(one for one in subjects_of(replace(dataset, choices=[choice])) if one.choices)
+    # Several outputs are searched one by one; their mean would repeat the findings.
+    return replace(subject, choices=[choice], targets=[None] if choice.across else subject.targets)
+
+
+def _default(dataset: Dataset) -> Choice:
+    task = dataset.problem.task
+    if task == "regression":
+        return parse_metric("mae", task)
+    if dataset.has_scores and not dataset.improbable.any():
+        return parse_metric("log_loss", task)
+    return parse_metric("roc_auc" if dataset.has_scores and task == "binary" else "accuracy", task)
+
+
+def unfit_reason(dataset: Dataset, choice: Choice, lanes: list[int]) -> str | None:
+    """Why these models have no value, where their totals would not show it."""
+    if choice.probabilities and dataset.improbable[lanes].any():
+        return "not_probabilities"
+    if choice.needs_threshold and dataset.thresholds.are_missing[lanes].any():
+        return "no_threshold"
+    return None
+
+
+def undefined(choice: Choice, model: str, reason: str) -> str:
+    remedy = _REMEDIES.get(reason, "Choose another metric with -m.")
+    return f"{model!r} cannot be searched, since {choice.label} is undefined ({reason}). {remedy}"

@@ -1,0 +1,28 @@
+"""The options of a search, and the evaluation's options that they imply."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from evalframe._errors import InputError, listing
+from evalframe._evaluation import check_options
+from evalframe._evaluation.limits import MOST_CROSSED
+from evalframe._metrics.selection import split_names
+from evalframe._options import ColumnOptions, Options
+
+
+class SearchOptions(ColumnOptions, frozen=True, kw_only=True):
+    column: tuple[str, ...] = ()
+    depth: Annotated[int, Meta(ge=1, le=MOST_CROSSED)] = 2
+    min_rows: Annotated[int, Meta(ge=0)] = 30
+
+    def for_evaluation(self, **changes: Any) -> Options:
+        shared = {name: getattr(self, name) for name in ColumnOptions.__struct_fields__}
+        return Options(**(shared | changes))
+
+
+def check_search_options(options: SearchOptions) -> None:
+    check_options(options.for_evaluation())
+    names = split_names(options.metrics)
+    if len(set(names)) > 1:
+        raise InputError(f"A search judges by one metric, but -m names {listing(names)}. Give one.")

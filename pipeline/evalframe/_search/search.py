@@ -1,0 +1,157 @@
+"""One search, from a source to its findings."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._evaluation.estimates import Subject
+from evalframe._evaluation.limits import check_output
+from evalframe._evaluation.roles import resolve_roles
+from evalframe._inputs import TableSource
+from evalframe._metrics.formula import STATUSES
+from evalframe._notices import progress, warn
+from evalframe._search.candidates import Candidates, crossings_of, find_candidates
+from evalframe._search.columns import choose_columns
+from evalframe._search.evidence import p_value
+from evalframe._search.findings import Finding, describe, ranked
+from evalframe._search.gauge import Gauge, Reading
+from evalframe._search.judge import Judge
+from evalframe._search.metric import subject_of, undefined, unfit_reason
+from evalframe._search.options import SearchOptions
+from evalframe._search.peeling import MOST_FINDINGS, peel
+from evalframe._search.space import Space, check_shared, load_space
+from evalframe._search.yardstick import Yardstick, read_decoys
+from evalframe._source import Engine
+from evalframe._totals.arrays import Array
+
+
+@dataclass(frozen=True)
+class Search:
+    findings: pl.DataFrame
+    """The `slices` table, but for `run_id`."""
+    metric: str
+    columns: list[str]
+    tried: int
+    """Segments, counted once for each model and target."""
+    n_read: int
+    n_used: int
+    exclusions: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class _Model:
+    lane: int
+    gauge: Gauge
+    candidates: Candidates
+    whole: Reading
+
+    @property
+    def targets(self) -> Array:
+        return np.flatnonzero((self.whole.status == 0).all(axis=0))
+
+
+def search_source(source: TableSource, options: SearchOptions, engine: Engine) -> Search:
+    roles = resolve_roles(source.columns, options.for_evaluation(bin=()))
+    space = load_space(source, choose_columns(source, roles, options, engine), options, engine)
+    subject = subject_of(space.dataset, options)
+    # Undefined values travel as NaN, and every test reads that as no evidence.
+    with np.errstate(all="ignore"):
+        models = _models(space, subject, options)
+        tried = sum((len(model.candidates) - 1) * model.targets.size for model in models)
+        if not tried:
+            warn(
+                f"There is no segment to try: none has --min-rows {options.min_rows} rows and "
+                "leaves others to compare with."
+            )
+        findings = [one for model in models for one in _findings(space, model, tried, options)]
+    space.batches.release()
+    profile = space.dataset.profile
+    return Search(
+        ranked(findings),
+        subject.choices[0].label,
+        [feature.name for feature in space.features],
+        tried,
+        profile.counts["n_read"],
+        profile.counts["used"],
+        profile.exclusions,
+    )
+
+
+def _models(space: Space, subject: Subject, options: SearchOptions) -> list[_Model]:
+    """Those that the metric is defined for."""
+    dataset, (choice,) = space.dataset, subject.choices
+    crossings = crossings_of(space.features, options.depth, len(space.lanes))
+    models, refusals = [], []
+    for lane in space.lanes:
+        progress(f"Counting the segments of {dataset.models[lane]}")
+        batches = space.rows_of(lane)
+        candidates = find_candidates(batches, crossings, options.min_rows)
+        check_shared(space, lane, candidates.n[0])
+        check_output(
+            "segments'",
+            len(candidates) * len(subject.targets) * space.copies,
+            dataset.rows.result_bytes,
+            "Lower --depth, raise --min-rows, or name fewer columns with --column",
+        )
+        rows = replace(dataset.rows, batches=batches, count=int(candidates.n[0]) * space.copies)
+        gauge = Gauge(subject, rows, space.copies, options.cluster is not None, options.seed)
+        whole = gauge.of_candidates(candidates[:1], resampled=gauge.needs_bootstrap)
+        model = _Model(lane, gauge, candidates, whole)
+        involved = [lane] if space.baseline is None else [lane, space.baseline]
+        reason = unfit_reason(dataset, choice, involved)
+        if reason or not model.targets.size:
+            reason = reason or STATUSES[whole.status.max()]
+            refusals.append(undefined(choice, dataset.models[lane], reason))
+        else:
+            models.append(model)
+    if not models:
+        raise InputError(refusals[0])
+    for refusal in refusals:
+        warn(refusal)
+    return models
+
+
+def _findings(space: Space, model: _Model, tried: int, options: SearchOptions) -> Iterator[Finding]:
+    if len(model.candidates) == 1:
+        return
+    gauge, name, n = model.gauge, space.dataset.models[model.lane], int(model.candidates.n[0])
+    progress(f"Measuring {len(model.candidates) - 1:,} segments of {name}")
+    readings = gauge.of_candidates(model.candidates)
+    decoys = read_decoys(gauge, n, options.min_rows)
+    for target in model.targets:
+        whole = model.whole[:, target]
+        yardstick = Yardstick.of(gauge, whole, [some[:, target] for some in decoys])
+        judge = Judge(gauge, target, whole, n, yardstick, (1 - options.confidence) / tried)
+        _warn_if_behind(judge, name, options)
+        pool, reading = _shortlist(judge, model.candidates, readings[:, target])
+        if gauge.is_clustered and len(pool) > 1:
+            # Only a bootstrap tells how many clusters a segment's rows amount to.
+            resampled = gauge.of_candidates(pool, resampled=True)[:, target]
+            pool, reading = _shortlist(judge, pool, resampled)
+        progress(f"Testing {len(pool) - 1:,} segments of {name}")
+        if peeled := peel(judge, pool, reading):
+            yield from describe(space, model.lane, judge, peeled, tried, options)
+            if peeled.has_more:
+                warn(
+                    f"{name!r} may have more weak segments than those listed, since a search "
+                    f"stops at {MOST_FINDINGS}. Leave those out with --where to see the next."
+                )
+
+
+def _shortlist(
+    judge: Judge, candidates: Candidates, reading: Reading
+) -> tuple[Candidates, Reading]:
+    is_kept = judge.could_pass(reading)
+    is_kept[0] = True
+    return candidates[is_kept], reading[np.repeat(is_kept, judge.gauge.copies)]
+
+
+def _warn_if_behind(judge: Judge, model: str, options: SearchOptions) -> None:
+    if judge.is_paired and p_value(judge.screen(judge.whole), judge.whole.units[0]) < judge.level:
+        warn(
+            f"{model!r} is worse than {options.baseline!r} over all the rows, so a large segment "
+            "may be listed for that alone."
+        )

@@ -1,0 +1,183 @@
+"""The rows to search, read and checked as for an evaluation, with a code for each column."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalframe._errors import InputError
+from evalframe._evaluation.bands import Edges
+from evalframe._evaluation.dataset import Dataset, load_dataset
+from evalframe._evaluation.keys import Key
+from evalframe._evaluation.pairing import paired_rows
+from evalframe._evaluation.prepare import TEST
+from evalframe._inputs import TableSource
+from evalframe._notices import progress, warn
+from evalframe._options import DEFAULT_REPLICATES
+from evalframe._search import predicates
+from evalframe._search.columns import Column
+from evalframe._search.options import SearchOptions
+from evalframe._source import Batches, Engine, Kind, Want
+from evalframe._totals.arrays import Array
+from evalframe._totals.buckets import bucket_of
+from evalframe._totals.layout import Layout
+
+Lookups = Mapping[str, tuple[str, Array]]
+"""For each column of codes, the cell column that it comes from and its code for each cell."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A searched column."""
+
+    name: str
+    codes: str
+    """The column of the rows that holds places in `key`."""
+    key: Key
+    edges: Edges | None
+    is_float32: bool
+
+    def predicate(self, code: int) -> str:
+        if self.edges is None:
+            return predicates.of_value(self.name, self.key.values[code : code + 1])
+        return predicates.of_band(self.name, self.key.values[code], self.edges, self.is_float32)
+
+
+@dataclass(frozen=True)
+class Space:
+    dataset: Dataset
+    features: Sequence[Feature]
+    batches: Batches
+    baseline: int | None
+
+    @property
+    def copies(self) -> int:
+        """With a baseline each example has two rows: the model's own, then the baseline's."""
+        return 1 if self.baseline is None else 2
+
+    @property
+    def lanes(self) -> list[int]:
+        return [lane for lane in range(len(self.dataset.models)) if lane != self.baseline]
+
+    def rows_of(self, lane: int) -> Batches:
+        """One model's rows, in which `lane` says which copy a row is."""
+        return self.batches.map(partial(_of_lane, lane, self.copies))
+
+
+def load_space(
+    source: TableSource, columns: Sequence[Column], options: SearchOptions, engine: Engine
+) -> Space:
+    aliases = {f"\0{place}": column for place, column in enumerate(columns)}
+    implied = options.for_evaluation(
+        by=tuple(aliases),
+        bin=tuple(f"{alias}={own.bands}" for alias, own in aliases.items() if own.bands),
+        # So that rows keep the hash of their unit, which deals them to decoys as well as buckets.
+        bootstrap=DEFAULT_REPLICATES,
+        exact_bootstrap=True,
+    )
+    dataset = load_dataset(_Aliased(source, aliases), implied, engine)
+    features = []
+    for key, alias in dataset.roles.segments.items():
+        name, values = aliases[alias].name, dataset.groups.coder.cells.keys[key]
+        is_float32 = source.dtype(name) == pl.Float32
+        features.append(Feature(name, key, values, dataset.edges.get(key), is_float32))
+    coding = partial(_coded, _lookups(dataset), dataset.rows.layout.columns[1:], options.seed)
+    coded = dataset.rows.batches.map(coding).keep()
+    dataset.rows.batches.release()
+    if options.baseline is None:
+        return Space(dataset, features, coded, None)
+    if len(dataset.models) < 2:
+        raise InputError(
+            f"The baseline {options.baseline!r} is the only model, so there is none to compare "
+            "with it. Drop --baseline to find its weak segments."
+        )
+    progress("Pairing the models")
+    baseline = dataset.models.index(options.baseline)
+    rows = replace(dataset.rows, batches=coded, layout=Layout.by_lane(own_rows(dataset)))
+    paired = paired_rows(replace(dataset, rows=rows), baseline).batches
+    coded.release()
+    return Space(dataset, features, paired, baseline)
+
+
+def own_rows(dataset: Dataset) -> Array:
+    """How many test rows each model has."""
+    whole = dataset.groups.table.filter(~pl.col("is_train"), segment_by="(all)")
+    counts = np.zeros(len(dataset.models), np.int64)
+    counts[whole["lane"].to_numpy()] = whole["n"].to_numpy()
+    return counts
+
+
+def check_shared(space: Space, lane: int, shared: int) -> None:
+    if space.baseline is None:
+        return
+    model, baseline = (space.dataset.models[place] for place in (lane, space.baseline))
+    own = own_rows(space.dataset)[lane]
+    if own and not shared:
+        raise InputError(
+            f"{model!r} and the baseline {baseline!r} share no example, so they cannot be "
+            "compared. Give an --id that names the same example for every model."
+        )
+    if shared < own:
+        warn(
+            f"{model!r} is compared on the {shared:,} of its {own:,} rows that {baseline!r} has too."
+        )
+
+
+@dataclass(frozen=True)
+class _Aliased:
+    """Adds the searched columns under names that no option misreads, and reads them as a
+    condition does, so that a segment's predicate selects the very same rows."""
+
+    source: TableSource
+    aliases: Mapping[str, Column]
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return [*self.source.columns, *self.aliases]
+
+    @property
+    def description(self) -> Sequence[str]:
+        return self.source.description
+
+    def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
+        own = {key: self.aliases[w.column] for key, w in wants.items() if w.column in self.aliases}
+        real = {
+            key: Want(column.name, Kind.NUMBER if column.bands else Kind.VALUE)
+            for key, column in own.items()
+        }
+        return self.source.load(engine, {**wants, **real}).map(partial(_as_keys, list(own)))
+
+
+def _as_keys(keys: Sequence[str], batch: pl.DataFrame) -> pl.DataFrame:
+    return batch.cast({key: pl.Categorical for key in keys if batch[key].dtype == pl.String})
+
+
+def _lookups(dataset: Dataset) -> Lookups:
+    coder = dataset.groups.coder
+
+    def each() -> Iterator[tuple[str, tuple[str, Array]]]:
+        for place, family in enumerate(coder.cells.families):
+            for key, codes in coder.cells.unpack(family, coder.occurring[place]).items():
+                known = coder.cells.keys[key]
+                if key == "part":
+                    yield "is_test", (f"cell{place}", known.values.to_numpy()[codes] == TEST)
+                elif key != "model":
+                    yield key, (f"cell{place}", codes.astype(np.min_scalar_type(len(known))))
+
+    return dict(each())
+
+
+def _coded(lookups: Lookups, cells: Sequence[str], seed: int, batch: pl.DataFrame) -> pl.DataFrame:
+    codes = {key: table.take(batch[cell].to_numpy()) for key, (cell, table) in lookups.items()}
+    codes["bucket"] = bucket_of(batch["unit"].to_numpy(), seed)
+    batch = batch.drop(cells).with_columns(pl.Series(key, own) for key, own in codes.items())
+    return batch.filter("is_test").drop("is_test") if "is_test" in codes else batch
+
+
+def _of_lane(lane: int, copies: int, batch: pl.DataFrame) -> pl.DataFrame:
+    lanes, copy = np.divmod(batch["lane"].to_numpy(), copies)
+    is_own = lanes == lane
+    batch = batch.with_columns(lane=copy.astype(np.int32))
+    return batch if is_own.all() else batch.filter(is_own)
