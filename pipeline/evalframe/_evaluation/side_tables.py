@@ -64,7 +64,7 @@ def _confusion(dataset: Dataset, sums: Columns) -> pl.DataFrame:
 
 
 def curves(dataset: Dataset, subject: Subject, measured: Measured, shown: Array) -> pl.DataFrame:
-    if measured.points is None:
+    if measured.points is None or not shown.any():
         return pl.DataFrame()
     targets = measured.view.targets
     starts = pl.DataFrame({KEY: np.flatnonzero(np.repeat(shown, targets)), "tp": 0.0, "fp": 0.0})
