@@ -1,15 +1,19 @@
 """`evalframe.evaluate`."""
 
+import sys
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalframe._api.result import Result
 from evalframe._engines import open_engine
+from evalframe._errors import InputError
 from evalframe._evaluation import OWNED_TABLES, check_options, evaluate_source
 from evalframe._inputs import open_source
 from evalframe._notices import progress
 from evalframe._options import Options, parse
+from evalframe._source import Source
 from evalframe._storage.files import AnyPath
-from evalframe._storage.folder import check_writable
 from evalframe._storage.runs import Run
 
 
@@ -29,8 +33,10 @@ def evaluate(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result
     checked = parse(Options, options)
     check_options(checked)
     if out is not None:
+        from evalframe._storage.folder import check_writable
+
         check_writable(out, OWNED_TABLES)
-    source = open_source(data, checked)
+    source, checked = _open(data, checked)
     with open_engine(checked.engine, checked.memory_limit) as engine:
         evaluation = evaluate_source(source, checked, engine)
     tables = run.stamp(
@@ -46,3 +52,18 @@ def evaluate(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result
         progress(f"Writing {out}")
         result.write(out)
     return result
+
+
+def _open(data: Any, options: Options) -> tuple[Source, Options]:
+    """A Spark DataFrame brings its engine with it."""
+    spark = sys.modules.get("pyspark.sql")
+    if not (spark and isinstance(data, spark.DataFrame)):
+        return open_source(data, options), options
+    if options.engine == "polars":
+        raise InputError(
+            "--engine polars cannot read a Spark DataFrame. Leave the engine out, or pass "
+            "frame.toArrow() if its rows fit in the driver's memory."
+        )
+    from evalframe._inputs.spark_frame import SparkSource
+
+    return SparkSource(data, options), replace(options, engine="spark")
