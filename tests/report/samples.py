@@ -20,8 +20,13 @@ def fraud():
         id="id",
         baseline="champion",
         by=["region", "region,device"],
-        metrics="roc_auc,precision,recall,recall_at_fpr@0.05",
+        metrics="roc_auc,recall_at_fpr@0.05",
     )
+
+
+@cache
+def fraud_charts():
+    return fraud().charts()
 
 
 def scored(rows=2000, seed=0, **skills):
@@ -41,7 +46,7 @@ def conclusions(result):
 
 def rows_of(chart, *columns):
     """The chart's first data set that has these columns."""
-    datasets = chart.to_dict()["datasets"].values()
+    datasets = chart.to_dict(validate=False)["datasets"].values()
     return next(pl.DataFrame(rows) for rows in datasets if set(columns) <= set(rows[0]))
 
 

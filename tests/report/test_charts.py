@@ -5,7 +5,7 @@ import pytest
 import evalframe
 from evalframe._report.charts import sections
 from evalframe._report.subject import Subject
-from report.samples import DATA, fraud, rows_of, scored
+from report.samples import DATA, fraud, fraud_charts, rows_of, scored
 
 
 def crossing_notes(rows):
@@ -31,7 +31,7 @@ def test_a_model_that_is_better_throughout_gets_no_note(seed):
 
 
 def test_marks_lie_where_the_rows_put_them():
-    marks = rows_of(fraud().charts()["pr"], "kind").filter(series="champion")
+    marks = rows_of(fraud_charts()["pr"], "kind").filter(series="champion")
     at = {mark["kind"]: mark for mark in marks.to_dicts()}
     rows = pl.read_parquet(DATA / "fraud.parquet").filter(model="champion")
     top = rows.top_k(rows["y_true"].sum(), by="y_score")["y_true"].mean()
@@ -60,7 +60,7 @@ def test_every_stop_of_the_slider_has_exact_counts(labels, positive):
 
 
 def test_segments_carry_the_tables_values_and_intervals():
-    drawn = rows_of(fraud().charts()["segments/by region/roc_auc"], "ci_low")
+    drawn = rows_of(fraud_charts()["segments/by region/roc_auc"], "ci_low")
     table = fraud().metrics.filter(segment_by="region", metric="roc_auc")
     columns = ["value", "ci_low", "ci_high"]
     assert drawn.select(columns).sort(columns).equals(table.select(columns).sort(columns))
@@ -78,7 +78,7 @@ def test_bands_keep_their_order():
 def test_a_model_keeps_its_colour_and_has_a_second_cue():
     looks = {}
     for name in ("roc", "segments/by region/roc_auc", "differences/overall/roc_auc"):
-        encodings = [layer["encoding"] for layer in fraud().charts()[name].to_dict()["layer"]]
+        encodings = [layer["encoding"] for layer in fraud_charts()[name].to_dict()["layer"]]
         cued = next(each for each in encodings if "shape" in each or "strokeDash" in each)
         assert cued.get("shape", cued.get("strokeDash"))["field"] == "series"
         scale = cued["color"]["scale"]

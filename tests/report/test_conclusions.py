@@ -112,6 +112,20 @@ def test_an_undefined_value_gives_its_reason():
     assert only == "roc_auc has no value for y_score (no positives)."
 
 
+def test_a_metric_that_had_to_be_passed_over_is_named():
+    rows = scored(50, y_score=1).with_columns(y_true=1)
+    told = conclusions(evalframe.evaluate(rows, metrics="roc_auc,recall"))
+    assert told[0].startswith("recall is")
+    assert told[1] == "There is no value for roc_auc. Why: no negatives."
+
+
+def test_a_holdout_is_not_told_as_folds():
+    rows = scored(200, y_score=1).with_columns(role=pl.Series(["train", "test"] * 100))
+    result = evalframe.evaluate(rows, role="role", metrics="roc_auc")
+    assert conclusions(result)[1].startswith("On its training rows, the roc_auc of y_score is")
+    assert "folds/roc_auc" not in result.charts()
+
+
 def test_rounding_never_hides_a_difference_or_makes_a_perfect_score():
     assert apart(0.74996, 0.75) == ("0.74996", "0.75000")
     assert [number(v) for v in (0.99996, 1, 0.04123, -12345.6)] == [

@@ -112,17 +112,25 @@ def test_slices_alone(show):
     assert_drawn(page, PHONE)
 
 
+def copy_job(folder, changes):
+    shutil.copytree(DATA / "nightly", folder / "job", ignore=shutil.ignore_patterns("store"))
+    job = folder / "job" / "job.toml"
+    text = 'metrics = "roc_auc,fpr"\n' + job.read_text()
+    for old, new in changes.items():
+        text = text.replace(old, new)
+    job.write_text(text)
+    return job
+
+
 def test_a_store(show, cli, tmp_path):
-    shutil.copytree(DATA / "nightly", tmp_path / "job", ignore=shutil.ignore_patterns("store"))
-    job = tmp_path / "job" / "job.toml"
-    text = job.read_text().replace("lookback = 7", 'metrics = "roc_auc,fpr"\nlookback = 3')
-    job.write_text(text.replace("max = 0.12", "max = 0.001"))
+    job = copy_job(tmp_path, {"lookback = 7": "lookback = 3", "max = 0.12": "max = 0.001"})
     cli("run", job, "--date", "2025-03-20", "--through", "2025-03-21", code=3)
     page = show(job.parent / "store", timezone_id="America/Los_Angeles")
     told = page.locator("#conclusions li").first.inner_text()
     assert told.startswith("The gate false-alarms failed for 2025-03-18.")
     assert "the bound is at most 0.001" in told
     assert "on roc_auc on 2025-03-18" in page.inner_text("#conclusions")
+    assert "the better of the two in 5 of 5 days" in page.inner_text("#conclusions")
     assert figure_names(page)[0] == "gate/false-alarms"
     assert_drawn(page, 1200)
     trend = figure(page, "trend")
@@ -130,6 +138,16 @@ def test_a_store(show, cli, tmp_path):
     assert "false-alarms: at most 0.001" in trend.locator("svg.marks").text_content()
     days = trend.locator(".role-axis-label").first.locator("text").all_text_contents()
     assert days == [f"{day} Mar" for day in range(17, 22)]
+
+
+def test_a_first_night_with_no_labels_claims_nothing(show, cli, tmp_path):
+    job = copy_job(tmp_path, {"lookback = 7": "lookback = 0", "gate_lag = 3": "gate_lag = 0"})
+    cli("run", job, "--date", "2025-03-30")
+    told = show(job.parent / "store").inner_text("#conclusions")
+    assert "The gate auc-floor was inconclusive" in told
+    assert "1 day has no labels yet" in told
+    assert "passed" not in told
+    assert "ahead" not in told
 
 
 def test_thousands_of_segments_give_a_small_page_that_says_so(show, tmp_path):

@@ -133,10 +133,10 @@ def _marks(subject: Subject, curve: pl.DataFrame) -> Iterator[dict[str, object]]
     even = curves.at_break_even(curve, exact)
     yield mark("break-even", "about " * (exact is None) + number(even["tp"] / last["tp"]), even)
     if used := used_cutoff(subject, last["model"]):
-        yield mark("cut-off in use", f"score ≥ {used['threshold']:.6g}", used)
+        yield mark("cut-off in use", f"score ≥ {used['threshold']}", used)
     found = metrics.filter(pl.col("metric").is_in(_operating_points())).drop_nulls("threshold")
     for point in found.iter_rows(named=True):
-        reading = f"{number(point['value'])} at score ≥ {point['threshold']:.6g}"
+        reading = f"{number(point['value'])} at score ≥ {point['threshold']}"
         yield mark(point["label"], reading, curves.at_threshold(curve, point["threshold"]))
 
 

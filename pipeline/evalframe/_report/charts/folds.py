@@ -16,7 +16,8 @@ _KINDS = {"one fold": "circle", "mean": "diamond", "training mean": "triangle-up
 def section(subject: Subject) -> Section:
     folds = subject.rows("metrics", IS_OVERALL, ~IS_POOLED, HAS_VALUE, subject.is_drawn)
     means = subject.rows("fold_summary", IS_OVERALL, subject.is_drawn).drop_nulls("mean")
-    measures = [measure for measure in subject.measures if measure in means["measure"]]
+    spread = means.filter(pl.col("n_folds") > 1)["measure"]
+    measures = [measure for measure in subject.measures if measure in spread]
     names = folds["fold"].unique().sort()
     folds = folds.filter(pl.col("fold").is_in(names.head(MOST_FOLDS).to_list()))
     return Section(
@@ -69,9 +70,10 @@ def _figure(subject: Subject, folds: pl.DataFrame, means: pl.DataFrame) -> Figur
     each = base.transform_filter("datum.kind == 'one fold'")
     summed = base.transform_filter("datum.kind != 'one fold'")
     intervals = data(means.select("ci_low", "ci_high", row=row)).mark_rule(color=INK, yOffset=7)
+    intervals = intervals.encode(x=value_axis("ci_low", measure), x2="ci_high:Q", y=row_axis())
     chart = layered(
         each.mark_point(filled=True, size=60, opacity=0.6, yOffset=-7).encode(**colour),
-        intervals.encode(x=value_axis("ci_low", measure), x2="ci_high:Q", y=row_axis()),
+        *[intervals] * bool(means["ci_low"].count()),
         summed.mark_point(filled=True, size=110, opacity=1, color=INK, yOffset=7),
         height=56 * means.height,
     )

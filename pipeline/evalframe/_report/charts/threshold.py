@@ -81,7 +81,7 @@ def _matrix(stops: pl.DataFrame) -> alt.LayerChart:
     )
     layers = cell_layers(cells, ["positive", "negative"], ["flagged", "not flagged"], large=True)
     texts = [
-        "Nothing is flagged" if cut is None else f"Score ≥ {cut:.6g}" + " (in use)" * in_use
+        "Nothing is flagged" if cut is None else f"Score ≥ {cut}" + " (in use)" * in_use
         for cut, in_use in stops.select("threshold", "in_use").iter_rows()
     ]
     chosen = [layer.transform_filter(IS_CHOSEN) for layer in layers]

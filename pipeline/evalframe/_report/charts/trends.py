@@ -14,6 +14,7 @@ from evalframe._report.subject import HAS_VALUE, IS_OVERALL, MOST_MEASURES, PERI
 from evalframe._report.wording import percent
 
 MOST_POINTS = 600
+MOST_TICKS = 7
 
 
 def section(subject: Subject) -> Section:
@@ -69,7 +70,7 @@ def over_time(
     """Lines and bands of `value`, broken where a period is missing, and the gates' bounds."""
     palette = Palette(models, rows["model"])
     grain = rows["grain"][0]
-    x = time_axis(grain, rows["period"].n_unique())
+    x = _time_axis(grain, rows["period"])
     follows = pl.col("period").shift().dt.offset_by(f"1{PERIOD_UNITS[grain]}") == pl.col("period")
     drawn = with_reading(rows.sort("period")).select(
         *("period", "about", "reading", pl.col("value", "ci_low", "ci_high").round_sig_figs(7)),
@@ -86,8 +87,13 @@ def over_time(
     )
     lines = palette.lines()
     band = base.mark_area(opacity=0.13).encode(y="ci_low:Q", y2="ci_high:Q", color=lines["color"])
+    # A period with no neighbour has a band of no width.
+    alone = drawn.filter(pl.len().over("series", "stretch") == 1)
+    bars = data(alone).mark_rule(strokeWidth=6, opacity=0.25)
+    bars = bars.encode(x=x, y="ci_low:Q", y2="ci_high:Q", color=lines["color"])
     layers = [
         *[band] * bool(drawn["ci_low"].count()),
+        *[bars] * bool(alone["ci_low"].count()),
         base.mark_line(strokeWidth=2).encode(y=y, **lines),
         base.mark_circle(size=28 if drawn.height < 200 else 8, opacity=1).encode(
             y=y,
@@ -98,19 +104,14 @@ def over_time(
     return layered(*layers, *_bound_layers(subject, bounds, x), *marks, height=260)
 
 
-def time_axis(grain: str, periods: int) -> alt.X:
-    """In UTC, so that a date is the same date for a reader in any time zone."""
-    ticks: Any = (
-        5
-        if periods > 5
-        else {
-            "interval": "month" if grain == "month" else "day",
-            "step": 7 if grain == "week" else 1,
-        }
-    )
+def _time_axis(grain: str, periods: pl.Series) -> alt.X:
+    """Ticks on real periods, in UTC so that a date is the same for a reader in any time zone."""
+    dates = periods.unique().sort()
+    ticks = dates.reverse().gather_every(-(-len(dates) // MOST_TICKS)).reverse()
+    year = " %Y" * (dates.dt.year().n_unique() > 1)
     axis = alt.Axis(
-        format="%b %Y" if grain == "month" else "%-d %b",
-        tickCount=ticks,
+        values=ticks.dt.epoch("ms").to_list(),
+        format="%b %Y" if grain == "month" else "%-d %b" + year,
         grid=False,
         labelOverlap=True,
         labelSeparation=10,

@@ -1,11 +1,16 @@
 """What the tables say, in plain words."""
 
+from evalframe._report.conclusions.baseline import against_baseline
 from evalframe._report.conclusions.classes import hardest_class
 from evalframe._report.conclusions.conclusion import Conclusion
-from evalframe._report.conclusions.coverage import left_out_rows, unlabelled_periods
+from evalframe._report.conclusions.coverage import (
+    left_out_rows,
+    undefined_metrics,
+    unlabelled_periods,
+)
 from evalframe._report.conclusions.gates import gate_results
 from evalframe._report.conclusions.stability import drift, fold_spread
-from evalframe._report.conclusions.standing import against_baseline, leader
+from evalframe._report.conclusions.standing import leader
 from evalframe._report.conclusions.weak import findings, suspect_segments
 from evalframe._report.markup import Html, html, join
 from evalframe._report.subject import Subject
@@ -19,6 +24,7 @@ _IN_ORDER = (
     findings,
     suspect_segments,
     fold_spread,
+    undefined_metrics,
     unlabelled_periods,
     left_out_rows,
 )

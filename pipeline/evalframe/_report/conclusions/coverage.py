@@ -8,7 +8,7 @@ import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.markup import html
-from evalframe._report.subject import Subject
+from evalframe._report.subject import HAS_VALUE, Subject
 from evalframe._report.wording import counted, percent, period_name, series, spoken
 
 
@@ -44,3 +44,13 @@ def unlabelled_periods(subject: Subject) -> Iterator[Conclusion]:
         claim = html("{} {} no labels yet.", count, "has" if len(periods) == 1 else "have")
         names = series([period_name(*period) for period in periods])
         yield Conclusion("caution", claim, html("Nothing is known about {}.", names))
+
+
+def undefined_metrics(subject: Subject) -> Iterator[Conclusion]:
+    """Those that no model has, so that nobody takes the first metric shown for the one asked."""
+    lacking = subject.summary.filter(~HAS_VALUE.any().over("measure"))
+    if subject.measures and lacking.height:
+        names = series(lacking["measure"].unique(maintain_order=True).to_list())
+        reasons = series([spoken(each) for each in lacking["status"].unique().sort()])
+        claim = html("There is no value{} for {}.", subject.when, names)
+        yield Conclusion("caution", claim, html("Why: {}.", reasons))

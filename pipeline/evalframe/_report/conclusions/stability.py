@@ -25,7 +25,13 @@ def fold_spread(subject: Subject) -> Iterator[Conclusion]:
         return
     summary = subject.rows("fold_summary", IS_OVERALL, pl.col("mean").is_not_null())
     of_leader = summary.filter(measure=subject.measures[0], model=subject.models[0])
-    for row in of_leader.iter_rows(named=True):
+    for row in of_leader.filter(n_folds=1).drop_nulls("train_mean").iter_rows(named=True):
+        test, train = apart(row["mean"], row["train_mean"])
+        claim = html(
+            "On its training rows, the {} of {} is {}.", row["measure"], name(row["model"]), train
+        )
+        yield Conclusion("plain", claim, html("On the test rows it is {}.", test))
+    for row in of_leader.filter(pl.col("n_folds") > 1).iter_rows(named=True):
         claim = html(
             "Over {}, the {} of {} runs from {} to {}.",
             *(counted(row["n_folds"], "fold"), row["measure"], name(row["model"])),

@@ -16,12 +16,9 @@ from evalframe._report.wording import (
     name,
     number,
     p_value,
-    places,
     series,
     spoken,
 )
-
-MOST_WORSE_MODELS = 3
 
 
 def leader(subject: Subject) -> Iterator[Conclusion]:
@@ -50,7 +47,7 @@ def _lone(subject: Subject, ranked: list[Row]) -> Conclusion:
     )
     more = [f"{row['measure']} is {number(row['value'])}" for row in others.head(3).to_dicts()]
     evidence = html(
-        "That is over {}{}.{}",
+        "That rests on {}{}.{}",
         *(counted(first["n"], "row"), bracketed_interval(first)),
         html(" Its {}.", series(more)) if more else "",
     )
@@ -76,6 +73,7 @@ def _race(subject: Subject, ranked: list[Row]) -> Conclusion:
         why,
         f"They were judged on different rows: {first['n']:,} and {second['n']:,}."
         * (first["n"] != second["n"]),
+        _record(subject, first, second),
         _dissent(subject, first["model"]),
     ]
     return Conclusion(
@@ -126,49 +124,19 @@ def _range_of_badness(row: Row) -> tuple[float, float] | None:
     return (-high, -low) if row["better"] == "higher" else (low, high)
 
 
+def _record(subject: Subject, first: Row, second: Row) -> str:
+    """One period says little, so count the periods in which the leader has beaten the other."""
+    rows = subject.history.filter(HAS_VALUE, measure=first["measure"]).with_columns(
+        BADNESS.alias("badness")
+    )
+    both = rows.filter(model=first["model"]).join(rows.filter(model=second["model"]), on="period")
+    if both.height < 2:
+        return ""
+    wins = (both["badness"] < both["badness_right"]).sum()
+    return f"It is the better of the two in {wins:,} of {counted(both.height, both['grain'][0])}."
+
+
 def _dissent(subject: Subject, model: str) -> Html:
     directed = subject.summary.filter(HAS_VALUE, pl.col("better").is_not_null())
     behind = directed.filter(BADNESS.rank("min").over("measure") > 1, model=model)["measure"]
     return html("Another model leads on {}.", series(behind.to_list())) if len(behind) else Html()
-
-
-def against_baseline(subject: Subject) -> Iterator[Conclusion]:
-    """Clear results on the first measure that the sentence about the leader does not give."""
-    if not subject.measures:
-        return
-    measure = subject.measures[0]
-    tests = subject.rows("comparisons", IS_POOLED, pl.col("measure") == measure)
-    top_pair = subject.standing["model"].head(2).to_list()
-    untold = ~(pl.col("model").is_in(top_pair) & pl.col("baseline").is_in(top_pair))
-    overall = tests.filter(IS_OVERALL, untold)
-    for verdict in ("better", "worse"):
-        if rows := overall.filter(verdict=verdict).to_dicts():
-            claim = html(
-                "{} {} clearly {} than the baseline, {}, on {}.",
-                series([name(row["model"]) for row in rows]),
-                *("is" if len(rows) == 1 else "are", verdict, name(rows[0]["baseline"]), measure),
-            )
-            values = series([number(row["value"]) for row in rows])
-            evidence = html("That is {}, against {}.", values, number(rows[0]["baseline_value"]))
-            yield Conclusion("plain", claim, evidence)
-    # That a model which is worse overall is also worse in its segments is no news.
-    losers = tests.filter(IS_OVERALL, verdict="worse")["model"].to_list()
-    local = tests.filter(~IS_OVERALL, ~pl.col("model").is_in(losers), verdict="worse")
-    by_model = local.sort("p_adjusted").partition_by("model")
-    for segments in by_model[:MOST_WORSE_MODELS]:
-        worst = segments.row(0, named=True)
-        claim = html(
-            "{} is clearly worse than {} {}.",
-            *(name(worst["model"]), name(worst["baseline"])),
-            places([worst]),
-        )
-        pair = apart(worst["value"], worst["baseline_value"])
-        also = html(" It is also worse {}.", places(segments[1:].to_dicts()))
-        evidence = html(
-            "Its {} there is {}, against {}.{}", measure, *pair, also if segments.height > 1 else ""
-        )
-        yield Conclusion("bad", claim, evidence)
-    if rest := [name(segments["model"][0]) for segments in by_model[MOST_WORSE_MODELS:]]:
-        yield Conclusion(
-            "bad", html("Also worse than the baseline in some segment: {}.", series(rest))
-        )
