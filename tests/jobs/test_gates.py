@@ -141,6 +141,13 @@ def test_a_gate_covers_each_class_or_the_one_named(world):
     ]
 
 
+def test_gates_share_the_jobs_bands_or_do_without_them(world):
+    world.add(1)
+    gates = [FLOOR | {"model": "new"}, FLOOR | {"name": "z", "segment_by": "ID", "model": "new"}]
+    world.job(bin=["id=1000030", "y_score=0.5"], by=["id", "y_score"], gate=gates)
+    assert sorted(world.run(1).checks["n"]) == [30, 90, ROWS]
+
+
 def test_a_regression_gate_judges_the_pooled_rows_of_folds(world):
     table = examples(1, {"new": 0}).rename({"y_score": "y_pred"})
     world.add(1, table.with_columns(y_true=pl.col("y_pred") - 2 - pl.col("id") % 3))

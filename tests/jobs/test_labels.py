@@ -24,6 +24,7 @@ def coverage(world):
 def test_late_labels_restate_the_lookback(world):
     world.job(lookback=1)
     early, late = labels_of(world.add(1, labelled=False)).iter_slices(80)
+    (world.home / "labels" / "_SUCCESS").touch()
     world.run(1)
     assert coverage(world) == [(0, ROWS, "no_labels")]
     assert world.table("metrics")["value"].is_null().all()

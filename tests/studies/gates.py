@@ -1,4 +1,4 @@
-"""How often a gate over 50 segments fails: python tests/studies/gates.py [NIGHTS].
+"""How often a gate over 50 segments fails: python tests/studies/gates.py [GATE...].
 
 A segment has 100 rows, 10 of them positive, and its true value is exactly the gate's bound. Then
 one segment is made worse, at that size and at five times that size.
@@ -33,6 +33,8 @@ class Scenario:
     usual: float
     worse: float
     options: dict = field(default_factory=dict)
+    nights: int = 1000
+    """Fewer where the interval is bootstrapped. A tenth as many have the worse segment."""
 
 
 def ranking(random, truth, auc):
@@ -62,7 +64,9 @@ SCENARIOS = {
     "roc_auc 0.95": Scenario({"metric": "roc_auc", "min": 0.95}, ranking, 0.95, 0.7),
     "recall 0.95": Scenario({"metric": "recall", "min": 0.95}, flagging, 0.95, 0.5),
     "mae 1": Scenario({"metric": "mae", "max": 1}, forecasts, 1, 1.5, REGRESSION),
-    "median_ae 1": Scenario({"metric": "median_ae", "max": 1}, median_errors, 1, 1.5, REGRESSION),
+    "median_ae 1": Scenario(
+        {"metric": "median_ae", "max": 1}, median_errors, 1, 1.5, REGRESSION, 200
+    ),
     "roc_auc 0.90, no drop": Scenario(
         {"metric": "roc_auc", "max_drop": 0},
         partial(rivals, ranking),
@@ -71,7 +75,7 @@ SCENARIOS = {
         RIVALS,
     ),
     "recall 0.90, no drop": Scenario(
-        {"metric": "recall", "max_drop": 0}, partial(rivals, flagging), 0.9, 0.3, RIVALS
+        {"metric": "recall", "max_drop": 0}, partial(rivals, flagging), 0.9, 0.3, RIVALS, 200
     ),
 }
 
@@ -107,16 +111,17 @@ def failed_nights(scenario, nights, planted=False, rows=LARGE):
     return failed
 
 
-def main(nights=2000):
-    print(f"| Gate | At the bound | Worse value | Caught, {ROWS} rows | Caught, {LARGE} rows |")
-    print("|---|---|---|---|---|")
-    for name, scenario in SCENARIOS.items():
-        alarms, few = failed_nights(scenario, nights) / nights, nights // 10
+def main(*names):
+    print(f"| Gate | Nights | False alarms | Worse value | {ROWS} rows | {LARGE} rows |")
+    print("|---|---|---|---|---|---|")
+    for name in names or SCENARIOS:
+        scenario = SCENARIOS[name]
+        nights, few = scenario.nights, scenario.nights // 10
+        alarms = failed_nights(scenario, nights) / nights
         small, large = (failed_nights(scenario, few, True, rows) / few for rows in (ROWS, LARGE))
-        print(
-            f"| {name} | {alarms:.1%} | {scenario.worse} | {small:.0%} | {large:.0%} |", flush=True
-        )
+        cells = f"{name} | {nights:,} | {alarms:.1%} | {scenario.worse} | {small:.0%} | {large:.0%}"
+        print(f"| {cells} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from evalframe._metrics.selection import parse_metric
 from evalframe._options import Grain, Options, Task
+from evalframe._source import find_column
 from evalframe._tables import OVERALL
 
 Count = Annotated[int, Meta(ge=0)]
@@ -53,12 +54,19 @@ class Job(Options, frozen=True, kw_only=True):
     def for_gate(self, gate: Gate) -> "Job":
         """The options that give just the rows that a gate judges."""
         is_closed = parse_metric(gate.metric, self.task).has_closed_form and self.cluster is None
+        columns = [gate.segment_by, *gate.segment_by.split(",")]
+        bins = [
+            bands
+            for bands in self.bin
+            if any(find_column([column], bands.rpartition("=")[0]) for column in columns)
+        ]
         return replace(
             self,
             bootstrap=0 if is_closed else max(self.bootstrap, GATE_REPLICATES),
             exact_bootstrap=self.exact_bootstrap and not is_closed,
             metrics=(gate.metric,),
             by=() if gate.segment_by == OVERALL else (gate.segment_by,),
+            bin=tuple(bins),
             baseline=None if gate.max_drop is None else self.baseline,
             no_intervals=False,
             keep_replicates=False,

@@ -1,5 +1,6 @@
 """A job's two inputs, and which of them each column comes from."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -60,4 +61,10 @@ def _open_labels(job: Job, labels: Labels, truths: tuple[str, ...]) -> TableSour
 
 
 def _is_empty_folder(path: Path) -> bool:
-    return path.is_dir() and all(entry.name.startswith(".") for entry in path.iterdir())
+    """Of all but hidden files and markers such as _SUCCESS."""
+    walk = os.walk(path, onerror=_raise, followlinks=True)
+    return path.is_dir() and all(name[0] in "._" for _, _, names in walk for name in names)
+
+
+def _raise(error: OSError) -> None:
+    raise error

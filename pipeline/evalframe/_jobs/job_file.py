@@ -22,9 +22,9 @@ from evalframe._options import S, flag, parse
 def load_job(path: Path) -> Job:
     """The checked job, with its paths made relative to the working folder."""
     given = _read(path)
-    with _within(str(path)):
+    with within(str(path)):
         if "labels" in given:
-            with _within("[labels]"):
+            with within("[labels]"):
                 given["labels"] = _parse(Labels, _table(given["labels"]))
         gates = given.get("gate", [])
         given["gate"] = [
@@ -51,7 +51,8 @@ def explaining_flags() -> Iterator[None]:
 
 
 @contextmanager
-def _within(place: str) -> Iterator[None]:
+def within(place: str) -> Iterator[None]:
+    """Begin an error's message with where it arose."""
     try:
         yield
     except InputError as error:
@@ -84,7 +85,7 @@ def _table(given: Any) -> Mapping[str, Any]:
 
 
 def _parse_gate(given: Any, number: int) -> Gate:
-    with _within(f"[[gate]] number {number}"):
+    with within(f"[[gate]] number {number}"):
         return _parse(Gate, _table(given))
 
 
@@ -135,7 +136,7 @@ def _check(job: Job) -> None:
         if count > 1:
             raise InputError(f"{count} gates are named {name!r}. Give each a name of its own.")
     for gate in job.gate:
-        with _within(f"gate {gate.name!r}"):
+        with within(f"gate {gate.name!r}"):
             _check_gate(gate, job)
 
 

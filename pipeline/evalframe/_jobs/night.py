@@ -16,6 +16,7 @@ from evalframe._evaluation import OWNED_TABLES, Evaluation, NoRows, evaluate_sou
 from evalframe._jobs.definition import Job
 from evalframe._jobs.feed import Feed
 from evalframe._jobs.gates import INCONCLUSIVE, judge
+from evalframe._jobs.job_file import within
 from evalframe._jobs.periods import Calendar
 from evalframe._jobs.window import Window
 from evalframe._jobs.wording import describe, heading
@@ -122,9 +123,10 @@ class _Night:
         for gate in job.gate:
             options = job.for_gate(gate)
             if source and options not in evaluations:
-                evaluations[options] = evaluate_source(
-                    source, options, self._engine, periods_only=True
-                )
+                with within(f"gate {gate.name!r}"):
+                    evaluations[options] = evaluate_source(
+                        source, options, self._engine, periods_only=True
+                    )
             evaluation = evaluations.get(options)
             found.append(checks := judge(gate, job, period, evaluation))
             doubts = checks.filter(result=INCONCLUSIVE)
@@ -148,12 +150,9 @@ class _Night:
     @contextmanager
     def _naming(self, period: date) -> Iterator[None]:
         """Errors name their period. Warnings wait, so that periods can share one."""
-        try:
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always", EvalframeWarning)
-                yield
-        except InputError as error:
-            raise InputError(f"{self._calendar.name(period)}: {error}") from None
+        with within(self._calendar.name(period)), warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", EvalframeWarning)
+            yield
         for warning in caught:
             self._warnings[str(warning.message)][period] = None
 
