@@ -25,6 +25,7 @@ from evalframe._inference.moments import Moments
 from evalframe._inference.paired import with_tests
 from evalframe._metrics.ranking import AUC
 from evalframe._metrics.selection import Choice
+from evalframe._metrics.totals import Largest, totals_in
 from evalframe._notices import progress, warn
 from evalframe._options import DEFAULT_REPLICATES, Options
 from evalframe._tables import GROUP_COLUMNS, OVERALL
@@ -101,11 +102,14 @@ def _compared(
     clustered = clustered_groups(dataset)[:, None]
     lanes = np.column_stack([groups["lane"].to_numpy(), np.full(len(groups), baseline)])
     both = np.repeat(np.arange(len(groups)), 2)
+    resampling = Resampling(
+        options.replicates or DEFAULT_REPLICATES, options.seed, options.exact_bootstrap
+    )
     with measure(rows, subject.view, totals_for(wanted), resampled=True) as measured:
         estimates = estimate(measured, subject, wanted)
         overrule_undefined(estimates, dataset, lanes[both], groups[both], options.min_rows)
         resampled = [one for one in estimates if clustered.any() or needs_bootstrap(one.choice)]
-        moments = _resample(measured, resampled, dataset, options, bool(clustered.any()))
+        moments = _resample(measured, resampled, dataset, resampling, bool(clustered.any()))
         uses_delong = not clustered.all() and not all(map(needs_bootstrap, subject.choices))
         delong = paired_variance(measured, AUC.meta.output_name()) if uses_delong else np.nan
 
@@ -132,6 +136,7 @@ def _compared(
             "_sum_error": np.sqrt(sums.variance) if sums else np.nan,
             "_source": source.astype(np.int8),
             "_size": np.minimum(*_sides(size)),
+            "_roughness": (source != Source.CLOSED_FORM) * _roughness(one.choice, resampling),
         }
         parts.append((one, columns))
     return parts
@@ -141,11 +146,25 @@ def _sides(values: Array) -> tuple[Array, Array]:
     return values[::2], values[1::2]
 
 
+def _roughness(choice: Choice, resampling: Resampling) -> float:
+    """The error of a largest value rests on one gap, that to the next largest."""
+    is_extreme = any(isinstance(used, Largest) for used in totals_in([choice.formula.value]))
+    return resampling.roughness + is_extreme
+
+
+def _differences(one: Estimate, pairs: slice, own: Array, other: Array) -> Array:
+    """Roots are tested as their squares: a root hides how much one large error can swing it."""
+    if one.choice.scale != "root":
+        return np.asarray(own - other)
+    both = np.add(*_sides(one.columns["value"]))[pairs, None]
+    return np.asarray((own**2 - other**2) / np.where(both > 0, both, 1))
+
+
 def _resample(
     measured: Measured,
     estimates: Sequence[Estimate],
     dataset: Dataset,
-    options: Options,
+    resampling: Resampling,
     clustered: bool,
 ) -> dict[int, tuple[Moments, Moments]]:
     """For each estimate, of the two models' difference and of their sum."""
@@ -153,15 +172,12 @@ def _resample(
     for one in estimates:
         own, other = _sides(one.columns["value"])
         moments.append((Moments(own - other), Moments(own + other)))
-    resampling = Resampling(
-        options.replicates or DEFAULT_REPLICATES, options.seed, options.exact_bootstrap
-    )
     n_groups = 2 * dataset.groups.n_tested
     for groups, _, values in replicate(measured, estimates, resampling, n_groups, clustered):
         pairs = slice(groups.start // 2, groups.stop // 2)
         for one, (differences, sums), block in zip(estimates, moments, values, strict=True):
             own, other = _sides(block)
-            differences.add(pairs, own - other)
+            differences.add(pairs, _differences(one, pairs, own, other))
             if one.choice.better == "zero":
                 sums.add(pairs, own + other)
     return dict(zip(map(id, estimates), moments, strict=True))

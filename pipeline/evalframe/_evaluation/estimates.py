@@ -12,7 +12,7 @@ from evalframe._metrics.formula import STATUSES, effective_rows
 from evalframe._metrics.selection import Choice
 from evalframe._metrics.totals import EVERY_ROW, IS_POSITIVE, TOLERANCE, Total, total, totals_in
 from evalframe._totals.arrays import Array
-from evalframe._totals.buckets import bucket_replicates
+from evalframe._totals.buckets import BUCKETS, bucket_replicates
 from evalframe._totals.exact import exact_replicates
 from evalframe._totals.measure import Measured, apply
 from evalframe._totals.sums import Columns
@@ -46,7 +46,7 @@ class Estimate:
     choice: Choice
     targets: Sequence[str | None]
     columns: Columns
-    """`value`, `status` and `size`, and any `threshold`, `variance` and `unit` that were wanted."""
+    """`value`, `status` and `size`, and those of the formula's other parts that were wanted."""
     basis_moments: list[Moments] = field(default_factory=list)
 
     def overrule(self, groups: Array | np.bool, status: str) -> None:
@@ -66,6 +66,11 @@ class Resampling:
     replicates: int
     seed: int
     is_exact: bool
+
+    @property
+    def roughness(self) -> float:
+        """One over the degrees of freedom that so many replicates and buckets leave an error."""
+        return 1 / max(self.replicates - 1, 1) + (0 if self.is_exact else 1 / (BUCKETS - 1))
 
 
 def subjects_of(dataset: Dataset) -> list[Subject]:
@@ -90,7 +95,7 @@ def subjects_of(dataset: Dataset) -> list[Subject]:
 
 
 def expressions_of(
-    choice: Choice, with_variance: bool, with_unit: bool = False
+    choice: Choice, with_variance: bool, with_interval: bool = False
 ) -> dict[str, pl.Expr]:
     formula = choice.formula
     wanted = {"value": formula.value, "status": formula.status.to_physical(), "size": _size(choice)}
@@ -98,8 +103,8 @@ def expressions_of(
         wanted["threshold"] = formula.threshold
     if with_variance and formula.variance is not None:
         wanted["variance"] = formula.variance.clip(lower_bound=0)
-    if with_unit and formula.unit is not None:
-        wanted["unit"] = formula.unit
+    extras = {"unit": formula.unit, "noise": formula.noise} if with_interval else {}
+    wanted |= {name: extra for name, extra in extras.items() if extra is not None}
     return wanted
 
 

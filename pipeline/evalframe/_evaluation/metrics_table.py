@@ -21,19 +21,27 @@ from evalframe._evaluation.long_form import Part, long_form
 from evalframe._inference.intervals import Source, with_intervals
 from evalframe._inference.moments import Moments
 from evalframe._metrics.selection import Choice
-from evalframe._metrics.totals import Total
+from evalframe._metrics.totals import CurveBest, Total, totals_in
 from evalframe._options import DEFAULT_REPLICATES, Options
 from evalframe._tables import GROUP_COLUMNS
 from evalframe._totals.arrays import Array
 from evalframe._totals.measure import Measured
 
 _BEAT_THE_BOOTSTRAP = ("wilson", "delong")
+# Replicates search near the sample's own best threshold, and so show half of what searching gains.
+_HIDDEN_BIAS = 2
 
 
 def clustered_groups(dataset: Dataset) -> Array:
     """Where rows are not independent, so that no closed form holds."""
     is_pooled: Array = dataset.groups.table["fold"].is_null().to_numpy()
     return (is_pooled & dataset.ids_recur) | bool(dataset.roles.cluster)
+
+
+def _bias(one: Estimate, moments: Moments) -> Array:
+    """How far above the truth the value is likely to be."""
+    searches = any(isinstance(used, CurveBest) for used in totals_in([one.choice.formula.value]))
+    return one.columns.get("noise", moments.bias * (_HIDDEN_BIAS if searches else 1))
 
 
 @dataclass
@@ -47,6 +55,10 @@ class MetricsTable:
     def replicates(self) -> int:
         implied = self.dataset.ids_recur and not self.options.no_intervals
         return self.options.replicates or DEFAULT_REPLICATES * implied
+
+    @property
+    def _resampling(self) -> Resampling:
+        return Resampling(self.replicates, self.options.seed, self.options.exact_bootstrap)
 
     def totals(self, subject: Subject) -> list[Total]:
         return totals_for([self._wanted(choice) for choice in subject.choices])
@@ -100,7 +112,7 @@ class MetricsTable:
         has_interval = bool(sources.any())
         is_floor = has_interval and choice.formula.method == "binomial"
         with_variance = is_floor or bool((sources == Source.CLOSED_FORM).any())
-        return expressions_of(choice, with_variance, with_unit=has_interval)
+        return expressions_of(choice, with_variance, with_interval=has_interval)
 
     def _errors(
         self, one: Estimate, source: Array, moments: Moments | None
@@ -113,14 +125,15 @@ class MetricsTable:
         if moments:
             error = np.where(source >= Source.BOOTSTRAP, np.sqrt(moments.variance), error)
             size = np.where(source == Source.CLUSTERS, one.cluster_size, size)
-            bias = np.where(source >= Source.BOOTSTRAP, moments.bias, 0.0)
+            bias = np.where(source >= Source.BOOTSTRAP, _bias(one, moments), 0.0)
         columns: dict[str, Array | float] = {
             "std_error": np.where(is_wanted, error, np.nan),
             "_source": source * is_wanted,
             "_size": size,
         }
         if self.replicates:
-            columns |= {"_rows": own["size"], "_bias": bias}
+            roughness = (source >= Source.BOOTSTRAP) * self._resampling.roughness
+            columns |= {"_rows": own["size"], "_bias": bias, "_roughness": roughness}
         if self.replicates or not self.options.no_intervals:
             is_binomial = one.choice.formula.method == "binomial"
             columns["_binomial_error"] = closed_form if is_binomial else np.nan
@@ -153,10 +166,9 @@ class MetricsTable:
             for one in estimates
             if options.keep_replicates
         ]
-        resampling = Resampling(self.replicates, options.seed, options.exact_bootstrap)
         is_clustered = bool(clustered_groups(self.dataset).any())
         for groups, numbers, values in replicate(
-            measured, estimates, resampling, n_groups, is_clustered
+            measured, estimates, self._resampling, n_groups, is_clustered
         ):
             for own, block in zip(moments, values, strict=True):
                 own.add(groups, block)

@@ -40,10 +40,10 @@ def summarise_folds(estimates: pl.DataFrame, k: int, confidence: float) -> pl.Da
     agree = pl.col("sd") == 0
     summary = summary.with_columns(
         ci_low=pl.when(agree)
-        .then("ci_low")
+        .then(pl.col("ci_low").clip(upper_bound=pl.col("mean")))
         .otherwise((pl.col("mean") - reach).clip(pl.col("_low"))),
         ci_high=pl.when(agree)
-        .then("ci_high")
+        .then(pl.col("ci_high").clip(pl.col("mean")))
         .otherwise((pl.col("mean") + reach).clip(upper_bound=pl.col("_high"))),
         status=pl.when(pl.col("n_folds") > 0).then(pl.lit("ok")).otherwise("status"),
     )

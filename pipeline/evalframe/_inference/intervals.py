@@ -2,7 +2,7 @@
 
 The rows hold `value` and `std_error`; `_size`, the effective number of the scarcest rows; `_scale`;
 the metric's bounds `_low` and `_high`; the `_source` of the error and its `_closed_form`. They may
-hold `_rows`, `_unit`, `_bias` and `_binomial_error`, which `Sample` explains.
+hold `_rows`, `_roughness`, `_unit`, `_bias` and `_binomial_error`, which `Sample` explains.
 """
 
 from enum import IntEnum
@@ -10,6 +10,7 @@ from enum import IntEnum
 import numpy as np
 import polars as pl
 
+from evalframe._inference.moments import Floats
 from evalframe._inference.scales import SCALES, Sample
 
 _NAMES = {"proportion": "wilson", "f1": "wilson", "root": "log", "count": "poisson", "plain": "t"}
@@ -22,6 +23,12 @@ class Source(IntEnum):
     CLUSTERS = 3
 
 
+def with_numbers(rows: pl.DataFrame, **columns: Floats) -> pl.DataFrame:
+    return rows.with_columns(
+        pl.Series(name, own, nan_to_null=True) for name, own in columns.items()
+    )
+
+
 def _sample(rows: pl.DataFrame, alpha: float, far_tail: bool) -> Sample:
     def optional(name: str) -> pl.Expr:
         return pl.col(name) if name in rows.columns else pl.lit(None, pl.Float64)
@@ -31,6 +38,7 @@ def _sample(rows: pl.DataFrame, alpha: float, far_tail: bool) -> Sample:
         "error": pl.col("std_error"),
         "size": pl.col("_size"),
         "rows": optional("_rows").fill_null(pl.col("_size")),
+        "roughness": optional("_roughness"),
         "low": pl.col("_low"),
         "high": pl.col("_high"),
         "unit": optional("_unit"),
@@ -57,10 +65,7 @@ def interval_ends(rows: pl.DataFrame, alpha: float, *, far_tail: bool) -> pl.Dat
         high = np.maximum(np.where(high > sample.high, sample.high, high), sample.value)
         ends[:, places.to_numpy()] = low, high
     ends[:, ~np.isfinite(ends).all(axis=0)] = np.nan
-    return rows.with_columns(
-        pl.Series(name, own, nan_to_null=True)
-        for name, own in zip(("ci_low", "ci_high"), ends, strict=True)
-    )
+    return with_numbers(rows, ci_low=ends[0], ci_high=ends[1])
 
 
 def with_intervals(rows: pl.DataFrame, confidence: float) -> pl.DataFrame:

@@ -3,8 +3,15 @@
 import numpy as np
 import polars as pl
 
-from evalframe._inference.distributions import normal_p, normal_quantile, t_p, t_quantile
-from evalframe._inference.intervals import Source
+from evalframe._inference.distributions import (
+    normal_p,
+    normal_quantile,
+    roughened,
+    t_p,
+    t_quantile,
+    wilson,
+)
+from evalframe._inference.intervals import Source, with_numbers
 from evalframe._inference.moments import Floats
 
 _FAMILY = ("model", "grain", "period", "metric", "parameter")
@@ -16,47 +23,66 @@ def least_p(size: Floats) -> Floats:
     return np.minimum(2.0 ** (1 - size), 1.0)
 
 
-def far_tail_p(difference: Floats, error: Floats, size: Floats, is_resampled: Floats) -> Floats:
+def far_tail_p(
+    difference: Floats,
+    error: Floats,
+    size: Floats,
+    is_resampled: Floats,
+    roughness: Floats | None = None,
+) -> Floats:
     """A p-value that still holds after it is multiplied by hundreds."""
+    for_t = size if roughness is None else roughened(size, roughness)
     with np.errstate(all="ignore"):
-        p = np.maximum(t_p(difference / error, size), least_p(size))
+        p = np.maximum(t_p(difference / error, for_t), least_p(size))
         # As in McNemar's test, with the variance that the difference would have if it were 0.
         under_null = normal_p(difference / np.sqrt(error**2 + difference**2 / size))
     return np.where(difference == 0, 1.0, np.where(is_resampled, np.maximum(p, under_null), p))
 
 
+def difference_ends(rows: pl.DataFrame, alpha: float, quantile: Floats) -> tuple[Floats, Floats]:
+    """That many errors each way. Rows that all agree have no error, yet the next one might not."""
+    difference, error, size, source = (
+        rows[name].to_numpy() for name in ("difference", "std_error", "_size", "_source")
+    )
+    span = (rows["_high"] - rows["_low"]).to_numpy()
+    with np.errstate(all="ignore"):
+        unseen = wilson(np.zeros_like(size), size, normal_quantile(alpha))[1]
+    if_agreed = np.where(
+        np.isnan(span),
+        np.abs(difference) * np.where(size < 1.5, quantile, unseen),
+        (span + np.abs(difference)) * unseen,
+    )
+    is_delong_tie = (source == Source.CLOSED_FORM) & (difference == 0)
+    reach = np.where((error == 0) & ~is_delong_tie, if_agreed, quantile * error)
+    limit = np.nan_to_num(span, nan=np.inf)
+    return np.maximum(difference - reach, -limit), np.minimum(difference + reach, limit)
+
+
 def with_tests(rows: pl.DataFrame, confidence: float) -> pl.DataFrame:
-    value, other, error, size, sum_error = (
+    value, other, error, size, roughness, sum_error = (
         rows[name].to_numpy()
-        for name in ("value", "baseline_value", "std_error", "_size", "_sum_error")
+        for name in ("value", "baseline_value", "std_error", "_size", "_roughness", "_sum_error")
     )
     rounding = _ROUNDING * np.maximum(np.abs(value), np.abs(other))
     difference = np.where(np.abs(value - other) <= rounding, 0.0, value - other)
     error = np.where(error <= rounding, 0.0, error)
+    rows = with_numbers(rows, difference=difference, std_error=error)
+
     is_resampled = (rows["_source"] != Source.CLOSED_FORM).to_numpy()
-    alpha = 1 - confidence
+    alpha, for_t = 1 - confidence, roughened(size, roughness)
     with np.errstate(all="ignore"):
         statistic = np.where(difference == 0, 0.0, difference / error)
-    p_value = np.where(is_resampled, t_p(statistic, size), normal_p(statistic))
+    p_value = np.where(is_resampled, t_p(statistic, for_t), normal_p(statistic))
     p_value = np.where(error == 0, np.maximum(p_value, least_p(size)), p_value)
-    reach = error * np.where(is_resampled, t_quantile(alpha, size), normal_quantile(alpha))
+    quantile = np.where(is_resampled, t_quantile(alpha, for_t), normal_quantile(alpha))
+    low, high = difference_ends(rows, alpha, quantile)
 
-    far_p = far_tail_p(difference, error, size, is_resampled)
+    far_p = far_tail_p(difference, error, size, is_resampled, roughness)
     # |a| < |b| needs a - b and a + b to have opposite signs, so both must be clear.
     nearer_zero = (rows["better"] == "zero").fill_null(False).to_numpy()
-    of_sum = far_tail_p(value + other, sum_error, size, is_resampled)
+    of_sum = far_tail_p(value + other, sum_error, size, is_resampled, roughness)
     far_p = np.where(nearer_zero, np.maximum(far_p, of_sum), far_p)
-    numbers = {
-        "difference": difference,
-        "std_error": error,
-        "ci_low": difference - reach,
-        "ci_high": difference + reach,
-        "p_value": p_value,
-        "p_adjusted": far_p,
-    }
-    rows = rows.with_columns(
-        pl.Series(name, own, nan_to_null=True) for name, own in numbers.items()
-    )
+    rows = with_numbers(rows, ci_low=low, ci_high=high, p_value=p_value, p_adjusted=far_p)
     rows = rows.with_columns(p_adjusted=_holm(pl.col("p_adjusted")))
     return rows.with_columns(method=_method(), verdict=_verdict(alpha))
 

@@ -5,11 +5,18 @@ The constants were chosen by simulation; tests/studies/coverage.py checks them o
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import numpy.typing as npt
 
-from evalframe._inference.distributions import clopper_pearson, normal_quantile, t_quantile, wilson
+from evalframe._inference.distributions import (
+    clopper_pearson,
+    normal_quantile,
+    roughened,
+    t_quantile,
+    wilson,
+)
 from evalframe._inference.moments import Floats
 
 Ends = tuple[Floats, Floats]
@@ -29,6 +36,8 @@ class Sample:
     """The effective number of the scarcest rows, or of the clusters that hold them."""
     rows: Floats
     """The same, whatever the clusters."""
+    roughness: Floats
+    """What the bootstrap adds to one over the degrees of freedom."""
     low: Floats
     high: Floats
     unit: Floats
@@ -42,9 +51,9 @@ class Sample:
     alpha: float
     far_tail: bool
 
-    @property
+    @cached_property
     def quantile(self) -> Floats:
-        return t_quantile(self.alpha, self.size)
+        return t_quantile(self.alpha, roughened(self.size, self.roughness))
 
     @property
     def unseen_share(self) -> Floats:

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from evalframe._inference.distributions import t_quantile
-from evalframe._inference.intervals import interval_ends
-from evalframe._inference.paired import least_p
+from evalframe._inference.distributions import roughened, t_quantile
+from evalframe._inference.intervals import interval_ends, with_numbers
+from evalframe._inference.paired import difference_ends, least_p
 
 
 def far_tail_interval(rows: pl.DataFrame, alpha: float) -> pl.DataFrame:
@@ -17,11 +17,7 @@ def far_tail_difference(rows: pl.DataFrame, alpha: float) -> pl.DataFrame:
     """The same for its differences. Too few examples to reach that level give no interval."""
     if rows.is_empty():
         return rows
-    difference, error, size = (
-        rows[name].to_numpy() for name in ("difference", "std_error", "_size")
-    )
-    reach = np.where(least_p(size) < alpha, t_quantile(alpha, size) * error, np.nan)
-    return rows.with_columns(
-        ci_low=pl.Series(difference - reach, nan_to_null=True),
-        ci_high=pl.Series(difference + reach, nan_to_null=True),
-    )
+    size, roughness = rows["_size"].to_numpy(), rows["_roughness"].to_numpy()
+    ends = difference_ends(rows, alpha, t_quantile(alpha, roughened(size, roughness)))
+    low, high = np.where(least_p(size) < alpha, ends, np.nan)
+    return with_numbers(rows, ci_low=low, ci_high=high)

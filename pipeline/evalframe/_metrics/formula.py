@@ -57,6 +57,8 @@ class Formula:
     """The kinds of row that carry the information; the scarcest sets the degrees of freedom."""
     unit: pl.Expr | None = None
     """A typical miss, in the metric's own unit if it has one, for rows that all agree."""
+    noise: pl.Expr | None = None
+    """What sampling alone would make of a true value of 0, for a sum of absolute gaps."""
 
     def unless(self, condition: pl.Expr, reason: Reason) -> "Formula":
         return replace(self, undefined=(*self.undefined, (condition, reason)))

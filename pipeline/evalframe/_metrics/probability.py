@@ -1,12 +1,13 @@
 """Binary metrics of scores as probabilities."""
 
+import math
 import sys
 
 import polars as pl
 
 from evalframe._metrics.catalogue import Parameter, metric
 from evalframe._metrics.formula import Formula, mean
-from evalframe._metrics.totals import IS_POSITIVE, SCORE, WEIGHT, total
+from evalframe._metrics.totals import IS_POSITIVE, SCORE, WEIGHT, total, weighted_sum
 
 _RESIDUAL = IS_POSITIVE.cast(pl.Float64) - SCORE
 
@@ -55,4 +56,6 @@ def ece(bins: float) -> Formula:
     """
     place = score_bin(int(bins))
     gaps = (total(_RESIDUAL * (place == index)).abs() for index in range(int(bins)))
-    return Formula(pl.sum_horizontal(gaps) / WEIGHT)
+    squares = (weighted_sum(_RESIDUAL**2 * (place == index), 2) for index in range(int(bins)))
+    noise = pl.sum_horizontal((2 / math.pi * square).sqrt() for square in squares)
+    return Formula(pl.sum_horizontal(gaps) / WEIGHT, noise=noise / WEIGHT)

@@ -1,0 +1,63 @@
+"""False and true verdicts over 84 segments: python tests/studies/comparisons.py [RUNS]."""
+
+import sys
+
+import polars as pl
+from simulated import Classifiers, Design, Regressors, alarms, print_table
+
+SEED, SEGMENTS, REPLICATES = 2017, 84, 200
+METRICS = {
+    "score": ("roc_auc", "average_precision", "recall", "f1", "log_loss"),
+    "prediction": ("mae", "rmse", "max_error"),
+}
+COLUMNS = [metric for some in METRICS.values() for metric in some]
+EQUAL = [
+    (Classifiers((0.8, 0.8)), Design(100), 1),
+    (Classifiers((0.95, 0.95)), Design(100), 0.5),
+    (Classifiers((0.8, 0.8)), Design(100, "weighted"), 0.25),
+    (Classifiers((0.8, 0.8)), Design(100, "clustered"), 0.25),
+    (Regressors((0.5, 0.5), skewed=True), Design(100), 2),
+]
+UNEQUAL = [
+    (Classifiers((0.8, 0.82)), "AUC 0.80 to 0.82"),
+    (Classifiers((0.8, 0.9)), "AUC 0.80 to 0.90"),
+    (Regressors((0.5, 0.475)), "errors 5% smaller"),
+    (Regressors((0.5, 0.4)), "errors 20% smaller"),
+]
+
+
+def compared(population, design, runs):
+    metrics = METRICS[population.role]
+    return alarms(population, design, metrics, runs, SEGMENTS, SEED, bootstrap=REPLICATES)
+
+
+def by_metric(rows, share):
+    found = dict(rows.group_by("metric").agg(share).iter_rows())
+    return [f"{found[metric]:.1%}" if metric in found else "" for metric in COLUMNS]
+
+
+def false_verdicts(runs):
+    for population, design, effort in EQUAL:
+        count = max(int(runs * effort), 1)
+        rows = compared(population, design, count)
+        raised = rows.group_by("metric", "run").agg((pl.col("verdict") != "unclear").any())
+        yield [population, design, count, *by_metric(raised, pl.col("verdict").mean())]
+
+
+def power(runs):
+    is_found = (pl.col("verdict") == "better").fill_null(False).mean()
+    for population, gain in UNEQUAL:
+        rows = compared(population, Design(100), runs)
+        yield [gain, "overall, 8,400", *by_metric(rows.filter(segment_by="(all)"), is_found)]
+        rows = compared(population, Design(600), max(runs // 4, 1))
+        yield [gain, "a segment, 600", *by_metric(rows.filter(segment_by="part"), is_found)]
+
+
+def main(runs=200):
+    header = [f"`{metric}`" for metric in COLUMNS]
+    print_table(["Equal models", "Rows a segment", "Runs", *header], false_verdicts(runs))
+    print_table(["Gain", "Rows", *header], power(max(runs // 10, 1)))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
