@@ -1,13 +1,11 @@
 """The `evalframe` command."""
 
-import gc
-import signal
-import sys
 from typing import Annotated
 
 import typer
 
 from evalframe._cli import evaluate, export, metrics, report, run, slices, split
+from evalframe._cli.process import own_process
 from evalframe._version import __version__
 
 app = typer.Typer(
@@ -47,11 +45,5 @@ def _overview(
 
 
 def main() -> None:
-    # A scheduler's SIGTERM unwinds as Ctrl-C does, so spill and staging files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Imports make objects by the hundred thousand and no garbage: collecting would only cost time.
-    gc.set_threshold(500_000)
-    try:
+    with own_process():
         app(prog_name="evalframe")
-    finally:
-        gc.freeze()
