@@ -72,7 +72,7 @@ def test_bands_keep_their_order():
         DATA / "delivery.parquet", bin="distance_km=2,5,10", by="distance_km", metrics="mae"
     )
     rows = rows_of(result.charts()["segments/by distance_km/mae"], "row")["row"].unique().sort()
-    assert [row.split("\n")[1] for row in rows][1:3] == ["[2, 5)", "[5, 10)"]
+    assert [row.split("\n")[1].replace("\u00a0", " ") for row in rows][1:3] == ["[2, 5)", "[5, 10)"]
 
 
 def test_a_model_keeps_its_colour_and_has_a_second_cue():

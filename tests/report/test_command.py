@@ -20,6 +20,16 @@ def test_a_folder_and_its_result_give_the_same_page(cli, result, tmp_path):
     assert evalframe.report(result, out=tmp_path / "same.html").read_bytes() == out.read_bytes()
 
 
+@pytest.mark.parametrize("where", [None, "y_score > 0.2"])
+def test_a_search_joins_the_page_and_says_if_its_rows_differ(result, tmp_path, where):
+    result.write(tmp_path)
+    rows = scored(200, y_score=1).with_columns(g=pl.int_range(pl.len()) % 2)
+    evalframe.slices(rows, where=where).write(tmp_path)
+    page = evalframe.report(tmp_path, out=tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "The search found no segment that is clearly worse" in page
+    assert ("read other rows than the evaluation" in page) == bool(where)
+
+
 def test_a_folder_without_tables_leaves_the_old_page(cli, tmp_path):
     (tmp_path / "page.html").write_text("old")
     done = cli("report", tmp_path, "--out", tmp_path / "page.html", code=2)

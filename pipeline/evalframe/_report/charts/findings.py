@@ -10,6 +10,10 @@ from evalframe._report.subject import MOST_MODELS, Subject
 from evalframe._report.wording import Row, apart, code, counted, description, name, p_value
 
 MOST_FINDINGS = 20
+_HARDER = (
+    " Such a segment may be harder for any model, and a narrow range of scores alone lowers a "
+    "ranking metric such as roc_auc."
+)
 
 
 def section(subject: Subject) -> Section:
@@ -21,25 +25,29 @@ def section(subject: Subject) -> Section:
         models = found["model"].unique(maintain_order=True).head(MOST_MODELS).to_list()
     shown = found.filter(pl.col("model").is_in(models)).head(MOST_FINDINGS)
     findings = shown.to_dicts()
-    labels = [description(row, "\n") for row in findings]
+    labels = [
+        description(row, "\n") + (f"\n(for {row['target']})" if row["target"] else "")
+        for row in findings
+    ]
     rows = shown.with_columns(lines=pl.Series(labels), value="difference").with_columns(
-        row=numbered(pl.col("rank").min().over("predicate"), pl.col("lines")),
+        row=numbered(pl.col("rank").min().over("predicate", "target"), pl.col("lines")),
         about=pl.col("lines").str.replace_all("\n", " and "),
     )
     other = findings[0]["baseline"] or "the rest"
-    axis = f"{findings[0]['measure']}: difference from {other}"
+    axis = f"{findings[0]['label']}: difference from {other}"
     chart = interval_chart(rows, models, axis, behind=[zero_line()])
     return Section(
         "Weak segments",
         f"Where a model is really worse than {other}, allowing for every segment that was tried, "
-        "with the strongest evidence first. A segment can be harder for any model.",
+        "with the strongest evidence first." + _HARDER * (findings[0]["baseline"] is None),
         {"": [Figure("slices", "", chart)]},
         omitted=[showing(shown.height, found.height, "findings")],
         appendix=html(
             '<div class="scroll" tabindex="0"><table class="findings"><thead><tr><th>Rank</th>'
-            "<th>Model</th><th>{}</th><th>Against</th><th>Evidence</th>"
+            "<th>Model</th><th>{}</th><th>Against {}</th><th>Evidence</th>"
             "<th>Select with --where</th></tr></thead><tbody>{}</tbody></table></div>",
-            findings[0]["measure"],
+            findings[0]["label"],
+            other,
             join(map(_line, findings)),
         ),
     )
@@ -48,5 +56,6 @@ def section(subject: Subject) -> Section:
 def _line(row: Row) -> Html:
     evidence = html("{}<small>{}</small>", p_value(row["p_adjusted"]), counted(row["n"], "row"))
     values = apart(row["value"], row["rest_value"])
-    cells = (row["rank"], name(row["model"]), *values, evidence, code(row["predicate"]))
+    model = html("{}<small>{}</small>", name(row["model"]), row["target"] or "")
+    cells = (row["rank"], model, *values, evidence, code(row["predicate"]))
     return html("<tr>{}</tr>", join(html("<td>{}</td>", cell) for cell in cells))

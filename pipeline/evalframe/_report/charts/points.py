@@ -1,5 +1,6 @@
 """Values as points with intervals, a row per segment, class or finding."""
 
+import re
 from collections.abc import Sequence
 from textwrap import wrap
 
@@ -41,6 +42,7 @@ def numbered(place: pl.Expr, *lines: pl.Expr) -> pl.Expr:
 
 def _wrapped(label: str) -> str:
     """Narrow enough for a phone. Long names tend to differ at their ends, so the middle goes."""
+    label = re.sub(r"(\[[^\s,]+,) ", "\\1\u00a0", label)  # A band stays on one line.
     lines = [part for line in label.split("\n") for part in wrap(line, LETTERS) or [""]]
     return "\n".join(lines if len(lines) <= MOST_LINES else [*lines[:2], "…", *lines[-3:]])
 

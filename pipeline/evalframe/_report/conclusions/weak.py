@@ -34,14 +34,26 @@ def findings(subject: Subject) -> Iterator[Conclusion]:
             Html("The search found no segment that is clearly worse than the rest."),
             Html("A small or slight weakness can still go unseen."),
         )
+    if _searched_other_rows(subject):
+        yield Conclusion(
+            "caution",
+            Html("The search for weak segments read other rows than the evaluation."),
+            Html("The foot of the page names the inputs and filter of each."),
+        )
     # Models tend to be weak in the same places, and each place is told once.
-    by_place = found.partition_by("predicate")
+    by_place = found.partition_by("predicate", "target")
     for rows in by_place[:MOST_FINDINGS_TOLD]:
         yield _finding(rows.row(0, named=True), rows["model"][1:].to_list())
     if more := len(by_place[MOST_FINDINGS_TOLD:]):
         yield Conclusion(
             "caution", html("The search found {}.", counted(more, "more weak segment"))
         )
+
+
+def _searched_other_rows(subject: Subject) -> bool:
+    """Two commands can share a folder without sharing an input."""
+    where = pl.col("settings").str.json_path_match("$.where")
+    return was_searched(subject) and subject.runs.select("inputs", where).n_unique() > 1
 
 
 def _finding(row: Row, other_models: list[str]) -> Conclusion:
