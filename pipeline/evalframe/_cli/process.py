@@ -1,0 +1,27 @@
+"""Settings for the whole process, which a command may make and a library must not."""
+
+import ctypes
+import gc
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# mallopt's parameters: one heap, which serves arrays up to 32 MiB and keeps 128 MiB that are free.
+_MALLOC = {-8: 1, -3: 2**25, -1: 2**27}
+
+
+@contextmanager
+def own_process() -> Iterator[None]:
+    # A scheduler's SIGTERM unwinds as Ctrl-C does, so spill and staging files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Imports make objects by the hundred thousand and no garbage: collecting would only cost time.
+    gc.set_threshold(500_000)
+    # By default glibc hands each batch's arrays back to the kernel, and faults them in again.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        for parameter, value in _MALLOC.items():
+            mallopt(parameter, value)
+    try:
+        yield
+    finally:
+        gc.freeze()
