@@ -79,7 +79,8 @@ class Preparation:
         n_wanted = batch.height
         batch = self._with_parts(batch)
         yield pl.DataFrame({"n_read": [n_read], "n_other_role": [n_wanted - batch.height]})
-        batch = batch.with_columns(self._tidied(column) for column in batch)
+        # In one chunk, every later pass sees a column as an array without a copy.
+        batch = pl.DataFrame([self._tidied(column).rechunk() for column in batch])
         self._check(batch)
         yield self._with_hashes(batch)
 
