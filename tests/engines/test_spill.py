@@ -1,4 +1,5 @@
 import errno
+import gc
 import os
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from evalframe import EnvironmentFailure, InputError
 from evalframe._engines.budget import Budget, budget_for
@@ -36,6 +38,19 @@ def test_regrouped_rows_come_back_from_disk_and_leave_nothing(spill):
         pieces.release()
         assert not list(spill.glob("*/*"))
     assert not list(spill.iterdir())
+
+
+def test_spilled_categories_outlive_the_rows_that_made_them(spill):
+    def rows():
+        names = pl.Series(["only here", None, "and here"], dtype=pl.Categorical)
+        yield pl.DataFrame({"name": names, "big": [2**40, None, -1], "small": [0, 1, None]})
+
+    with LocalEngine(NO_ROOM) as engine:
+        kept = engine.load([rows]).keep()
+        gc.collect()
+        others = pl.Series(["x", "y", "z"], dtype=pl.Categorical)
+        assert_frame_equal(kept.reduce(pl.DataFrame.clone, pl.concat), next(rows()))
+        assert others.to_list() == ["x", "y", "z"]
 
 
 def test_a_failure_leaves_nothing(spill):

@@ -13,14 +13,30 @@ from evalframe._errors import EnvironmentFailure
 
 @dataclass
 class Held:
-    place: pl.DataFrame | Path
+    rows: pl.DataFrame
+    """With a `path`, no rows: only their types, which keep the categories' codes valid."""
     size: int
+    path: Path | None = None
 
     def read(self) -> pl.DataFrame:
-        if isinstance(self.place, pl.DataFrame):
-            return self.place
+        if self.path is None:
+            return self.rows
         # Read as bytes: the pages of a mapped file would count as resident memory.
-        return pl.read_ipc_stream(self.place.read_bytes())
+        narrow = pl.read_ipc_stream(self.path.read_bytes())
+        return pl.DataFrame(map(_widened, narrow, self.rows.dtypes))
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    """Codes are written several times as fast as categories, and take less than half the room."""
+    if column.dtype == pl.Categorical:
+        column = column.to_physical()
+    return column.shrink_dtype() if column.dtype in (pl.UInt32, pl.Int64) else column
+
+
+def _widened(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if dtype == pl.Categorical:
+        return column.cast(pl.UInt32).cat.to(dtype)
+    return column if column.dtype == dtype else column.cast(dtype)
 
 
 class Shelf:
@@ -38,21 +54,22 @@ class Shelf:
                 return Held(batch, size)
         try:
             path = self._next_path()
-            path.write_bytes(batch.write_ipc_stream(None).getbuffer())
+            narrow = pl.DataFrame(map(_narrowed, batch))
+            path.write_bytes(narrow.write_ipc_stream(None).getbuffer())
         except OSError as error:
             raise EnvironmentFailure(
                 f"Could not spill rows to {tempfile.gettempdir()}: {error.strerror}. "
                 "Free some space, point TMPDIR at a larger disk, or raise --memory-limit."
             ) from error
-        return Held(path, size)
+        return Held(batch.clear(), size, path)
 
     def drop(self, held: Held) -> None:
-        if isinstance(held.place, Path):
-            held.place.unlink()
+        if held.path:
+            held.path.unlink()
         else:
             with self._lock:
                 self._room += held.size
-        held.place, held.size = pl.DataFrame(), 0
+        held.rows, held.size, held.path = pl.DataFrame(), 0, None
 
     def close(self) -> None:
         if self._folder:
