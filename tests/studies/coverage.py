@@ -7,7 +7,7 @@ import sys
 
 from simulated import Classifiers, Design, Regressors, coverage, intervals, print_table
 
-SEED, REPLICATES = 2017, 200
+SEED, REPLICATES = 2025, 200
 BINARY = ("roc_auc", "average_precision", "recall", "precision", "f1", "log_loss")
 REGRESSION = ("mae", "rmse", "median_ae", "r2")
 OTHERS = (

@@ -1,7 +1,8 @@
 """Which area tells two classifiers apart more often: python tests/studies/pr_against_roc.py [N].
 
 Each of N test sets is scored by both classifiers, and both areas are tested on the same sets. A
-cell is the share of sets in which the better classifier is ahead with a `p_value` under 0.05.
+cell is the share of sets in which the better classifier is ahead with a `p_value` under 0.05. The
+signal needs no test: it is the mean difference over its standard deviation between the sets.
 """
 
 import sys
@@ -25,20 +26,23 @@ def detections(aucs, prevalence, sets):
         options = {"by": "part", "baseline": "a", "no_intervals": True, "bootstrap": REPLICATES}
         rows = evaluated(population, table, AREAS, **options).comparisons.filter(segment_by="part")
         rows = rows.with_columns(found=(pl.col("p_value") < 0.05) & is_right)
-        yield rows.pivot("metric", index="segment", values="found")
+        yield rows.pivot("metric", index="segment", values=["found", "difference"])
 
 
 def row(aucs, prevalence, sets):
     found = pl.concat(detections(aucs, prevalence, sets))
-    roc, pr = (found[area].cast(pl.Float64) * 100 for area in AREAS)
+    roc, pr = (found[f"found_{area}"].cast(pl.Float64) * 100 for area in AREAS)
     edge = f"{(pr - roc).mean():+.1f} ± {1.96 * (pr - roc).std() / sets**0.5:.1f}"
+    gains = (found[f"difference_{area}"] for area in AREAS)
+    clarity = " / ".join(f"{gain.mean() / gain.std():.2f}" for gain in gains)
     names = " and ".join(map(str, aucs))
-    return [names, f"{prevalence:.0%}", f"{roc.mean():.1f}%", f"{pr.mean():.1f}%", edge]
+    return [names, f"{prevalence:.0%}", f"{roc.mean():.1f}%", f"{pr.mean():.1f}%", edge, clarity]
 
 
 def main(sets=1000):
     rows = (row(aucs, prevalence, sets) for aucs in PAIRS for prevalence in PREVALENCES)
-    print_table(["True AUCs", "Positives", "ROC area", "PR area", "PR - ROC, in points"], rows)
+    header = ["True AUCs", "Positives", "ROC area", "PR area", "PR - ROC", "Signal, ROC / PR"]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":

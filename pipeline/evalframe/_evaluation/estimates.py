@@ -200,7 +200,9 @@ def _results(
 def _size(choice: Choice) -> pl.Expr:
     """How many equally weighted rows the value rests on, in the scarcest kind that it needs."""
     if not choice.across:
-        return pl.min_horizontal(effective_rows(rows) for rows in choice.formula.basis)
+        sizes = (effective_rows(rows).fill_nan(None) for rows in choice.formula.basis)
+        # Some metrics, such as a cost, are defined with no row of that kind.
+        return pl.min_horizontal(sizes).fill_null(effective_rows(EVERY_ROW))
     # An average over classes is about as uncertain as the harmonic mean of their sizes says.
     each = effective_rows(IS_POSITIVE).fill_nan(None)
     overall = effective_rows(EVERY_ROW).fill_nan(None).max()

@@ -40,8 +40,12 @@ def clustered_groups(dataset: Dataset) -> Array:
 
 def _bias(one: Estimate, moments: Moments) -> Array:
     """How far above the truth the value is likely to be."""
-    searches = any(isinstance(used, CurveBest) for used in totals_in([one.choice.formula.value]))
-    return one.columns.get("noise", moments.bias * (_HIDDEN_BIAS if searches else 1))
+    formula, own = one.choice.formula, one.columns
+    if not any(isinstance(used, CurveBest) for used in totals_in([formula.value])):
+        return own.get("noise", moments.bias)
+    # A cut-off that just takes in the scarcer class's last row has no miss in any replicate.
+    one_miss = own["value"] / own["size"] if len(formula.basis) > 1 else np.nan
+    return np.asarray(np.fmax(_HIDDEN_BIAS * moments.bias, one_miss))
 
 
 @dataclass

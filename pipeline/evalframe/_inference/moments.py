@@ -24,7 +24,7 @@ class Moments:
 
     @property
     def bias(self) -> Floats:
-        return self._first / np.maximum(self._count, 1)
+        return np.asarray(self._first / np.maximum(self._count, 1))
 
     @property
     def variance(self) -> Floats:

@@ -101,7 +101,7 @@ def average_precision() -> Formula:
     # Negatives that were sampled down are each heavy, and then they limit what is known too.
     of_positive = weighted_sum(IS_POSITIVE, 2) / POSITIVES
     of_negative = (weighted_sum(~IS_POSITIVE, 2) / NEGATIVES).fill_nan(0)
-    typical_weight = (of_positive * pl.max_horizontal(of_positive, of_negative)).sqrt()
+    typical_weight = of_positive * (of_negative / of_positive).clip(lower_bound=1) ** 0.6
     # Where most rows are positive, guessing has 2 * prevalence times the binomial variance.
     weakness = ((1 - value) * WEIGHT / NEGATIVES).fill_nan(0).clip(0, 1)
     excess = ((POSITIVES - NEGATIVES) / WEIGHT).clip(lower_bound=0) * weakness

@@ -22,6 +22,7 @@ MOST_BANDS = 256
 TYPICAL_BANDS = 60
 _BANDS_AN_E_FOLD = 4
 _EVEN_BANDS = 8
+_TOP_RANKS = 10
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Bands(Adding):
         width = np.maximum(noise, _BANDS_AN_E_FOLD)
         near = _BANDS_AN_E_FOLD * np.arcsinh((ranks - focus) / width)
         even = _EVEN_BANDS * (ranks - focus) / np.maximum(positives, 1)
+        # The first few steps alone can reach a precision that a whole band of them does not.
+        near += _BANDS_AN_E_FOLD * np.log(np.clip(ranks, 1, _TOP_RANKS) / _TOP_RANKS)
         return np.where(
             positives <= FEW_POSITIVES, ranks, np.floor(near + even + 0.5 + 1e-7) + MOST_BANDS // 2
         ).astype(np.int64)
