@@ -8,16 +8,19 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Self, TypeVar
 
-import numpy as np
 import polars as pl
 
 from evalframe._engines.budget import Budget
+from evalframe._engines.scatter import concatenated, scattered
 from evalframe._engines.spill import Held, Shelf
 from evalframe._source import Batches, Part
 
+P = TypeVar("P")
 T = TypeVar("T")
 MERGE_EVERY = 16
 MERGE_BYTES = 32 * 10**6
+_LOTS = 32
+_SCATTERED_ROW_BYTES = 60
 
 
 class LocalEngine:
@@ -38,7 +41,7 @@ class LocalEngine:
     def load(self, parts: Sequence[Part]) -> "LocalBatches":
         return LocalBatches(self, list(parts))
 
-    def run(self, work: Callable[[Part], T], parts: Iterable[Part]) -> Iterator[T]:
+    def run(self, work: Callable[[P], T], parts: Iterable[P]) -> Iterator[T]:
         """Results in order, with few enough of them waiting to keep memory bounded."""
         running: deque[Future[T]] = deque()
         for part in parts:
@@ -76,17 +79,17 @@ class LocalBatches:
         return self._of([[held] for some in self.engine.run(hold, self.parts) for held in some])
 
     def regroup(self, column: str) -> "LocalBatches":
-        def scatter(part: Part) -> list[tuple[int, Held]]:
-            return [
-                (value, self.engine.shelf.hold(rows))
-                for batch in part()
-                if batch.height
-                for value, rows in _partitioned(batch, column)
-            ]
+        def scatter(parts: Sequence[Part]) -> list[tuple[int, Held]]:
+            batches = (batch for part in parts for batch in part() if batch.height)
+            fragments = scattered(batches, column, self.engine.batch_rows * _SCATTERED_ROW_BYTES)
+            return [(value, self.engine.shelf.hold(rows)) for value, rows in fragments]
 
+        # Fragments number batches times values, so a long input is scattered in larger lots.
+        lot = 1 + len(self.parts) // _LOTS
+        lots = (self.parts[first : first + lot] for first in range(0, len(self.parts), lot))
         by_value = defaultdict(list)
-        for scattered in self.engine.run(scatter, self.parts):
-            for value, held in scattered:
+        for some in self.engine.run(scatter, lots):
+            for value, held in some:
                 by_value[value].append(held)
         return self._of([by_value[value] for value in sorted(by_value)])
 
@@ -106,19 +109,8 @@ class LocalBatches:
         return LocalBatches(self.engine, parts, [held for some in batches for held in some])
 
 
-def _partitioned(batch: pl.DataFrame, column: str) -> Iterator[tuple[int, pl.DataFrame]]:
-    """NumPy sorts narrow integers by radix, in half the time of `partition_by`."""
-    values = batch[column].to_numpy()
-    offsets = values - values.min()
-    offsets = offsets.astype(np.min_scalar_type(offsets.max()))
-    order = np.argsort(offsets, kind="stable").astype(np.uint32)
-    ordered = offsets.take(order)
-    for rows in np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1):
-        yield int(values[rows[0]]), batch[rows] if rows.size < order.size else batch
-
-
 def _joined(fragments: list[Held]) -> list[pl.DataFrame]:
-    return [pl.concat([held.read() for held in fragments], how="vertical_relaxed", rechunk=True)]
+    return [concatenated([held.read() for held in fragments])]
 
 
 def _merged(summaries: Iterable[T], merge: Callable[[list[T]], T]) -> list[T]:
