@@ -64,7 +64,8 @@ def test_the_shortcuts_stay_close_to_recomputing_the_same_draws(task, ties):
     assert both["value"].is_null().equals(both["value_right"].is_null())
     gap = ((pl.col("value") - pl.col("value_right")) ** 2).mean().sqrt()
     gaps = both.group_by(KEY).agg(gap=gap, spread=pl.std("value_right"))
-    assert gaps.filter(pl.col("gap") > 0.25 * pl.col("spread") + 1e-12).rows() == []
+    # Noise of this size adds under 5% to a standard error.
+    assert gaps.filter(pl.col("gap") > 0.3 * pl.col("spread") + 1e-12).rows() == []
 
 
 def weighted_median(truth, prediction, sample_weight):

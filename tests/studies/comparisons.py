@@ -2,7 +2,9 @@
 
 import sys
 
+import numpy as np
 import polars as pl
+from scipy.special import ndtr
 from simulated import Classifiers, Design, Regressors, alarms, print_table
 
 SEED, SEGMENTS, REPLICATES = 2017, 84, 200
@@ -11,12 +13,28 @@ METRICS = {
     "prediction": ("mae", "rmse", "max_error"),
 }
 COLUMNS = [metric for some in METRICS.values() for metric in some]
+
+
+class UnlikeRegressors(Regressors):
+    """Equal in MAE alone: `a` has normal errors and `b` skewed ones."""
+
+    def __str__(self):
+        return "normal against skewed errors"
+
+    def columns(self, random, size, design):
+        a, b = design.noises(random, size, 2, 0)
+        scale = np.sqrt(2 / np.pi) / (np.exp(0.18) * (2 * ndtr(0.6) - 1))
+        truth = design.normal(random, size)
+        return {"y_true": truth, "a": truth + a, "b": truth + scale * np.expm1(0.6 * b)}
+
+
 EQUAL = [
     (Classifiers((0.8, 0.8)), Design(100), 1),
     (Classifiers((0.95, 0.95)), Design(100), 0.5),
     (Classifiers((0.8, 0.8)), Design(100, "weighted"), 0.25),
     (Classifiers((0.8, 0.8)), Design(100, "clustered"), 0.25),
     (Regressors((0.5, 0.5), skewed=True), Design(100), 2),
+    (UnlikeRegressors(()), Design(100), 2),
 ]
 UNEQUAL = [
     (Classifiers((0.8, 0.82)), "AUC 0.80 to 0.82"),
@@ -27,7 +45,7 @@ UNEQUAL = [
 
 
 def compared(population, design, runs):
-    metrics = METRICS[population.role]
+    metrics = ["mae"] if isinstance(population, UnlikeRegressors) else METRICS[population.role]
     return alarms(population, design, metrics, runs, SEGMENTS, SEED, bootstrap=REPLICATES)
 
 

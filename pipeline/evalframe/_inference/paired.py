@@ -16,6 +16,7 @@ from evalframe._inference.moments import Floats
 
 _FAMILY = ("model", "grain", "period", "metric", "parameter")
 _ROUNDING = 1e-12
+_SKEWNESS = 1.3
 
 
 def least_p(size: Floats) -> Floats:
@@ -37,6 +38,12 @@ def far_tail_p(
         # As in McNemar's test, with the variance that the difference would have if it were 0.
         under_null = normal_p(difference / np.sqrt(error**2 + difference**2 / size))
     return np.where(difference == 0, 1.0, np.where(is_resampled, np.maximum(p, under_null), p))
+
+
+def _if_skewed(statistic: Floats, size: Floats) -> Floats:
+    """The p-value if one model's losses have a long tail that the sample happens to lack."""
+    with np.errstate(all="ignore"):
+        return normal_p(1 / (1 / np.abs(statistic) + _SKEWNESS / (3 * np.sqrt(size))))
 
 
 def difference_ends(rows: pl.DataFrame, alpha: float, quantile: Floats) -> tuple[Floats, Floats]:
@@ -78,6 +85,8 @@ def with_tests(rows: pl.DataFrame, confidence: float) -> pl.DataFrame:
     low, high = difference_ends(rows, alpha, quantile)
 
     far_p = far_tail_p(difference, error, size, is_resampled, roughness)
+    is_unbounded = rows["_scale"].is_in(["log", "root"]).to_numpy()
+    far_p = np.where(is_unbounded, np.maximum(far_p, _if_skewed(statistic, size)), far_p)
     # |a| < |b| needs a - b and a + b to have opposite signs, so both must be clear.
     nearer_zero = (rows["better"] == "zero").fill_null(False).to_numpy()
     of_sum = far_tail_p(value + other, sum_error, size, is_resampled, roughness)

@@ -24,7 +24,7 @@ Flags = npt.NDArray[np.bool]
 
 _PRIOR_EVENTS = 5
 _SKEW_OF_MEANS = 2.0
-_SKEW_OF_RANKS = 0.6
+_SKEW_OF_RANKS = 1.0
 _LARGEST_EXPONENT = 20
 
 
@@ -113,12 +113,12 @@ def _logit(sample: Sample) -> Ends:
     slope = 1 / (width * share * (1 - share))
     error, lean = sample.error * slope, 2 * share - 1
     skew = np.where(sample.is_mean, _SKEW_OF_MEANS, _SKEW_OF_RANKS) * np.abs(lean)
-    near = sample.quantile * error
-    far = near * _stretch(np.minimum(error, 0.5), skew)
+    normal, near = normal_quantile(sample.alpha), sample.quantile * error
+    far = np.maximum(near, normal * error * _stretch(np.minimum(error, 0.5), skew))
     down, up = np.where(lean > 0, far, near), np.where(lean > 0, near, far)
 
     has_binomial = ~np.isnan(sample.binomial_error)
-    quantile = sample.quantile if sample.far_tail else normal_quantile(sample.alpha)
+    quantile = sample.quantile if sample.far_tail else normal
     binomial = quantile * sample.binomial_error * slope
     # No replicate can show the heavy negative that the top of the ranking happens to lack.
     down = np.where(has_binomial, np.maximum(near * sample.is_resampled, binomial), down)

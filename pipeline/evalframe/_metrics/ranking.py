@@ -105,6 +105,8 @@ def average_precision() -> Formula:
     # Where most rows are positive, guessing has 2 * prevalence times the binomial variance.
     weakness = ((1 - value) * WEIGHT / NEGATIVES).fill_nan(0).clip(0, 1)
     excess = ((POSITIVES - NEGATIVES) / WEIGHT).clip(lower_bound=0) * weakness
+    # A nearly perfect ranking has about half of it.
+    excess -= (1 - weakness) ** 4 / 2
     variance = value * (1 - value) * typical_weight / POSITIVES * (1 + excess)
     return Formula(value, variance=variance, method="binomial").needing_positives()
 
