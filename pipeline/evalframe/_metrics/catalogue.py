@@ -58,11 +58,13 @@ class Metric:
     across: bool = False
     """The formula aggregates a segment's classes or outputs into one value."""
     built_in: bool = True
+    averaged: "Metric | None" = None
+    """The per-class metric of which this is an average."""
 
     def formula(self, parameter: float | None) -> Formula:
         result = self.define(parameter) if self.parameter else self.define()
         if not isinstance(result, Formula | pl.Expr):
-            raise InputError(f"The metric {self.name!r} must return a Polars expression.")
+            raise InputError(f"It must return a Polars expression of totals, not {result!r}.")
         return result if isinstance(result, Formula) else Formula(result)
 
     @property
@@ -85,8 +87,8 @@ def register_per_class(each: Metric, *, null_counts_as_zero: bool = False) -> No
     each = replace(each, task="multiclass", scope="classes")
     register(each)
     for suffix, average, wording in (
-        ("macro", macro_average, "plain mean"),
-        ("weighted", weighted_average, "mean, weighted by each class's true weight,"),
+        ("macro", macro_average, ".\n\nWhen a rare class matters as much as a common one."),
+        ("weighted", weighted_average, ", weighted by their size.\n\nWhen every row counts alike."),
     ):
 
         def define(*parameter: float, average: Callable[..., Formula] = average) -> Formula:
@@ -97,11 +99,22 @@ def register_per_class(each: Metric, *, null_counts_as_zero: bool = False) -> No
                 each,
                 name=f"{each.name}_{suffix}",
                 define=define,
-                description=f"The {wording} of `{each.name}` over the classes.",
+                description=f"The mean of `{each.name}` over the classes{wording}",
                 default=each.default and suffix == "macro",
                 across=True,
+                averaged=each,
             )
         )
+
+
+def _finite(bounds: Bounds) -> Bounds:
+    try:
+        low, high = (None if end is None or math.isinf(end) else end for end in bounds)
+        if low is None or high is None or low < high:
+            return low, high
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"bounds cannot be {bounds!r}. Give (low, high), with None for an open end.")
 
 
 def metric(
@@ -127,8 +140,14 @@ def metric(
             raise InputError(f"{name} cannot be {value!r}. {suggestion(value, get_args(known))}")
     if per_class and task != "multiclass":
         raise InputError("per_class is for multiclass metrics.")
+    if probabilities and task == "regression":
+        raise InputError("probabilities is for binary and multiclass metrics.")
+    if not isinstance(parameter, Parameter | None):
+        raise InputError('parameter must be a Parameter, such as Parameter("K", example=2).')
 
     def declare(define: Definition) -> Definition:
+        if not define.__name__.isidentifier():
+            raise InputError("A metric is named after its function, so write it with def.")
         if define.__code__.co_argcount != bool(parameter):
             raise InputError(
                 f"The metric {define.__name__!r} must take one argument if it declares a "
@@ -140,11 +159,11 @@ def metric(
             define=define,
             description=inspect.getdoc(define) or "",
             better=better,
-            bounds=bounds,
+            bounds=_finite(bounds),
             parameter=parameter,
             probabilities=probabilities,
             default=default,
-            built_in=define.__module__.startswith("evalframe."),
+            built_in=str(define.__module__).startswith("evalframe."),
         )
         (register_per_class if per_class else register)(declared)
         return define

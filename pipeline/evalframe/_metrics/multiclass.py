@@ -114,7 +114,9 @@ def roc_auc_ovo() -> Formula:
 
 def _micro(name: str) -> Callable[..., Formula]:
     if name == "fpr":
-        return lambda: ratio(FP.sum(), NEGATIVES.sum(), undefined="no_negatives")
+        # Classes that only other segments hold would dilute it.
+        negatives = NEGATIVES.filter(POSITIVES + FP > 0).sum()
+        return lambda: ratio(FP.sum(), negatives, undefined="no_negatives")
     # Each error is one class's miss and another's false alarm, so all of these are the accuracy.
     return lambda *_: accuracy()
 
@@ -124,7 +126,8 @@ def _declare_per_class() -> None:
         binary = CATALOGUE["binary", name]
         each = replace(
             binary,
-            description=f"Binary `{name}` of each class against the rest.",
+            description=f"Binary `{name}` of each class against the rest.\n\n"
+            "To see which classes the model handles badly.",
             default=name in ("precision", "recall", "f1", "roc_auc"),
         )
         counted = name not in ("roc_auc", "average_precision")
@@ -135,7 +138,8 @@ def _declare_per_class() -> None:
                 task="multiclass",
                 name=f"{name}_micro",
                 define=_micro(name),
-                description=f"`{name}` of the classes' pooled counts.",
+                description=f"`{name}` of the classes' pooled counts."
+                + ("" if name == "fpr" else " It equals `accuracy`."),
                 default=False,
             )
             register(replace(pooled, scope="classes", across=True) if name == "fpr" else pooled)

@@ -23,10 +23,9 @@ def _at_least(value: pl.Expr, target: float) -> pl.Expr:
     return value >= target * (1 - TOLERANCE)
 
 
-def _best_reachable(term: pl.Expr, condition: pl.Expr) -> Formula:
+def _best_where(term: pl.Expr, condition: pl.Expr) -> Formula:
     best, threshold = curve_best(pl.when(condition).then(term))
-    formula = Formula(best, threshold=threshold).needing_positives()
-    return formula.unless(best.is_null(), "unreachable")
+    return Formula(best, threshold=threshold).needing_positives()
 
 
 def _gain_over_flagging_nothing(gain: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
@@ -46,7 +45,7 @@ def precision_at_recall(recall: float) -> Formula:
 
     When almost nothing may be missed, as in an earthquake warning.
     """
-    return _best_reachable(_PRECISION, _at_least(TPR, recall))
+    return _best_where(_PRECISION, _at_least(TPR, recall))
 
 
 @metric(
@@ -60,7 +59,8 @@ def recall_at_precision(precision: float) -> Formula:
 
     When a flag must almost never be wrong, as in a conviction.
     """
-    return _best_reachable(TPR, _at_least(_PRECISION, precision))
+    formula = _best_where(TPR, _at_least(_PRECISION, precision))
+    return formula.unless(formula.value.is_null(), "unreachable")
 
 
 @metric(

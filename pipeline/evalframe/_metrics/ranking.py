@@ -107,7 +107,9 @@ def average_precision() -> Formula:
     excess = ((POSITIVES - NEGATIVES) / WEIGHT).clip(lower_bound=0) * weakness
     # A nearly perfect ranking has about half of it.
     excess -= (1 - weakness) ** 4 / 2
-    variance = value * (1 - value) * typical_weight / POSITIVES * (1 + excess)
+    # A perfect score can round to either side of 1.
+    shortfall = pl.when(value < 1 - TOLERANCE).then(1 - value).otherwise(0.0)
+    variance = value * shortfall * typical_weight / POSITIVES * (1 + excess)
     return Formula(value, variance=variance, method="binomial").needing_positives()
 
 

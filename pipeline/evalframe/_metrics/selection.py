@@ -11,8 +11,8 @@ from evalframe._errors import InputError, suggestion
 from evalframe._metrics.averages import mean_of_outputs
 from evalframe._metrics.catalogue import CATALOGUE, Direction, Metric, Task
 from evalframe._metrics.formula import Formula, Scale
-from evalframe._metrics.totals import CurveTotal, Total, totals_in
-from evalframe._metrics.vetting import vet
+from evalframe._metrics.totals import Count, CurveTotal, Total, totals_in
+from evalframe._metrics.vetting import vetted
 
 # Importing them declares the built-in metrics, in the order that listings show.
 for _family in (
@@ -65,15 +65,19 @@ class Choice:
 
     @property
     def needs_scores(self) -> bool:
+        if self.scope == "classes":
+            # Without scores a class's true negatives are only counted, never visited.
+            return not all(isinstance(used, Count) for used in self._totals)
         uses_scores = self.is_ordered or bool(self._row_columns & _SCORE_COLUMNS)
         return uses_scores and self.task != "regression"
 
     @property
     def reasons(self) -> list[str]:
-        """Why the value can be null, besides a lack of rows."""
+        """Why the value can be null, besides a lack of rows and the catch-all `undefined`."""
         reasons = ["no_threshold"] * self.needs_threshold
         reasons += ["not_probabilities"] * self.probabilities
-        return list(dict.fromkeys(reasons + [reason for _, reason in self.formula.undefined]))
+        reasons += [reason for _, reason in self.formula.undefined if reason != "undefined"]
+        return list(dict.fromkeys(reasons))
 
     @property
     def has_closed_form(self) -> bool:
@@ -89,9 +93,7 @@ class Choice:
 
 
 def choose(metric: Metric, parameter: float | None) -> Choice:
-    formula = metric.formula(parameter)
-    if not metric.built_in and not metric.across:
-        vet(metric, formula)
+    formula = metric.formula(parameter) if metric.built_in else vetted(metric, parameter)
     if formula.scale == "proportion" and None in metric.bounds:
         metric = replace(metric, bounds=(0, 1))
     return Choice(

@@ -18,7 +18,7 @@ from evalframe._metrics.totals import (
     weighted_sum,
 )
 
-BETA = Parameter("B", example=2, low=0)
+BETA = Parameter("B", example=2, low=0, high=1000, ends="(]")
 
 
 @metric(task="binary", bounds=(0, None))

@@ -96,6 +96,8 @@ def outcome_column(outcome: str, power: int) -> str:
 
 
 def _name(kind: str, term: pl.Expr) -> str:
+    if not isinstance(term, pl.Expr):
+        raise TypeError(f"A total takes a Polars expression, such as SCORE, not {term!r}.")
     return f"{kind}_{blake2b(term.meta.serialize(), digest_size=8).hexdigest()}"
 
 

@@ -1,39 +1,80 @@
-"""Checks of a user's formula, for mistakes that would otherwise give a wrong number."""
+"""Checks of a user's formula, for mistakes that would give a wrong number or a late failure."""
+
+import polars as pl
 
 from evalframe._errors import InputError, listing
 from evalframe._metrics.catalogue import Metric
 from evalframe._metrics.formula import Formula
-from evalframe._metrics.totals import CurveTotal, Step, strays_in, totals_in
+from evalframe._metrics.totals import CurveTotal, Step, Total, strays_in, totals_in
 
-_CLASS_ROWS = {"positive", "flagged", "score"}
+_CLASS_ROW: dict[str, float] = {"positive": True, "flagged": True, "score": 0.5}
 _ROWS = {
-    "binary": _CLASS_ROWS,
-    "multiclass": {"correct", "true_class_score"},
-    "regression": {"truth", "prediction"},
+    "binary": _CLASS_ROW,
+    "multiclass": {"correct": True, "true_class_score": 0.5},
+    "regression": {"truth": 1.0, "prediction": 1.0},
 }
-_STEP_COLUMNS = {name for name in vars(Step) if not name.startswith("_")}
+_STEP = {name: 1.0 for name in vars(Step) if not name.startswith("_")}
 
 
-def vet(metric: Metric, formula: Formula) -> None:
-    def refuse(problem: str) -> InputError:
-        return InputError(f"The metric {metric.name!r} {problem}")
+class _Mistake(Exception):
+    """Its text continues a sentence that starts with the metric's name."""
 
+
+def vetted(metric: Metric, parameter: float | None) -> Formula:
+    declared = metric.averaged or metric
+    try:
+        _check(declared, declared.formula(parameter))
+    except _Mistake as mistake:
+        raise InputError(f"The metric {declared.name!r} {mistake}") from None
+    except Exception as error:  # Users' code can raise anything.
+        raise InputError(f"The metric {declared.name!r} failed: {_gist(error)}") from error
+    return metric.formula(parameter)
+
+
+def _gist(error: Exception) -> str:
+    text = str(error).strip().partition("\n")[0]
+    if Formula.__name__ in text:
+        return (
+            "mean(), share() and ratio() give a finished formula, which takes no more arithmetic. "
+            "Calculate with totals instead, such as total(x) / WEIGHT."
+        )
+    return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
+
+
+def _check(metric: Metric, formula: Formula) -> None:
     if strays := strays_in(formula.defined_value):
-        raise refuse(f"uses {listing(strays)} outside a total. Wrap it in total() or mean().")
+        raise _Mistake(f"uses {listing(strays)} outside a total. Wrap it in total() or mean().")
     used = totals_in([formula.defined_value])
     if not used:
-        raise refuse("uses no total, so it does not depend on the data.")
-    row_columns = _CLASS_ROWS if metric.scope == "classes" else _ROWS[metric.task]
+        raise _Mistake("uses no total, so it does not depend on the data.")
     for total in used:
-        on_curve = isinstance(total, CurveTotal)
-        if on_curve and metric.task == "multiclass" and metric.scope == "rows":
-            raise refuse("uses a curve, which needs per_class=True.")
-        known = _STEP_COLUMNS if on_curve else row_columns
-        if unknown := [name for name in total.term.meta.root_names() if name not in known]:
-            raise refuse(f"uses {listing(unknown)}, where there is only {listing(sorted(known))}.")
-    for expression in (formula.value, *(total.term for total in used)):
-        if expression.meta.root_names() and not expression.meta.is_row_separable():
-            raise refuse(
-                "aggregates with Polars' own sum, mean or the like, which would see only one "
-                "batch of rows. Aggregate with total(), mean() or curve_sum()."
-            )
+        _try_on(_row_for(metric, total), total.term)
+    _try_on({total.name: 1.0 for total in used}, formula.defined_value)
+
+
+def _row_for(metric: Metric, total: Total) -> dict[str, float]:
+    if totals_in([total.term]):
+        raise _Mistake("has a total inside a total. For distances from the mean, use spread().")
+    if not isinstance(total, CurveTotal):
+        return _CLASS_ROW if metric.scope == "classes" else _ROWS[metric.task]
+    if metric.task == "multiclass" and metric.scope == "rows":
+        raise _Mistake("uses a curve, which needs per_class=True.")
+    return _STEP
+
+
+def _try_on(row: dict[str, float], expression: pl.Expr) -> None:
+    if unknown := [name for name in expression.meta.root_names() if name not in row]:
+        raise _Mistake(f"uses {listing(unknown)}, where there is only {listing(sorted(row))}.")
+    pl.DataFrame([row]).select(tried=expression.cast(pl.Float64))
+    try:
+        # Beside a column, a constant counts as separable and pl.len() does not.
+        is_separable = pl.coalesce(pl.col("any"), expression).meta.is_row_separable()
+    except pl.exceptions.ColumnNotFoundError:
+        raise _Mistake(
+            "calls a Python or NumPy function on a column. Use Polars' own, such as SCORE.exp()."
+        ) from None
+    if not is_separable:
+        raise _Mistake(
+            "aggregates with Polars' own sum, mean or the like, which would see only one "
+            "batch of rows. Aggregate with total(), mean() or curve_sum()."
+        )

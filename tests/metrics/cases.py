@@ -1,0 +1,107 @@
+"""Seeded tables whose many small segments are each a case, and every metric of each task."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import evalframe
+
+CLASSES = ("ant", "bee", "cat", "dog")
+THRESHOLD = 0.5
+WEIGHTS = {
+    "equal": lambda rng, n: np.ones(n),
+    "whole": lambda rng, n: rng.integers(1, 5, n).astype(float),
+    # Their sums round, so two equally good cut-offs can differ in the last bit.
+    "tenths": lambda rng, n: rng.choice([0.1, 0.2, 0.3, 0.7], n),
+    "skewed": lambda rng, n: rng.lognormal(0, 2, n),
+}
+PARAMETERS = {
+    "fbeta": (0.5, 2),
+    "partial_auc": (0.1, 0.5, 1),
+    "precision_at_top": (0.1, 0.5, 1),
+    "lift": (0.3, 1),
+    "precision_at_recall": (0.3, 0.5, 0.999999, 1),
+    "recall_at_precision": (0.3, 0.6, 1),
+    "recall_at_fpr": (0, 0.25, 1),
+    "min_cost": (0.2, 1, 3),
+    "ece": (1, 10, 7),
+    "pinball": (0, 0.3, 1),
+}
+
+
+def close(wanted):
+    """Equal to 1e-9, for numbers at any depth of dicts, lists and tuples."""
+    if isinstance(wanted, dict):
+        return {key: close(value) for key, value in wanted.items()}
+    if isinstance(wanted, list | tuple):
+        return type(wanted)(map(close, wanted))
+    return pytest.approx(wanted, rel=1e-9, abs=1e-9) if isinstance(wanted, float) else wanted
+
+
+def _segments(rng, count):
+    sizes = [1, 1, 2, 2, 3, *rng.integers(3, 25, count - 6), 120]
+    return np.repeat(np.arange(count), sizes)
+
+
+def _binary(rng, segment):
+    count = segment.max() + 1
+    truth = rng.random(segment.size) < rng.choice([0, 0.15, 0.4, 0.5, 0.8, 1], count)[segment]
+    skill = rng.choice([-0.3, 0, 0.2, 0.6], count)[segment]
+    shift = rng.choice([0, 0, 0, -0.5, 0.5], count)[segment]
+    score = (rng.uniform(-0.1, 1.1, segment.size) + shift + skill * (truth - 0.5)).clip(0, 1)
+    steps = rng.choice([1, 4, 10, 10, 10**6], count)[segment]
+    return {"y_true": truth.astype(int), "y_score": np.round(score * steps) / steps}
+
+
+def _multiclass(rng, segment):
+    present = rng.integers(1, len(CLASSES) + 1, segment.max() + 1)[segment]
+    truth = (rng.integers(0, present) + segment) % len(CLASSES)
+    votes = rng.integers(0, 4, (segment.size, len(CLASSES))) + np.eye(len(CLASSES))[truth]
+    votes[segment % 7 == 6, 0] += 5  # These segments predict one class for every row.
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    scores = {f"y_score_{name}": shares[:, place] for place, name in enumerate(CLASSES)}
+    names = np.array(CLASSES)
+    return {"y_true": names[truth], "y_pred": names[shares.argmax(axis=1)], **scores}
+
+
+def _regression(rng, segment):
+    count = segment.max() + 1
+    steps = rng.choice([1, 1, 10, 10**6], count)[segment]
+    spread, centre = (rng.choice(among, count)[segment] for among in ([0, 1, 5], [0, 0.1, 30]))
+    truth = centre + np.round(rng.normal(size=segment.size) * spread * steps) / steps
+    error = np.round(rng.normal(0.3, 2, segment.size) * steps) / steps
+    return {"y_true": truth, "y_pred": truth + error}
+
+
+TASKS = {"binary": _binary, "multiclass": _multiclass, "regression": _regression}
+
+
+def table(task, seed=0, weights="equal", segments=40):
+    rng = np.random.default_rng(seed)
+    segment = _segments(rng, segments)
+    columns = TASKS[task](rng, segment) | {"w": WEIGHTS[weights](rng, segment.size)}
+    rows = pl.DataFrame(columns | {"g": [f"s{number}" for number in segment]})
+    return rows[rng.permutation(len(rows))]
+
+
+def every_metric(task):
+    """As `-m` takes them, so a new metric joins every test without being named."""
+    names = []
+    for label in evalframe.metrics(task=task)["metric"]:
+        name, has_parameter, _ = label.partition("@")
+        family = name.removesuffix("_macro").removesuffix("_micro").removesuffix("_weighted")
+        names += [f"{name}@{value}" for value in PARAMETERS[family]] if has_parameter else [name]
+    return names
+
+
+def evaluate_all(task, rows, **options):
+    defaults = {"by": "g", "weight": "w", "curves": 0, "no_intervals": True}
+    options = defaults | {"metrics": every_metric(task)} | options
+    return evalframe.evaluate(rows, task=task, **options).metrics
+
+
+def by_segment(rows, metrics):
+    """Each segment's input rows with its results, the overall ones first."""
+    parts = {"(all)": rows} | {key: own for (key,), own in rows.group_by("g", maintain_order=True)}
+    assert set(metrics["segment"]) == set(parts)
+    return [(own, metrics.filter(segment=name).to_dicts()) for name, own in parts.items()]
