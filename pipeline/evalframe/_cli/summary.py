@@ -8,7 +8,7 @@ import polars as pl
 from evalframe._api.result import Result
 from evalframe._cli.terminal import GAP, Row, Terminal, estimate, interval, number
 from evalframe._metrics.selection import finds_threshold, label_column
-from evalframe._tables import OVERALL
+from evalframe._tables import OVERALL, SEGMENT_VALUES
 
 MOST_MODELS = 12
 MOST_TARGETS = 12
@@ -50,6 +50,17 @@ def print_summary(result: Result) -> None:
     matrices = shown(result.confusion).filter(_OVERALL).partition_by("model")
     for matrix in matrices[:MOST_MATRICES]:
         _confusion(terminal, matrix)
+    _rest(terminal, result.metrics)
+
+
+def _rest(terminal: Terminal, rows: pl.DataFrame) -> None:
+    counts = {
+        "segments": rows.n_unique(["segment_by", *SEGMENT_VALUES]) - 1,
+        "periods": rows["period"].drop_nulls().n_unique(),
+    }
+    if held := " and ".join(f"{count:,} {name}" for name, count in counts.items() if count > 1):
+        terminal.say("")
+        terminal.say(f"For all {held}, see the metrics table.")
 
 
 def _with_cutoff(row: Row) -> str:
@@ -72,7 +83,7 @@ def _side_by_side(
         if row["n_excluded"]:
             own["rows left out"] = f"{row['n_excluded']:,}"
     names = list(dict.fromkeys(name for own in columns.values() for name in own))
-    room = terminal.width - max(map(len, names))
+    room = terminal.width - min(max(map(len, names)), terminal.width // 2)
     for place, models in enumerate(_fitting(columns, room)):
         if place:
             terminal.say("")
@@ -98,12 +109,8 @@ def _targets(terminal: Terminal, rows: pl.DataFrame) -> None:
     for own in rows.partition_by("model")[:MOST_MATRICES]:
         terminal.heading(f"{own['model'][0]}, by target")
         targets = own.partition_by("target")
-        names = targets[0]["name"].head(7)
-        body = (
-            [one["target"][0], *("-" if v is None else number(v) for v in one["value"].head(7))]
-            for one in targets[:MOST_TARGETS]
-        )
-        terminal.table(["", *names], body)
+        listed = pl.concat(targets[:MOST_TARGETS]).with_columns(model="name", name="target")
+        _side_by_side(terminal, listed, lambda r: "-" if r["value"] is None else number(r["value"]))
         if len(targets) > MOST_TARGETS:
             terminal.say(f"{len(targets) - MOST_TARGETS:,} more are in the tables.")
 

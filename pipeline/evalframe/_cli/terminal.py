@@ -1,5 +1,6 @@
 """Tables and numbers for a terminal. Every cell is literal text, never markup."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -53,7 +54,9 @@ def number(value: float, sign: str = "") -> str:
     if abs(value) >= 1000:
         return f"{value:{sign},.0f}"
     # A near miss must not look perfect.
-    decimals = 5 if 0.9995 <= value < 1 else 3 if abs(value) < 10 else 1
+    if 0.9995 <= value < 1:
+        return f"{value:{sign}.{1 - math.floor(math.log10(1 - value))}f}"
+    decimals = 3 if abs(value) < 10 else 1
     return f"{value:{sign}.{decimals}f}"
 
 
