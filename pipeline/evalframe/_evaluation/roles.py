@@ -58,7 +58,7 @@ class Roles:
 
 def resolve_roles(columns: Sequence[str], options: Options) -> Roles:
     def several(names: Sequence[str], flag: str, *, repeats: bool = False) -> tuple[str, ...]:
-        found = tuple(require_column(columns, name, flag) for name in names)
+        found = tuple(_single_column(columns, name, flag) for name in names)
         if not repeats and len(set(found)) < len(found):
             raise InputError(f"{flag} names a column twice: {listing(names)}. Name each once.")
         return found
@@ -98,13 +98,22 @@ def resolve_roles(columns: Sequence[str], options: Options) -> Roles:
     )
 
 
+def _single_column(columns: Sequence[str], name: str, flag: str) -> str:
+    """`--by` and `-m` take lists, so people try one here."""
+    parts = name.split(",")
+    if not find_column(columns, name) and all(find_column(columns, part) for part in parts):
+        repeated = " ".join(f"{flag} {part.strip()}" for part in parts)
+        raise InputError(f"{flag} takes one column at a time. Write {repeated}.")
+    return require_column(columns, name, flag)
+
+
 def _class_scores(columns: Sequence[str], given: Sequence[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for text in given:
         label, has_class, column = text.partition("=")
         if text in columns or not has_class:
             label = column = text
-        column = require_column(columns, column, "--class-score")
+        column = _single_column(columns, column, "--class-score")
         if label in found or column in found.values():
             raise InputError(f"--class-score {text} repeats a class or a column. Give each once.")
         found[label] = column
