@@ -55,8 +55,13 @@ class _Pairing:
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         places = batch.select(self.keys).with_row_index()
         is_baseline = batch["lane"] == self.baseline
+        # In a fixed order: Spark may compute a lost batch again, and its pairs must be the same.
         matches = places.filter(~is_baseline).join(
-            places.filter(is_baseline), on=self.keys, nulls_equal=True, suffix="_baseline"
+            places.filter(is_baseline),
+            on=self.keys,
+            nulls_equal=True,
+            suffix="_baseline",
+            maintain_order="left",
         )
         own, theirs = (
             batch[matches["index"]],
