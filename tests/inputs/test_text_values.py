@@ -29,6 +29,7 @@ def test_numbers(column, cells, expected, batch_rows):
     ("cells", "expected"),
     [
         (["1", "0", "NA"], [1, 0, None]),
+        (["1", "#N/A", r"\N", "<NA>", "-nan"], [1, None, None, None, None]),
         (["1.0", "0"], [1.0, 0.0]),
         (["TRUE", "false", "1"], [True, False, True]),
         (["cat", "2", "null"], ["cat", "2", None]),
@@ -69,6 +70,14 @@ def test_a_word_among_numbers_is_named(column, word):
 def test_a_word_that_makes_fractions_labels_is_warned_of(column, batch_rows):
     with pytest.warns(EvalframeWarning, match=r"'c' holds 'n/a' among numbers such as '2\.5'"):
         assert column(["1", "2.5", "n/a"], "value", batch_rows=batch_rows) == ["1", "2.5", "n/a"]
+
+
+@pytest.mark.parametrize("word", ["N/A", "None", "#DIV/0!", "?", "-"])
+@pytest.mark.parametrize("label", ["1", "cat"])
+def test_a_label_that_looks_like_a_missing_value_is_warned_of(column, label, word):
+    with pytest.warns(EvalframeWarning, match="If it stands for a missing value") as said:
+        assert column([label, word], "value", batch_rows=1) == [label, word]
+    assert f"table.csv: the column 'c' holds {word!r}" in str(said[0].message)
 
 
 def test_two_decimal_marks_are_refused(column):
@@ -160,6 +169,7 @@ def test_seconds_since_1970_by_format(column):
         (["14/03/2026", "03/14/2026"], {}, "two orders"),
         (["2026-03-14", "03-04-26"], {}, "ambiguous"),
         (["14 03 26"], {"date_format": "%d %m %Y"}, "not a date in the form '%d %m %Y'"),
+        (["1773531000000"], {"date_format": "%s"}, "'1773531000000', which is not a date"),
         (["2026"], {"date_format": "%Y %Q"}, "--date-format"),
     ],
 )

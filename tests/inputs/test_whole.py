@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import evalframe
 from evalframe._errors import InputError
 from evalframe._inputs import open_source
 from evalframe._options import TextOptions
@@ -22,7 +23,8 @@ def test_stored_types_are_kept(save):
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
-        (["7", "-8", "NA"], [7, -8, None]),
+        (["7", "-8", ""], [7, -8, None]),
+        (["0.5", "NA"], [0.5, None]),
         (["0.50", "0.25"], [0.5, 0.25]),
         (["0,5", "2"], [0.5, 2.0]),
         (["TRUE", "false"], [True, False]),
@@ -36,6 +38,8 @@ def test_stored_types_are_kept(save):
                 ["9007199254740993", "0.5"],
                 ["1,234", "5"],
                 ["NA", "EU"],
+                ["7", "NA", "null"],
+                ["TRUE", "NA"],
                 ["NA", "NA"],
                 ["2026-03-01", "2026-03-02"],
             )
@@ -73,3 +77,34 @@ def test_types_are_known_without_reading_rows(save):
     ]
     found = [opened(paths).dtype(name) for name in ("n", "l", "f", "v", "text")]
     assert found == [pl.Float64, pl.List(pl.Int64), pl.Float32, pl.String, pl.String]
+
+
+@pytest.mark.parametrize("cells", [["1", "NA", "null"], ["1.5", "NA"], ["1", "1.0"], ["1", "TRUE"]])
+def test_ids_that_are_spelt_differently_stay_apart(save, cells):
+    path = save("id,x\n" + "".join(f"{cell},x\n" for cell in cells))
+    assert evalframe.split(path, method="kfold", folds=2, id="id")["id"].to_list() == cells
+
+
+def test_a_missing_truth_stays_missing_through_a_split(save):
+    path = save("y_true,y_pred\n" + "1,1\n0,0\nNA,1\n" * 2)
+    rows = evalframe.split(path, method="kfold", folds=2, stratify="y_true")
+    assert rows["y_true"].to_list() == [1, 0, None] * 2
+
+
+@pytest.mark.parametrize("index_only", [False, True])
+def test_a_split_from_text_to_text_keeps_every_cell(save, tmp_path, index_only):
+    lines = ["id,version,flag,size", "1.0,1.10,TRUE,1e3", "2.0,1.20,FALSE,NA", "3.0,1.30,,2.5"]
+    path, out = save("\n".join(lines)), tmp_path / "out.csv"
+    rows = evalframe.split(path, method="holdout", id="id", out=out, index_only=index_only)
+    kept = [line.partition(",")[0] for line in lines] if index_only else lines
+    roles = ["role", *rows["role"]]
+    assert out.read_text().splitlines() == list(map(",".join, zip(kept, roles, strict=True)))
+
+
+def test_decimal_commas_become_points_in_a_split_that_commas_divide(save, tmp_path):
+    out = tmp_path / "out.csv"
+    evalframe.split(save("a;b\n0,5;007\n1.234,5;8\n"), method="kfold", folds=2, out=out)
+    assert pl.read_csv(out, infer_schema=False)["a", "b"].rows() == [
+        ("0.5", "007"),
+        ("1234.5", "8"),
+    ]

@@ -40,18 +40,27 @@ def split(
         raise InputError("--index-only needs --id, so that the result can be joined to your rows.")
     target = None if out is None else _checked_out(Path(out).expanduser(), data)
     progress("Reading the input")
-    table = open_source(data, checked).whole(checked.columns)
+    source = open_source(data, checked)
+    table = source.whole(checked.columns)
     shown = named(table, checked.id) if index_only else table
     _check_names(shown.columns, checked, index_only)
 
     index = index_rows(table, checked, shown.estimated_size() / max(table.height, 1))
-    result = shown[index[ROW]].hstack(index.drop(ROW))
-    if index_only and shown.is_duplicated().any():
-        result = result.unique(maintain_order=True)
+    result = _indexed(shown, index, index_only)
     if target:
         progress(f"Writing {target}")
-        _write(result, target)
+        written = result
+        if target.suffix.lower() in _SEPARATORS and source.has_text_files:
+            cells = source.whole(checked.columns, verbatim=True)
+            written = _indexed(named(cells, checked.id) if index_only else cells, index, index_only)
+        _write(written, target)
     return result
+
+
+def _indexed(shown: pl.DataFrame, index: pl.DataFrame, index_only: bool) -> pl.DataFrame:
+    result = shown[index[ROW]].hstack(index.drop(ROW))
+    is_repeated = index_only and shown.is_duplicated().any()
+    return result.unique(maintain_order=True) if is_repeated else result
 
 
 def index_rows(table: pl.DataFrame, options: SplitOptions, bytes_per_row: float) -> pl.DataFrame:
@@ -81,9 +90,8 @@ def _ordered(times: pl.Series, options: SplitOptions) -> pl.Series:
     """Timestamps, or plain numbers such as a year or a step."""
     if times.dtype.is_numeric() and options.date_format is None:
         return times.cast(pl.Int128 if times.dtype.is_integer() else pl.Float64)
-    cells = times.cast(pl.String) if times.dtype.is_integer() else times
     wants = {"time": Want(times.name, Kind.TIME)}
-    return convert_batch(cells.to_frame(), wants, options)["time"].rename(times.name)
+    return convert_batch(times.to_frame(), wants, options)["time"].rename(times.name)
 
 
 def _check_names(columns: Sequence[str], options: SplitOptions, index_only: bool) -> None:

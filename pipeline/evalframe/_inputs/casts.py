@@ -39,7 +39,9 @@ def check_type(place: str, dtype: pl.DataType, kind: Kind) -> None:
         )
     if kind is Kind.NUMBER and dtype.is_temporal():
         raise InputError(f"{place} is of the type {dtype}, where numbers are needed.")
-    is_time = is_text(dtype) or isinstance(dtype, pl.Date | pl.Datetime | pl.Null)
+    is_time = (
+        is_text(dtype) or is_whole(dtype) or isinstance(dtype, pl.Date | pl.Datetime | pl.Null)
+    )
     if kind is Kind.TIME and not is_time:
         raise InputError(
             f"{place} is of the type {dtype}, where dates or timestamps are needed. Convert it "

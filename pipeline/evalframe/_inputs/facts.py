@@ -19,6 +19,7 @@ Parser = Callable[[pl.Series], pl.Series]
 TRIAL_CELLS = 20
 REPEAT_SAMPLE = 1000
 
+_PLACEHOLDER = r"^((?i:n/a|n\.a\.)|None|#[A-Z/0]+[!?]|[-.?]+)$"
 _NO_DATE = re.compile(r"\D*|[+-]?\d{0,7}([.,]\d*)?")
 
 
@@ -26,6 +27,7 @@ class Fact(StrEnum):
     FILLED = auto()
     FRACTION = auto()
     MEASURE = auto()  # A number that is not whole, even among words.
+    PLACEHOLDER = auto()  # Such as N/A or #DIV/0!, which may or may not be a label.
     CODE = auto()  # Digits with a leading zero.
     MARKED = auto()  # A number that either decimal mark can read.
     WORD = auto()  # True or false.
@@ -44,7 +46,7 @@ def misfit(reading: str) -> str:
 
 def observe(column: pl.Series, kind: Kind, text: TextOptions) -> Facts:
     """The facts about one batch of a column that a reading as `kind` turns on."""
-    if column.dtype.is_numeric():
+    if column.dtype.is_numeric() and kind is not Kind.TIME:
         beyond = column.filter(column.is_not_null() & numbers.integers(column).is_null())
         return {misfit(Fact.INTEGER): str(beyond[0])} if len(beyond) else {}
     if column.head(REPEAT_SAMPLE).n_unique() < REPEAT_SAMPLE / 2:
@@ -80,6 +82,8 @@ class _Observer:
                 self._note(Fact.MEASURE, spelt(r"^[+-]?\d+[.,]\d*[1-9]\d*$"))
             if whole or fitting:
                 self._note(Fact.CODE, spelt(r"^[+-]?0\d"))
+            else:
+                self._note(Fact.PLACEHOLDER, spelt(_PLACEHOLDER))
             if fitting:
                 self._note(Fact.FRACTION, ~spelt(r"^[+-]?\d+$"))
                 self._note(Fact.WORD, spelt("(?i)^(true|false)$"))

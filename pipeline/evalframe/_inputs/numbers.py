@@ -2,7 +2,8 @@
 
 import polars as pl
 
-MISSING = ["", "NA", "NaN", "nan", "NAN", "null", "NULL", "Null"]
+# The last three are what spreadsheets, databases' exports and pandas write.
+MISSING = ["", "NA", "NaN", "nan", "-nan", "NAN", "null", "NULL", "Null", "#N/A", r"\N", "<NA>"]
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _BOOLEANS |= {f"{digit}{mark}0": digit == "1" for digit in "01" for mark in ".,"}
 _GROUP_SPACES = " \u00a0\u202f'\u2019"

@@ -39,6 +39,8 @@ class Field:
         """Whether it is text that stands for values of another type."""
         if self.want.kind is Kind.VALUE:
             return self.member.table.untyped and not self.is_partition
+        if self.want.kind is Kind.TIME and casts.is_whole(self.stored):
+            return True  # Such as 20260314, or seconds since 1970.
         return self.want.kind in (Kind.NUMBER, Kind.TIME) and casts.is_text(self.stored)
 
     @property
@@ -96,8 +98,8 @@ def conversions(
             )
         dtypes.append(spelling.dtype if spelling else pl.String() if overflows else field.stored)
     shared = target or casts.common_type(set(dtypes), kind)
-    if kind is Kind.VALUE and casts.is_text(shared) and Fact.MEASURE in everywhere:
-        _warn_of_word(fields, facts, everywhere[Fact.MEASURE])
+    if kind is Kind.VALUE and casts.is_text(shared):
+        _warn_of_word(fields, facts, everywhere.get(Fact.MEASURE))
     found = []
     for field, spelling in zip(fields, spellings, strict=True):
         if field.is_spelt and casts.is_text(shared):
@@ -112,10 +114,18 @@ def conversions(
     return found
 
 
-def _warn_of_word(fields: Sequence[Field], facts: Sequence[Mapping[str, str]], number: str) -> None:
-    """Labels may look like fractions, but more often a word stands for a missing number."""
+def _warn_of_word(
+    fields: Sequence[Field], facts: Sequence[Mapping[str, str]], number: str | None
+) -> None:
+    """Labels may look like fractions or be N/A, but more often such a word is a missing value."""
     for field, some in zip(fields, facts, strict=True):
-        if word := some.get(Fact.UNREADABLE):
+        if not number and (word := some.get(Fact.PLACEHOLDER)):
+            warn(
+                f"{field.member.place(field.column)} holds {word!r}, which is read as text like "
+                "any other. If it stands for a missing value, leave the cell empty."
+            )
+            return
+        if number and (word := some.get(Fact.UNREADABLE)):
             warn(
                 f"{field.member.place(field.column)} holds {word!r} among numbers such as "
                 f"{number!r}, so it is read as text. If it should be numbers, correct that cell "

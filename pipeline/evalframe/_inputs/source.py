@@ -50,13 +50,21 @@ class TableSource:
             return next(iter(nested or dtypes), pl.Null())
         return casts.common_type(dtypes, Kind.VALUE)
 
-    def whole(self, needed: Sequence[str] = ()) -> pl.DataFrame:
-        """All rows and columns. One that a file lacks is null there, unless it is `needed`."""
-        for name in needed:
-            if column := find_column(self.columns, name):
-                self._everywhere(column)
+    @property
+    def has_text_files(self) -> bool:
+        return any(member.table.untyped for member in self._members)
+
+    def whole(self, needed: Sequence[str] = (), verbatim: bool = False) -> pl.DataFrame:
+        """All rows and columns. One that a file lacks is null there, unless it is `needed`.
+
+        Cells of a `needed` column that are spelt differently stay different. With `verbatim`, a
+        text file's cells stay text, but for the numbers of a file with decimal commas.
+        """
+        keys = [column for name in needed if (column := find_column(self.columns, name))]
+        for column in keys:
+            self._everywhere(column)
         spellings = {column: self._spellings(column) for column in self.columns}
-        return read_whole(self._filled, spellings, self._text)
+        return read_whole(self._filled, spellings, self._text, keys, verbatim)
 
     def within(self, column: str, timezone: str, start: date, end: date) -> "TableSource":
         """Without the files and row groups that are known to hold no time in [start, end)."""

@@ -44,7 +44,7 @@ _MONTHS = {
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?)?")
 _CENTURY_PIVOT = 69
-_FIRST_FULL_YEAR = 1000
+_FULL_YEARS = (1000, 9999)
 _MICROSECONDS = pl.Datetime("us")
 
 
@@ -98,9 +98,9 @@ def _by_format(cells: pl.Series, format: str) -> Times:
         ) from None
     zoned = getattr(moments.dtype, "time_zone", None) is not None or "%s" in format
     moments = moments.dt.replace_time_zone(None)
-    if "%Y" in format:
-        # %Y takes a year of one or two digits too, and would put 03-04-26 in antiquity.
-        full = pl.when(pl.first().dt.year() >= _FIRST_FULL_YEAR).then(pl.first())
+    if "%Y" in format or "%s" in format:
+        # %Y would put 03-04-26 in antiquity, and %s a count of milliseconds in the year 58170.
+        full = pl.when(pl.first().dt.year().is_between(*_FULL_YEARS)).then(pl.first())
         moments = moments.to_frame().select(full).to_series()
     return Times(moments, moments.is_not_null() & zoned)
 

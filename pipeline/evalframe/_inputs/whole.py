@@ -1,6 +1,6 @@
 """Every row and column of an input in one frame, changed as little as possible."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
@@ -8,7 +8,7 @@ from evalframe._errors import InputError
 from evalframe._inputs import casts
 from evalframe._inputs.facts import observe
 from evalframe._inputs.faults import reading
-from evalframe._inputs.member import Member
+from evalframe._inputs.member import Member, folded
 from evalframe._inputs.numbers import present
 from evalframe._inputs.spelling import Evidence
 from evalframe._inputs.table import slot
@@ -16,6 +16,7 @@ from evalframe._options import TextOptions
 from evalframe._source import Kind
 
 BATCH_ROWS = 1_000_000
+_OUTCOMES = ("y_true", "y_pred", "y_score")
 _NOT_A_PLAIN_FLOAT = r"^\+|%|^\d+[eE]\d+$|^-?\d{16,}$"
 
 
@@ -23,6 +24,8 @@ def read_whole(
     members: Sequence[Member],
     spellings: dict[str, list[str | None]],
     text: TextOptions,
+    keys: Collection[str],
+    verbatim: bool,
 ) -> pl.DataFrame:
     """`spellings` has each column's name in each member, or None where the member lacks it."""
     tables = [
@@ -37,7 +40,10 @@ def read_whole(
             if own is not None and member.table.untyped and not member.is_partition(own)
         }
         marks = {members[index].table.decimal for index in untyped}
-        typed = _typed(untyped, marks.pop() if len(marks) == 1 else None, text) if untyped else {}
+        mark = text.decimal or (marks.pop() if len(marks) == 1 else None)
+        typed = {}
+        if untyped and not (verbatim and mark == "."):
+            typed = _typed(untyped, mark, text, name in keys, folded(name) in _OUTCOMES)
         columns.append(_stacked(name, [typed.get(i, part) for i, part in enumerate(parts)]))
     return pl.DataFrame(columns)
 
@@ -64,10 +70,11 @@ def _read(member: Member, names: Sequence[str | None]) -> list[pl.Series]:
 
 
 def _typed(
-    parts: dict[int, pl.Series], mark: str | None, text: TextOptions
+    parts: dict[int, pl.Series], mark: str | None, text: TextOptions, is_key: bool, is_outcome: bool
 ) -> dict[int, pl.Series]:
     """Text as numbers or booleans, where no cell of any file would lose by it."""
-    cells = present(pl.concat(parts.values())).drop_nulls().unique(maintain_order=True)
+    written = pl.concat(parts.values()).drop_nulls().unique(maintain_order=True)
+    cells = present(written).drop_nulls()
     facts = observe(cells, Kind.VALUE, text)
     try:
         spelling = Evidence("", facts, facts, mark, text).as_value()
@@ -75,7 +82,13 @@ def _typed(
         return parts  # Ambiguous, so left as typed.
     if spelling is None or spelling.dtype not in (pl.Boolean, pl.Int64, pl.Float64):
         return parts
-    if spelling.dtype.is_numeric() and _says_more(cells, spelling.parse(cells)):
+    values = spelling.parse(cells)
+    if spelling.dtype.is_numeric() and _says_more(cells, values):
+        return parts
+    if is_key and not is_outcome and values.n_unique() < len(written):
+        return parts
+    # Among measurements NA is a missing number, but among codes it may be one more code.
+    if len(cells) < len(written) and not (is_outcome or spelling.dtype.is_float()):
         return parts
     return {index: spelling.parse(present(part)) for index, part in parts.items()}
 
