@@ -79,3 +79,10 @@ def test_a_lone_batch_has_the_types_that_its_schema_promises(rows):
     assert converted.select("at", "long", "text").rows() == [
         (10 + row, "7", 0.5) for row in range(rows)
     ]
+
+
+def test_one_column_is_not_a_table(read):
+    column = pl.Series("n", [1])
+    for data in (column, column.to_pandas(), pl.DataFrame(column).to_arrow()["n"]):
+        with pytest.raises(InputError, match="cannot be read"):
+            read(data, {"n": "number"})

@@ -126,7 +126,8 @@ def test_only_the_wanted_columns_are_read(read, save):
         ([[0.5]], "number", "'c' is of the type List"),
         ([{"a": 1}], "key", "'c' is of the type Struct"),
         ([date(2026, 1, 1)], "number", "where numbers are needed"),
-        ([1767225600], "time", "where dates or timestamps are needed"),
+        ([1767225600], "time", "'1767225600', which is not a date.*'%s' for seconds"),
+        ([1767225600.5], "time", "where dates or timestamps are needed"),
         (["0.5", "timeout"], "number", "'c' holds 'timeout'"),
         ([b"\xff"], "key", "not UTF-8"),
     ],
@@ -169,3 +170,39 @@ def test_a_part_runs_in_another_working_folder(save, tmp_path, monkeypatch, cont
     parts = source.parts({"n": Want("n", Kind.VALUE)}, 10, in_turn)
     monkeypatch.chdir(tmp_path.parent)
     assert in_turn(parts).rows() == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("stored", "options"),
+    [(20260101, {}), (Decimal(20260101), {}), (1767225600, {"date_format": "%s"})],
+)
+def test_an_integer_time_is_read_as_its_digits(read, save, stored, options):
+    found = read(save({"t": [stored, None]}), {"t": "time"}, **options)
+    assert found == {"t": [datetime(2026, 1, 1), None]}
+
+
+@pytest.mark.parametrize("batch_rows", [1, 100])
+def test_a_zone_that_is_half_an_hour_off(read, tmp_path, batch_rows):
+    instants = [datetime(2026, 1, day, 20, tzinfo=UTC) for day in (1, 2, 3)]
+    table = pa.table({"t": pa.array(instants, pa.timestamp("us", "+05:30"))})
+    path = tmp_path / "india.parquet"
+    pq.write_table(table, path, row_group_size=2)
+    for data in (path, table, table.to_reader(), table.to_pandas()):
+        found = read(data, {"t": "time"}, timezone="Asia/Kolkata", batch_rows=batch_rows)
+        assert found == {"t": [datetime(2026, 1, day, 1, 30) for day in (2, 3, 4)]}
+    narrowed = open_source(path, TextOptions()).within("t", "UTC", date(2026, 1, 3), date.max)
+    assert read(narrowed, {"t": "time"}) == {"t": [datetime(2026, 1, 3, 20)]}
+
+
+@pytest.mark.parametrize("extra", ["INTERVAL 1 DAY", "1::VARIANT"])
+def test_a_type_that_polars_lacks_does_not_block_the_other_columns(read, tmp_path, extra):
+    path, key = tmp_path / "duck.parquet", str(uuid.UUID(int=7))
+    duckdb.sql(f"COPY (SELECT {extra} x, 0.5 s, '{key}'::UUID id) TO '{path}'")
+    assert read(path, {"s": "number", "id": "id"}) == {"s": [0.5], "id": [key]}
+
+
+def test_a_decimal_that_is_too_long_is_named(read, tmp_path):
+    table = pa.table({"n": pa.array([1], pa.decimal256(76, 38))})
+    pq.write_table(table, tmp_path / "big.parquet")
+    with pytest.raises(InputError, match=r"big\.parquet.*more than 38 digits"):
+        read(tmp_path / "big.parquet", {"n": "number"})

@@ -88,6 +88,26 @@ def test_columns_may_be_named_by_numbers(read, save):
     assert read(save("Run 5\ntruth,0,1\n1,0.25,0.75\n"), {"1": "number"}) == {"1": [0.75]}
 
 
+def test_columns_named_by_numbers_beside_an_unnamed_index(read, save):
+    assert read(save(",truth,0,1\n0,1,0.25,0.75\n1,0,0.5,0.5\n"), {"1": "number"}) == {
+        "1": [0.75, 0.5]
+    }
+
+
+@pytest.mark.parametrize(
+    ("written", "cell"),
+    [
+        (r'"5\" disk"', '5" disk'),
+        (r'"{\"a\": 1, \"b\": \"c\\d\"}"', r'{"a": 1, "b": "c\d"}'),
+        (r'"C:\"', "C:\\"),
+        (r'"a\""b"', r"a\"b"),
+    ],
+)
+def test_quotes_as_spark_escapes_them(read, save, written, cell):
+    path = save(f'text,n\n{written},1\n5" disk,2\n')
+    assert read(path, {"text": "id", "n": "value"}) == {"text": [cell, '5" disk'], "n": [1, 2]}
+
+
 def test_a_cell_that_starts_like_compressed_data(read, save):
     assert read(save("a,b\nx^2,1\n"), {"a": "key"}) == {"a": ["x^2"]}
 
@@ -104,6 +124,11 @@ FAULTS = {
     "stray quotes": (CLEAN + '"Lund,1,0.5\n"Lund",0,0.5\n', "line 5: the row cannot be read"),
     "an open quote far from the end": (CLEAN + '"' + BODY * 5000, "line 5: the row cannot be"),
     "a total": (LONG + "Total,202,151.5\n,,\n", "ends with a total, 'Total,202,151.5'"),
+    "two totals": (LONG + "Total,2,1.5\nAverage,1,0.5\n", "ends with a total, 'Total,2,1.5'"),
+    "quotes that swallow rows": (
+        'town\ttruth\tscore\tnote\na\t1\t0.5\t"so\nb\t0\t0.5\tx\nc\t0\t0.5\t5"\n',
+        "line 2: .*a quote joins it to the rows below",
+    ),
     "Latin-1": (CLEAN.encode("latin-1"), "table.csv holds text that is not UTF-8"),
     "Latin-1 far down": (LONG.encode() + "Åhus,1,0.5".encode("latin-1"), "not UTF-8"),
     "UTF-16": (CLEAN.encode("utf-16"), "not UTF-8. Save it again as UTF-8"),

@@ -8,11 +8,12 @@ from functools import partial
 import polars as pl
 
 from evalframe._errors import InputError
-from evalframe._inputs.header import BOM, Layout
+from evalframe._inputs.header import BOM, Layout, with_doubled_quotes
 from evalframe._inputs.table import Rows, slot
 
 _QUOTING = "A cell that holds a quote is put in quotes, with its own quotes written twice."
-_TOTALS = "(grand )?totals?|sum|average|summe|gesamt"
+_TOTALS = "(grand )?totals?|sum|average|mean|summe|gesamt"
+_MOST_TOTALS = 3
 _SHOWN = 80
 
 
@@ -31,7 +32,7 @@ def split_rows(
         if cells is None:
             cells, used = _split_irregular(lines.to_list(), layout, fields, name, line_number)
         totals += int(fresh.str.contains(total).sum())
-        last = filled.tail(1) if len(filled) else last
+        last = pl.concat([last, filled.tail(_MOST_TOTALS)]).tail(_MOST_TOTALS)
         unfinished = lines.slice(used)
         line_number += used
         stripped = pl.all().str.strip_chars()
@@ -41,9 +42,9 @@ def split_rows(
             f"{name}, line {line_number:,}: a quote is never closed, so the file may be cut off. "
             + _QUOTING
         )
-    if totals == 1 and last.str.contains(total).any():
+    if 0 < totals <= len(last) and last.tail(totals).str.contains(total).all():
         raise InputError(
-            f"{name} ends with a total, {last[0][:_SHOWN]!r}, which would count as one more "
+            f"{name} ends with a total, {last[-totals][:_SHOWN]!r}, which would count as one more "
             "example. Remove that row or, if it is an example, move it up."
         )
 
@@ -77,7 +78,10 @@ def _split_irregular(
     lines: list[str], layout: Layout, fields: Sequence[int], name: str, first_line: int
 ) -> tuple[pl.DataFrame, int]:
     """The cells and the count of lines used; the rest open a row that the next batch ends."""
-    ended = [line.removeprefix(BOM).rstrip("\r") + "\n" for line in lines]
+    ended = [
+        with_doubled_quotes(line.removeprefix(BOM).rstrip("\r"), layout.delimiter) + "\n"
+        for line in lines
+    ]
     parse = partial(csv.reader, delimiter=layout.delimiter, skipinitialspace=True)
     reader, rows, used = parse([*ended, "\n"]), [], 0
     try:
@@ -86,7 +90,10 @@ def _split_irregular(
                 break
             if reader.line_num > used + 1:
                 # Two stray quotes would otherwise swallow the rows between them.
-                list(parse(ended[used : reader.line_num], strict=True))
+                spanned = ended[used : reader.line_num]
+                list(parse(spanned, strict=True))
+                if _are_unquoted_rows(spanned, layout):
+                    raise csv.Error("a quote joins it to the rows below")
             # Files that were joined end to end repeat their header.
             if "".join(row).strip() and tuple(map(str.strip, row)) != layout.header:
                 if len(row) != len(layout.names):
@@ -100,6 +107,12 @@ def _split_irregular(
         ) from None
     schema = dict.fromkeys(map(slot, range(len(fields))), pl.String)
     return pl.DataFrame(rows, schema, orient="row"), used
+
+
+def _are_unquoted_rows(lines: Sequence[str], layout: Layout) -> bool:
+    """Hive and MySQL write tab-separated text as it is, even if it starts or ends with a quote."""
+    tabs = len(layout.names) - 1
+    return layout.delimiter == "\t" and tabs > 1 and all(line.count("\t") == tabs for line in lines)
 
 
 def _ragged(place: str, row: Sequence[str], layout: Layout) -> str:

@@ -73,6 +73,8 @@ def _explained(error: BaseException, name: str, damage: str) -> EvalframeError:
         return InputError(f"{name} does not exist. Check the path.")
     if isinstance(error, OSError) and (error.errno or "os error" in said):
         return EnvironmentFailure(f"{name} could not be read: {error.strerror or detail}.")
+    if "precision must be" in said:
+        return InputError(f"{name} holds decimals of more than 38 digits. Store them as floats.")
     if re.search("utf-?8", said, re.IGNORECASE):
         return InputError(
             f"{name} holds text that is not UTF-8. Save it again as UTF-8 (in Excel: 'CSV UTF-8'), "

@@ -23,6 +23,10 @@ class Footer:
         edges = accumulate((group.num_rows for group in self._groups), initial=0)
         return [range(start, end) for start, end in pairwise(edges)]
 
+    @cached_property
+    def arrow_schema(self) -> Any:
+        return self._metadata.schema.to_arrow_schema()
+
     def is_uuid(self, column: str) -> bool:
         return bool(self._leaves[self._leaf(column)].logical_type.type == "UUID")
 

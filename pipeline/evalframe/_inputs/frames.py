@@ -9,6 +9,7 @@ from uuid import UUID
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._inputs.arrow import from_arrow
 from evalframe._inputs.faults import reading
 from evalframe._inputs.table import (
     CELL_BYTES,
@@ -27,15 +28,19 @@ def open_frame(data: Any) -> Table:
     if isinstance(data, pl.DataFrame):
         return HeldTable("the Polars frame", data.columns, data.height, data.get_column)
     # A library that was never imported cannot have made the table.
-    pandas, pyarrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
     if pandas and isinstance(data, pandas.DataFrame):
         return _from_pandas(data)
-    if pyarrow and isinstance(data, pyarrow.Table | pyarrow.RecordBatch):
+    if arrow and isinstance(data, arrow.Table | arrow.RecordBatch):
         return HeldTable(
-            "the Arrow table", data.column_names, len(data), lambda name: pl.Series(data[name])
+            "the Arrow table", data.column_names, len(data), lambda name: from_arrow(data[name])
         )
-    if hasattr(data, "__arrow_c_stream__"):
-        return open_frame(pl.DataFrame(data))
+    is_column = len(getattr(data, "shape", ())) == 1
+    if hasattr(data, "__arrow_c_stream__") and not is_column:
+        import pyarrow
+
+        with reading("The Arrow stream"):
+            return open_frame(pyarrow.table(data))
     raise InputError(
         f"A {type(data).__name__} cannot be read. Pass a path, a list of paths, "
         "or a Polars, Arrow or pandas table."
@@ -57,6 +62,10 @@ def _from_pandas(data: Any) -> Table:
 def _from_pandas_column(values: Any) -> pl.Series:
     if hasattr(values.dtype, "fill_value"):
         return pl.Series(values.to_numpy())  # Arrow has no sparse arrays.
+    if getattr(values.dtype, "tz", None):
+        import pyarrow
+
+        return from_arrow(pyarrow.array(values))
     converted = pl.Series(values)
     is_uuid = converted.dtype == pl.Binary and isinstance(next(iter(values.dropna()), None), UUID)
     if is_uuid or isinstance(converted.dtype, pl.BaseExtension):

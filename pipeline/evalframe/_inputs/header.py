@@ -44,6 +44,10 @@ class _Row:
         return sum(map(bool, self.cells))
 
     @property
+    def lacks_only_first(self) -> bool:
+        return not self.cells[0] and all(self.cells[1:])
+
+    @property
     def has_number(self) -> bool:
         return any(map(_NUMBER.fullmatch, self.cells))
 
@@ -84,9 +88,29 @@ def find_layout(path: str, sample: Sequence[str], delimiter: str | None) -> Layo
     )
 
 
+def with_doubled_quotes(line: str, delimiter: str) -> str:
+    """Spark writes a quote in a cell as \\". Rewrite a line that makes sense only in that way."""
+    if '\\"' not in line:
+        return line
+    mark = re.escape(delimiter)
+    doubled, escaped = r'"(?:[^"]|"")*"', r'"(?:[^"\\]|\\.)*"'
+    is_usual, is_sparks = (
+        re.fullmatch(f'(?:(?:{quoted}|[^"{mark}]*)(?:{mark}|$))*', line)
+        for quoted in (doubled, escaped)
+    )
+    if is_usual or not is_sparks:
+        return line
+    return re.sub(escaped, lambda cell: re.sub(r'\\(["\\])', _unescaped, cell[0]), line)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return escape[1].replace('"', '""')
+
+
 def _rows(lines: Sequence[str], delimiter: str) -> list[_Row]:
     """Those that are not blank, as far as this delimiter can read them."""
-    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
+    ended = (with_doubled_quotes(line, delimiter) + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
     rows, used = [], 0
     try:
         for cells in reader:
@@ -114,7 +138,11 @@ def _header_index(rows: Sequence[_Row]) -> int:
     at = next(index for index, row in enumerate(rows) if row.filled >= usual)
     if rows[at].has_number:
         # A header leaves cells out above an index, or above rows that are at fault.
-        above = [i for i in range(at) if rows[i].filled > usual / 2 and not rows[i].has_number]
+        above = [
+            index
+            for index, row in enumerate(rows[:at])
+            if row.filled > usual / 2 and (not row.has_number or row.lacks_only_first)
+        ]
         at = above[-1] if above else at
     # A full title is told from the header by the gap below it.
     for index, (row, below) in enumerate(pairwise(rows[at:]), start=at):

@@ -84,7 +84,10 @@ def _data_files(address: str, root: str, below: Sequence[str]) -> list[Location]
             skipped.append(name)
     if not locations:
         only = f", only {listing(skipped, most=3)}" if skipped else ""
-        raise InputError(f"{address} holds no Parquet, CSV or TSV file{only}. Check the path.")
+        otherwise = ", or name text files with other endings one by one" if skipped else ""
+        raise InputError(
+            f"{address} holds no Parquet, CSV or TSV file{only}. Check the path{otherwise}."
+        )
     if skipped:
         warn(f"{address}: skipped {listing(skipped, most=3)}: not named as Parquet, CSV or TSV.")
     if len({location.is_parquet for location in locations}) > 1:

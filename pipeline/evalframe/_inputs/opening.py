@@ -11,11 +11,11 @@ from evalframe._errors import InputError
 from evalframe._inputs import casts
 from evalframe._inputs.delimited import DelimitedFile
 from evalframe._inputs.faults import is_remote, redacted
+from evalframe._inputs.foreign import open_parquet
 from evalframe._inputs.frames import open_frame
 from evalframe._inputs.header import checked_delimiter
 from evalframe._inputs.locate import locate
 from evalframe._inputs.member import Member
-from evalframe._inputs.parquet import ParquetFile
 from evalframe._inputs.source import TableSource
 from evalframe._inputs.survey import in_turn
 from evalframe._options import TextOptions
@@ -37,7 +37,7 @@ def open_source(data: Any, text: TextOptions) -> TableSource:
     delimiter = checked_delimiter(text.delimiter)
     members = [
         Member(
-            ParquetFile(at.path) if at.is_parquet else DelimitedFile(at.path, delimiter),
+            open_parquet(at.path) if at.is_parquet else DelimitedFile(at.path, delimiter),
             at.partitions,
             index * POSITIONS_A_FILE,
         )

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from evalframe._inputs.arrow import from_arrow
 from evalframe._inputs.casts import is_scalar
 from evalframe._inputs.faults import anchored, is_remote, reading
 from evalframe._inputs.footer import Footer
@@ -49,12 +50,11 @@ class ParquetFile(Table):
         return not self._height
 
     def dtype(self, column: str) -> pl.DataType:
-        return pl.String() if self._is_uuid(column) else self._schema[column]
+        return pl.String() if self._is_uuid(column) else self._stored(column)
 
     def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]:
-        stored = pl.Schema({column: self._schema[column] for column in columns})
-        uuids = [slot(i) for i, column in enumerate(columns) if self._is_uuid(column)]
-        reader = _Reader(anchored(self.name), self.columns, stored, uuids)
+        reader = self._reader(columns)
+        stored = reader.wanted
         row_bytes: float = CELL_BYTES * len(columns)
         groups = self._kept or [range(self._height)]
         heavy: dict[range, int] = {}
@@ -121,8 +121,16 @@ class ParquetFile(Table):
             found = inside.select(times).head(1).collect()
         return [range(self._height)] if found.height else []
 
+    def _reader(self, columns: Sequence[str]) -> "_Reader":
+        stored = pl.Schema({column: self._stored(column) for column in columns})
+        uuids = [slot(i) for i, column in enumerate(columns) if self._is_uuid(column)]
+        return _Reader(anchored(self.name), self.columns, stored, uuids)
+
+    def _stored(self, column: str) -> pl.DataType:
+        return self._schema[column]
+
     def _is_uuid(self, column: str) -> bool:
-        is_bytes = self._schema[column] == pl.Binary
+        is_bytes = self._stored(column) == pl.Binary
         return is_bytes and not is_remote(self.name) and self._footer.is_uuid(column)
 
     @cached_property
@@ -165,7 +173,7 @@ class _Reader:
             )
             for batch in file.iter_batches(most, [group], list(self.wanted), use_threads=False):
                 columns = {
-                    slot(i): pl.Series(batch[name]).cast(dtype)
+                    slot(i): from_arrow(batch[name]).cast(dtype)
                     for i, (name, dtype) in enumerate(self.wanted.items())
                 }
                 yield self._spelt(pl.LazyFrame(columns)), len(batch)
