@@ -63,7 +63,7 @@ class Condition:
                 f"{self.flag} {self.sql!r} gives {result.dtype}, not true or false. "
                 "Write a comparison, such as amount > 100."
             )
-        result = result.cast(pl.Boolean).fill_null(False)
+        result = result.alias("").cast(pl.Boolean).fill_null(False)  # A name can be a pattern.
         return result if self.keys else result.new_from_index(0, batch.height)
 
     def _is_by_row(self, schema: pl.Schema) -> bool:
