@@ -80,7 +80,7 @@ def _print_findings(found: "Search", baseline: str | None, out: str | None) -> N
     terminal.say(
         f"Tried {found.tried:,} segments{columns} in {found.n_used:,} rows, by {found.metric}."
     )
-    if found.findings.is_empty():
+    if found.findings.is_empty() and found.tried:
         terminal.heading(f"No segment is clearly worse than {baseline or 'the rest'}.")
     for row in found.findings.iter_rows(named=True):
         terminal.heading(f"{row['rank']}. {_claim(row, found.columns)}")

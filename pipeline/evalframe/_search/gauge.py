@@ -1,5 +1,6 @@
 """Takes the search's metric on any groups of one model's rows."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
@@ -113,15 +114,20 @@ class Gauge:
             columns, n_groups = found.columns, rows.layout.n_groups
             unknown = np.full(columns["value"].shape, np.nan)
             closed_form = columns.get("variance", unknown)
-            known = (columns[name] for name in ("value", "status", "size", "size", "mass"))
-            reading = Reading(*known, closed_form, closed_form, unknown, unknown)
+            reading = Reading(
+                **{name: columns[name] for name in ("value", "status", "size", "mass")},
+                units=columns["size"],
+                row_variance=closed_form,
+                variance=closed_form,
+                difference_variance=unknown,
+                sum_variance=unknown,
+            )
             if not resampled:
                 return reading
             draws = Resampling(DEFAULT_REPLICATES, self.seed, is_exact=False)
             blocks = replicate(measured, [found], draws, n_groups, self.is_clustered)
             reading = _with_variances(reading, ((groups, own) for groups, _, (own,) in blocks))
-        with np.errstate(all="ignore"):
-            return replace(reading, units=found.cluster_size) if self.is_clustered else reading
+        return replace(reading, units=found.cluster_size) if self.is_clustered else reading
 
     def _wanted(self, with_variance: bool) -> dict[str, pl.Expr]:
         basis = self.choice.formula.basis
@@ -145,7 +151,7 @@ def _with_variances(reading: Reading, blocks: Iterator[tuple[slice, Array]]) -> 
 def _partitions(candidates: Candidates) -> list[Partition]:
     partitions: list[Partition] = []
     edges = changes(candidates.crossing)
-    for start, end in zip(edges, edges[1:], strict=False):
+    for start, end in itertools.pairwise(edges):
         crossing = candidates.crossings[candidates.crossing[start]]
         groups = np.full(crossing.size, NO_GROUP, np.int32)
         groups[candidates.cell[start:end]] = np.arange(start, end)

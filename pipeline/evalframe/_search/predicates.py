@@ -4,7 +4,6 @@ import math
 import re
 from datetime import date, datetime
 
-import numpy as np
 import polars as pl
 
 from evalframe._evaluation.bands import Edges
@@ -20,6 +19,8 @@ def of_value(column: str, value: pl.Series) -> str:
         return f"{name} IS NULL"
     if isinstance(item, bool):
         return f"{name} = {str(item).upper()}"
+    if value.dtype == pl.Float32:
+        item = float(value.cast(pl.String).item())  # 0.7, not the 0.699999988 that it widens to.
     if isinstance(item, int | float):
         return f"{name} = {_number(item)}"
     text = "'{}'".format(value.cast(pl.String).item().replace("'", "''"))
@@ -28,14 +29,10 @@ def of_value(column: str, value: pl.Series) -> str:
     return f"{name} = DATE {text}" if isinstance(item, date) else f"{name} = {text}"
 
 
-def of_band(column: str, band: int | None, edges: Edges, is_float32: bool) -> str:
+def of_band(column: str, band: int | None, edges: Edges) -> str:
     name = _identifier(column)
     if band is None or not edges:
         return f"{name} IS NULL" if band is None else f"{name} IS NOT NULL"
-    if is_float32:
-        # Bands meet an edge as Float32, where a condition widens the column instead.
-        with np.errstate(over="ignore"):
-            edges = tuple(min(edge, float(np.float32(edge))) for edge in edges)
     sides = [f"{name} >= {_number(edges[band - 1])}"] if band else []
     sides += [f"{name} < {_number(edges[band])}"] if band < len(edges) else []
     return " AND ".join(sides)

@@ -20,6 +20,7 @@ from evalframe._search import predicates
 from evalframe._search.columns import Column
 from evalframe._search.options import SearchOptions
 from evalframe._source import Batches, Engine, Kind, Want
+from evalframe._tables import OVERALL
 from evalframe._totals.arrays import Array
 from evalframe._totals.buckets import bucket_of
 from evalframe._totals.layout import Layout
@@ -37,12 +38,11 @@ class Feature:
     """The column of the rows that holds places in `key`."""
     key: Key
     edges: Edges | None
-    is_float32: bool
 
     def predicate(self, code: int) -> str:
         if self.edges is None:
             return predicates.of_value(self.name, self.key.values[code : code + 1])
-        return predicates.of_band(self.name, self.key.values[code], self.edges, self.is_float32)
+        return predicates.of_band(self.name, self.key.values[code], self.edges)
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,7 @@ def load_space(
     features = []
     for key, alias in dataset.roles.segments.items():
         name, values = aliases[alias].name, dataset.groups.coder.cells.keys[key]
-        is_float32 = source.dtype(name) == pl.Float32
-        features.append(Feature(name, key, values, dataset.edges.get(key), is_float32))
+        features.append(Feature(name, key, values, dataset.edges.get(key)))
     coding = partial(_coded, _lookups(dataset), dataset.rows.layout.columns[1:], options.seed)
     coded = dataset.rows.batches.map(coding).keep()
     dataset.rows.batches.release()
@@ -103,7 +102,7 @@ def load_space(
 
 def own_rows(dataset: Dataset) -> Array:
     """How many test rows each model has."""
-    whole = dataset.groups.table.filter(~pl.col("is_train"), segment_by="(all)")
+    whole = dataset.groups.table.filter(~pl.col("is_train"), segment_by=OVERALL)
     counts = np.zeros(len(dataset.models), np.int64)
     counts[whole["lane"].to_numpy()] = whole["n"].to_numpy()
     return counts
@@ -121,7 +120,8 @@ def check_shared(space: Space, lane: int, shared: int) -> None:
         )
     if shared < own:
         warn(
-            f"{model!r} is compared on the {shared:,} of its {own:,} rows that {baseline!r} has too."
+            f"{model!r} is compared on the {shared:,} of its {own:,} rows "
+            f"that {baseline!r} has too."
         )
 
 
@@ -151,7 +151,13 @@ class _Aliased:
 
 
 def _as_keys(keys: Sequence[str], batch: pl.DataFrame) -> pl.DataFrame:
-    return batch.cast({key: pl.Categorical for key in keys if batch[key].dtype == pl.String})
+    return batch.with_columns(_as_key(batch[key]) for key in keys)
+
+
+def _as_key(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        return column.set(column == 0, 0.0)  # Zero is one value, whatever its sign.
+    return column.cast(pl.Categorical) if column.dtype == pl.String else column
 
 
 def _lookups(dataset: Dataset) -> Lookups:

@@ -38,7 +38,7 @@ class Yardstick:
         """A segment that takes few rows from each cluster feels little of their likeness."""
         likeness = (self.of_clusters - self.of_rows) / max(self.rows_a_cluster - 1, 1e-9)
         own = self.of_rows + max(likeness, 0) * (size / units - 1)
-        return np.maximum(own, self._of_decoys(2, size)) / size  # type: ignore[no-any-return]
+        return np.maximum(own, self._of_decoys(2, size)) / size
 
     def _of_decoys(self, column: int, size: Array) -> Array:
         if not self.decoys.size:
@@ -84,7 +84,7 @@ def read_decoys(gauge: Gauge, n: int, min_rows: int) -> list[Reading]:
 
 def _dealt(count: int, used: int, seed: int, batch: pl.DataFrame) -> Array:
     hashes = mix(batch["unit"].to_numpy(), seed, _DECOY_SALT, count)
-    return np.minimum(hashes % np.uint64(count), used).astype(np.int32)
+    return np.asarray(np.minimum(hashes % np.uint64(count), used), np.int32)
 
 
 def _in_decoys(count: int, used: int, seed: int, batch: pl.DataFrame) -> pl.DataFrame:
