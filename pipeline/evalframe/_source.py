@@ -74,6 +74,8 @@ class Want:
     column: str
     kind: Kind
     timezone: str = "UTC"
+    is_label: bool = True
+    """Among labels in a text file `NA` is missing; in other text it is a value, as in a KEY."""
 
 
 class Source(Protocol):

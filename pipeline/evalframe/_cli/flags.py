@@ -64,7 +64,9 @@ Baseline = Annotated[Text, option("MODEL", "Compare the other models with this o
 Seed = Annotated[int | None, option("S", "Seeds the resampling. Default: 0.")]
 Confidence = Annotated[float | None, option("C", "The intervals' level. Default: 0.95.")]
 Strict = Annotated[bool, switch("--strict", "Fail if any row has to be left out.")]
-MemoryLimit = Annotated[Text, option("SIZE", "Such as 2GB. Default: half of the memory.")]
+MemoryLimit = Annotated[
+    Text, option("SIZE", "Such as 2GB. Default: half of the memory; on Spark, 1GB a process.")
+]
 Engine = Annotated[Text, option("polars|spark", "Where the work runs. Default: polars.")]
 
 Delimiter = Annotated[Text, option("CHAR", "A text file's field separator. Default: detected.")]

@@ -43,6 +43,9 @@ def print_summary(result: Result) -> None:
     _side_by_side(terminal, overall.filter(_UNTARGETED), _with_cutoff, counts=overall)
     if len(models) > MOST_MODELS:
         terminal.say(f"{len(models) - MOST_MODELS:,} more models are in the tables.")
+    backwards = overall.filter(_UNTARGETED, pl.col("ci_high") < 0.5, metric="roc_auc")
+    for model in backwards["model"]:
+        terminal.say(f"{model} ranks worse than chance. Is its score for the other label?")
     _targets(terminal, overall.filter(~_UNTARGETED))
     _folds(terminal, shown(result.fold_summary).filter(_OVERALL, _UNTARGETED))
     _comparisons(terminal, shown(result.comparisons).filter(_POOLED, _UNTARGETED))

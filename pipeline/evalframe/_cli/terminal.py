@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evalframe._cli.session import printable
+from evalframe._metrics.totals import OUTCOMES
 
 Row = Mapping[str, Any]
 GAP = 2
@@ -68,4 +69,5 @@ def estimate(row: Row, value: str = "value") -> str:
     """The value with its interval, or why there is none."""
     if row[value] is None:
         return f"({row['status']})"
-    return f"{number(row[value])} {interval(row)}".rstrip()
+    is_count = row["metric"] in OUTCOMES and row[value].is_integer()
+    return f"{f'{row[value]:,.0f}' if is_count else number(row[value])} {interval(row)}".rstrip()

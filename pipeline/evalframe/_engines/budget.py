@@ -38,7 +38,7 @@ def budget_for(memory_limit: str | int | None) -> Budget:
     return Budget(
         batch_rows=min(MOST_BATCH_ROWS, working_rows // workers),
         workers=workers,
-        kept_bytes=int(0.35 * usable),
+        kept_bytes=int(0.3 * usable),
         result_bytes=int(0.6 * usable),
     )
 

@@ -33,7 +33,7 @@ class Condition:
     def wants(self, columns: list[str]) -> dict[str, Want]:
         try:
             return {
-                key: Want(require_column(columns, name, self.flag), Kind.VALUE)
+                key: Want(require_column(columns, name, self.flag), Kind.VALUE, is_label=False)
                 for name, key in self.keys.items()
             }
         except InputError as error:

@@ -69,7 +69,7 @@ def _no_hashes(_: pl.DataFrame) -> pl.DataFrame:
 
 
 def _repeated(batch: pl.DataFrame) -> Array:
-    hashes = np.sort(batch["hash"].to_numpy())
+    hashes = batch["hash"].sort().to_numpy()
     return _smallest([hashes[1:][hashes[1:] == hashes[:-1]]])
 
 

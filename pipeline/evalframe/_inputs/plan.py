@@ -103,7 +103,7 @@ def conversions(
     found = []
     for field, spelling in zip(fields, spellings, strict=True):
         if field.is_spelt and casts.is_text(shared):
-            spelling = Spelling(pl.String(), present)
+            spelling = Spelling(pl.String(), present) if field.want.is_label else None
         dtype = spelling.dtype if spelling else field.stored
         # A Float32 0.7 meets `--where "x >= 0.7"` only while it keeps its width.
         is_narrow = kind is Kind.VALUE and dtype == pl.Float32 and shared.is_float() and not target
