@@ -3,7 +3,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import evalframe
-from evalframe._errors import InputError
+from evalframe._errors import EvalframeWarning, InputError
 from evalframe._inputs import open_source
 from evalframe._options import TextOptions
 
@@ -85,10 +85,19 @@ def test_ids_that_are_spelt_differently_stay_apart(save, cells):
     assert evalframe.split(path, method="kfold", folds=2, id="id")["id"].to_list() == cells
 
 
-def test_a_missing_truth_stays_missing_through_a_split(save):
-    path = save("y_true,y_pred\n" + "1,1\n0,0\nNA,1\n" * 2)
+@pytest.mark.parametrize("labels", [(1, 0), ("cat", "dog")])
+def test_a_missing_truth_stays_missing_through_a_split(save, labels):
+    path = save("y_true,y_pred\n" + "{},1\n{},0\nNA,1\n".format(*labels) * 2)
     rows = evalframe.split(path, method="kfold", folds=2, stratify="y_true")
-    assert rows["y_true"].to_list() == [1, 0, None] * 2
+    assert rows["y_true"].to_list() == [*labels, None] * 2
+
+
+def test_na_that_becomes_text_in_parquet_is_warned_of(save, tmp_path):
+    with pytest.warns(EvalframeWarning, match="NA in 'label' are written as text"):
+        evalframe.split(
+            save("label,g\n1,a\nNA,b\n"), method="kfold", folds=2, out=tmp_path / "o.parquet"
+        )
+    assert pl.read_parquet(tmp_path / "o.parquet")["label"].to_list() == ["1", "NA"]
 
 
 @pytest.mark.parametrize("index_only", [False, True])

@@ -11,7 +11,8 @@ from evalframe._engines.budget import budget_for
 from evalframe._errors import InputError, listing
 from evalframe._inputs import convert_batch, open_source
 from evalframe._inputs.locate import locate
-from evalframe._notices import progress
+from evalframe._inputs.numbers import MISSING
+from evalframe._notices import progress, warn
 from evalframe._resampling.index import ROW, build_index, check_size
 from evalframe._resampling.options import INDEX_COLUMNS, SplitOptions, split_options
 from evalframe._resampling.units import Keys
@@ -53,6 +54,8 @@ def split(
         if target.suffix.lower() in _SEPARATORS and source.has_text_files:
             cells = source.whole(checked.columns, verbatim=True)
             written = _indexed(named(cells, checked.id) if index_only else cells, index, index_only)
+        elif source.has_text_files:
+            _warn_of_markers(shown)
         _write(written, target)
     return result
 
@@ -92,6 +95,16 @@ def _ordered(times: pl.Series, options: SplitOptions) -> pl.Series:
         return times.cast(pl.Int128 if times.dtype.is_integer() else pl.Float64)
     wants = {"time": Want(times.name, Kind.TIME)}
     return convert_batch(times.to_frame(), wants, options)["time"].rename(times.name)
+
+
+def _warn_of_markers(table: pl.DataFrame) -> None:
+    """In Parquet, NA would no longer be a missing label but one more class."""
+    texts = (column for column in table if column.dtype == pl.String)
+    if names := [column.name for column in texts if column.alias("").is_in(MISSING).any()]:
+        warn(
+            f"Cells such as NA in {listing(names)} are written as text. If they are missing "
+            "labels, leave them empty in the input, or write a .csv file."
+        )
 
 
 def _check_names(columns: Sequence[str], options: SplitOptions, index_only: bool) -> None:

@@ -80,6 +80,8 @@ def _typed(
         spelling = Evidence("", facts, facts, mark, text).as_value()
     except InputError:
         return parts  # Ambiguous, so left as typed.
+    if spelling is None and is_outcome:
+        return {index: present(part) for index, part in parts.items()}
     if spelling is None or spelling.dtype not in (pl.Boolean, pl.Int64, pl.Float64):
         return parts
     values = spelling.parse(cells)
