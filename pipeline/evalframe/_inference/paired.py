@@ -16,7 +16,7 @@ from evalframe._inference.moments import Floats
 
 _FAMILY = ("model", "grain", "period", "metric", "parameter")
 _ROUNDING = 1e-12
-_SKEWNESS = 1.3
+_SKEWNESS = 1.8
 
 
 def least_p(size: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """An interval's ends from a value and its standard error, on the scale that suits the metric.
 
-The constants were chosen by simulation; tests/studies/coverage.py checks them on other samples.
+The constants were chosen by simulation: after a change, run tests/studies/coverage.py.
 """
 
 from collections.abc import Callable
