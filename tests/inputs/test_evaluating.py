@@ -62,3 +62,10 @@ def test_a_word_among_numbers_is_named(cli, save, text, flags):
     said = cli("evaluate", save(text), *flags, code=2).stderr
     assert "table.csv" in said
     assert "'timeout'" in said
+
+
+@pytest.mark.parametrize("cells", [("EU", "NA", "N/A"), ("1.1", "1.10", "2.0")])
+def test_a_condition_sees_text_as_typed(save, cells):
+    paths = [save(f"g,y_true,y_score\n{g},1,0.9\n", f"{i}.csv") for i, g in enumerate(cells)]
+    kept = metrics(paths, where=f"g <> '{cells[0]}'", metrics="accuracy")
+    assert set(kept["segment"]) == {"(all)", *cells[1:]}

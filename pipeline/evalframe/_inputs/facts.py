@@ -28,6 +28,8 @@ class Fact(StrEnum):
     FRACTION = auto()
     MEASURE = auto()  # A number that is not whole, even among words.
     PLACEHOLDER = auto()  # Such as N/A or #DIV/0!, which may or may not be a label.
+    TENTHS = auto()  # Such as 1.1. No program writes numbers both in this way and in the next.
+    PADDED_TENTHS = auto()  # Such as 1.10.
     CODE = auto()  # Digits with a leading zero.
     MARKED = auto()  # A number that either decimal mark can read.
     WORD = auto()  # True or false.
@@ -86,6 +88,8 @@ class _Observer:
                 self._note(Fact.PLACEHOLDER, spelt(_PLACEHOLDER))
             if fitting:
                 self._note(Fact.FRACTION, ~spelt(r"^[+-]?\d+$"))
+                self._note(Fact.TENTHS, spelt(r"^\d+\.\d$"))
+                self._note(Fact.PADDED_TENTHS, spelt(r"^\d+\.[1-9]0$"))
                 self._note(Fact.WORD, spelt("(?i)^(true|false)$"))
 
     def try_times(self, orders: Sequence[str], kind: Kind) -> None:

@@ -82,7 +82,7 @@ def conversions(
     fields: Sequence[Field], text: TextOptions, target: pl.DataType | None = None
 ) -> list[Conversion]:
     """One want's conversion in each of the surveyed files; `target` overrules their types."""
-    kind = fields[0].want.kind
+    kind, is_label = fields[0].want.kind, fields[0].want.is_label
     facts = [field.facts(text) for field in fields]
     everywhere = {fact: cell for some in reversed(facts) for fact, cell in some.items()}
     spellings = [
@@ -98,12 +98,14 @@ def conversions(
             )
         dtypes.append(spelling.dtype if spelling else pl.String() if overflows else field.stored)
     shared = target or casts.common_type(set(dtypes), kind)
-    if kind is Kind.VALUE and casts.is_text(shared):
+    if not is_label and Fact.TENTHS in everywhere and Fact.PADDED_TENTHS in everywhere:
+        shared = pl.String()  # Versions, which would merge as numbers.
+    if kind is Kind.VALUE and is_label and casts.is_text(shared):
         _warn_of_word(fields, facts, everywhere.get(Fact.MEASURE))
     found = []
     for field, spelling in zip(fields, spellings, strict=True):
         if field.is_spelt and casts.is_text(shared):
-            spelling = Spelling(pl.String(), present) if field.want.is_label else None
+            spelling = Spelling(pl.String(), present) if is_label else None
         dtype = spelling.dtype if spelling else field.stored
         # A Float32 0.7 meets `--where "x >= 0.7"` only while it keeps its width.
         is_narrow = kind is Kind.VALUE and dtype == pl.Float32 and shared.is_float() and not target
