@@ -122,6 +122,13 @@ def test_a_model_without_the_metric_is_passed_over_with_a_warning():
         assert evalframe.slices(rows, **options).slices["model"].to_list() == ["y_score"]
 
 
+def test_a_model_without_rows_is_passed_over_with_a_warning(cli, saved, rows):
+    silent = rows.with_columns(model=pl.lit("silent"), y_pred=pl.lit(None, pl.Float64))
+    done = cli("slices", saved(pl.concat([rows.with_columns(model=pl.lit("a")), silent])))
+    assert "None of its rows can be evaluated" in done.stderr
+    assert "a does worse where region is r1" in done.stdout
+
+
 def test_the_largest_error_is_said_to_be_weak_evidence(rows):
     with pytest.warns(evalframe.EvalframeWarning, match="rests on a single row"):
         assert evalframe.slices(rows, metrics="max_error").slices.is_empty()

@@ -71,3 +71,10 @@ def test_a_perfect_model_and_a_copy_of_the_baseline():
     rows = table(0, 2000, "regression").with_columns(copy="y_pred", exact="y_true")
     assert alarms(lambda _: rows, runs=1, prediction="exact") == 0
     assert alarms(lambda _: rows, runs=1, prediction=["y_pred", "copy"], baseline="copy") == 0
+
+
+@pytest.mark.parametrize("clusters", [1, 2, 3])
+def test_so_few_clusters_are_no_evidence(clusters):
+    rows = table(0, 3000, "regression", pl.col("region") == "r1")
+    rows = rows.with_columns(site=pl.int_range(pl.len()) % clusters)
+    assert alarms(lambda _: rows, runs=1, cluster="site") == 0

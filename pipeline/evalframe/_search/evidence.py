@@ -8,6 +8,7 @@ alike. All statistics here are positive where the segment is worse.
 import numpy as np
 
 from evalframe._inference.distributions import t_p
+from evalframe._inference.paired import least_p
 from evalframe._metrics.selection import Choice
 from evalframe._metrics.totals import TOLERANCE
 from evalframe._search.gauge import Gauge, Reading
@@ -61,7 +62,9 @@ def paired_statistic(choice: Choice, own: Reading, other: Reading, bias: Array) 
 
 def p_value(statistic: Array, units: Array) -> Array:
     """Two-sided, as those of comparisons are, although only worse segments are reported."""
-    return np.where(statistic > 0, np.nan_to_num(t_p(statistic, units), nan=1.0), 1.0)
+    # No spread at all, as within a single cluster, is not certainty.
+    p = np.where(np.isinf(statistic), least_p(units), t_p(statistic, units))
+    return np.where(statistic > 0, np.nan_to_num(p, nan=1.0), 1.0)
 
 
 def _stabilised(choice: Choice, value: Array) -> tuple[Array, Array]:

@@ -27,7 +27,8 @@ from evalframe._totals.arrays import Array, changes
 from evalframe._totals.layout import NO_GROUP, Layout, Level, Rows
 from evalframe._totals.measure import measure
 
-_LEVELS_A_PASS = 64
+# Each level adds a column to the rows, which a sweep holds twice.
+_LEVELS_A_PASS = 20
 _BYTES_A_TOTAL = 400
 _TOTALS_OF_ANY_SERIES = 4
 

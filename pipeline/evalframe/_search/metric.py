@@ -13,6 +13,7 @@ from evalframe._search.options import SearchOptions
 _REMEDIES = {
     "not_probabilities": "Its scores are not all in [0, 1]: try -m roc_auc.",
     "no_threshold": "Set --threshold.",
+    "too_few_rows": "None of its rows can be evaluated.",
 }
 
 

@@ -101,7 +101,7 @@ def _models(space: Space, subject: Subject, options: SearchOptions) -> list[_Mod
         whole = gauge.of_candidates(candidates[:1], resampled=gauge.needs_bootstrap)
         model = _Model(lane, gauge, candidates, whole)
         involved = [lane] if space.baseline is None else [lane, space.baseline]
-        reason = unfit_reason(dataset, choice, involved)
+        reason = unfit_reason(dataset, choice, involved) if candidates.n[0] else "too_few_rows"
         if reason or not model.targets.size:
             reason = reason or STATUSES[whole.status.max()]
             refusals.append(undefined(choice, dataset.models[lane], reason))
