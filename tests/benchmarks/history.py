@@ -25,7 +25,6 @@ time = "scored_at"
 period = "day"
 lookback = {LOOKBACK}
 by = ["region", "region,device"]
-baseline = "champion"
 labels = {{ inputs = ["labels/"], on = ["id"] }}
 gate = [{{ name = "floor", metric = "roc_auc", segment_by = "region", min = 0.5 }}]
 """
