@@ -69,3 +69,15 @@ def test_a_condition_sees_text_as_typed(save, cells):
     paths = [save(f"g,y_true,y_score\n{g},1,0.9\n", f"{i}.csv") for i, g in enumerate(cells)]
     kept = metrics(paths, where=f"g <> '{cells[0]}'", metrics="accuracy")
     assert set(kept["segment"]) == {"(all)", *cells[1:]}
+
+
+@pytest.mark.parametrize("cells", [("NA", "EU", "N/A"), ("1.10", "1.1", "2.0")])
+def test_a_search_sees_text_as_typed(save, cells):
+    weak = cells[0]
+    rows = [
+        {"g": g, "y_true": i % 2, "y_score": 0.5 if g == weak else 0.1 + 0.8 * (i % 2) + i / 1e4}
+        for g in cells
+        for i in range(200)
+    ]
+    found = evalframe.slices(save(pl.DataFrame(rows).write_csv())).slices
+    assert found.select("segment", "n", "predicate").rows() == [(weak, 200, f"g = '{weak}'")]

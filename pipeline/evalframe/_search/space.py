@@ -144,7 +144,7 @@ class _Aliased:
     def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
         own = {key: self.aliases[w.column] for key, w in wants.items() if w.column in self.aliases}
         real = {
-            key: Want(column.name, Kind.NUMBER if column.bands else Kind.VALUE)
+            key: Want(column.name, Kind.NUMBER if column.bands else Kind.VALUE, is_label=False)
             for key, column in own.items()
         }
         return self.source.load(engine, {**wants, **real}).map(partial(_as_keys, list(own)))

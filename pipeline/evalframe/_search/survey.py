@@ -43,7 +43,10 @@ class Contents:
 
 
 def survey(source: Source, columns: Sequence[str], engine: Engine) -> list[Contents]:
-    wants = {f"column{place}": Want(name, Kind.VALUE) for place, name in enumerate(columns)}
+    wants = {
+        f"column{place}": Want(name, Kind.VALUE, is_label=False)
+        for place, name in enumerate(columns)
+    }
     return source.load(engine, wants).reduce(_of_batch, _merge) if wants else []
 
 
