@@ -66,6 +66,11 @@ def test_values(tmp_path, case, kind):
     check(saved(weak_in_first("x", VALUES[case]), tmp_path, kind), ROWS // 4)
 
 
+def test_text_that_could_mean_missing_keeps_its_name(tmp_path):
+    path = saved(weak_in_first("x", ["NA", "EU", None, "APAC"]), tmp_path, "csv")
+    assert check(path, ROWS // 4)["segment"] == "NA"
+
+
 def test_both_zeros_are_one_value():
     rows = weak_in_first("x", [0.0, 1.5, 2.5, 3.5])
     signs = np.where(np.arange(ROWS) < 200, -1, 1)
