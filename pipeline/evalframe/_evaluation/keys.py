@@ -68,7 +68,7 @@ def label_codes(column: pl.Series, codes: Mapping[str, int]) -> Array:
 
 
 def _integers(column: pl.Series) -> Array:
-    values = column.to_physical().to_numpy()
+    values: Array = column.to_physical().to_numpy()
     if values.dtype.kind == "f":
-        return np.add(values, 0.0, dtype=np.float64).view(np.int64)  # -0.0 + 0.0 is 0.0
+        return (values.astype(np.float64) + 0.0).view(np.int64)  # -0.0 + 0.0 is 0.0
     return values.view(np.uint8) if values.dtype == bool else values
