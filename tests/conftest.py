@@ -4,7 +4,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
+import evalframe._metrics.selection  # noqa: F401  Declares the built-in metrics.
 from evalframe._cli.main import app
+from evalframe._metrics.catalogue import CATALOGUE
 
 settings.register_profile(
     "seeded",
@@ -15,6 +17,14 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _forget_declared_metrics():
+    before = dict(CATALOGUE)
+    yield
+    CATALOGUE.clear()
+    CATALOGUE.update(before)
 
 
 @pytest.fixture

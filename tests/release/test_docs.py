@@ -23,7 +23,7 @@ def as_script(page):
     return "\n".join(shell.format(code) if kind == "bash" else code for kind, code in blocks(page))
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "data", tmp_path / "data", ignore=shutil.ignore_patterns("store"))
     (tmp_path / "page.py").write_text(as_script(page))

@@ -31,6 +31,4 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     python("-m", "evalframe", "export", "out", "--to", "out.duckdb")
     assert "challenger" in (tmp_path / "report.html").read_text()
     with duckdb.connect(tmp_path / "out.duckdb") as database:
-        assert database.sql("SELECT count(DISTINCT model) FROM model_leaderboard").fetchone() == (
-            3,
-        )
+        assert len(database.sql("SELECT DISTINCT model FROM model_leaderboard").fetchall()) == 3
