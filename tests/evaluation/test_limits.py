@@ -22,6 +22,12 @@ def test_an_id_is_no_grouping(flag):
         evalframe.evaluate(numbered(limits.LOOKS_LIKE_AN_ID + 1), **{flag: "id"})
 
 
+def test_an_id_is_no_grouping_though_each_model_repeats_it():
+    rows = numbered(limits.LOOKS_LIKE_AN_ID + 1).join(pl.DataFrame({"model": [1, 2]}), how="cross")
+    with refuses("--by id: .* Is it an id"):
+        evalframe.evaluate(rows, by="id")
+
+
 def test_as_many_real_segments_are_fine():
     count = limits.LOOKS_LIKE_AN_ID + 1
     rows = numbered(2 * count, store=pl.col("id") // 2)

@@ -81,3 +81,20 @@ def test_a_search_sees_text_as_typed(save, cells):
     ]
     found = evalframe.slices(save(pl.DataFrame(rows).write_csv())).slices
     assert found.select("segment", "n", "predicate").rows() == [(weak, 200, f"g = '{weak}'")]
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Date, pl.Datetime("ms"), pl.Datetime("us"), pl.Datetime("us", "UTC")], ids=str
+)
+def test_a_databases_infinity_is_the_calendars_end(save, dtype):
+    most = 2**31 - 1 if dtype == pl.Date else 2**63 - 1
+    path = save(TABLE.with_columns(g=pl.Series([-most, 0, most] * 2).cast(dtype)))
+    found = metrics(path, metrics="recall", time="g", period="day")
+    days = ["0001-01-01", "1970-01-01", "9999-12-31"]
+    assert found.filter(grain="all")["segment_1"].drop_nulls().str.head(10).to_list() == days
+    assert found.filter(segment="(all)")["period"].drop_nulls().cast(pl.String).to_list() == days
+
+
+def test_an_input_with_no_rows_is_named(save):
+    with pytest.raises(evalframe.InputError, match=r"no rows: .*nothing\.parquet"):
+        metrics(save(TABLE.clear(), "nothing.parquet"))

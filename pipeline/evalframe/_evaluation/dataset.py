@@ -1,6 +1,5 @@
 """Reads an input into checked, encoded rows and their groups."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +10,7 @@ import polars as pl
 from evalframe._errors import InputError, listing
 from evalframe._evaluation.bands import Edges, band_labels, quantile_edges
 from evalframe._evaluation.encode import Encoding, for_tuning, usable
+from evalframe._evaluation.exclusions import NoRows, check_counts
 from evalframe._evaluation.groups import Cells, Groups, find_groups
 from evalframe._evaluation.identity import check_ids
 from evalframe._evaluation.keys import Key
@@ -31,10 +31,6 @@ from evalframe._notices import progress, warn
 from evalframe._options import Options
 from evalframe._source import Batches, Engine, Source, find_column
 from evalframe._totals.layout import Layout, Rows
-
-
-class NoRows(InputError):
-    """There is nothing to evaluate: not even rows that wait for their labels."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +74,13 @@ def load_dataset(
     has_labels = options.task != "regression" and len(roles.truths) == 1
     profiling = Profiling(stacking, described, has_labels)
     profile = prepared.reduce(profiling, profiling.merge)
-    _check_counts(profile.counts, profile.exclusions, roles, options, periods_only)
+    if not profile.counts["n_read"]:
+        raise NoRows(f"The input has no rows: {listing(source.description, most=3)}.")
+    check_counts(profile, roles, options, periods_only)
     problem = decide_problem(roles, options, profile)
     has_scores = bool(roles.scores or roles.class_scores)
     choices = select(options.metrics, problem.task, has_scores=has_scores)
-    keys = _keys(profile, described, stacking.edges)
+    keys = _keys(profile, stacking.edges)
     _warn_of_keys(keys, described, roles)
     models = keys["model"].labels.to_list()
     check_model_names("--baseline", [options.baseline], models, may_be_absent=periods_only)
@@ -94,7 +92,12 @@ def load_dataset(
 
     progress("Finding the segments")
     judged = _of_parts(stacked, TEST, TRAIN) if profile.counts["tune"] else stacked
-    groups = find_groups(judged, Cells.of(keys, roles), roles, options.period, periods_only)
+    cells = Cells.of(keys, roles)
+    counted = cells.counted(judged)
+    for key, (flag, column) in described.items():
+        if len(keys[key]) > LOOKS_LIKE_AN_ID and cells.with_models(key, counted) > count / 2:
+            raise too_many_values(flag, column, len(keys[key]))
+    groups = find_groups(counted, cells, roles, options.period, periods_only)
     pairing_keys = [
         *(roles.id_keys or ["id0"]),
         *(key for key in keys if key not in roles.segments),
@@ -184,60 +187,11 @@ def _described_keys(roles: Roles, options: Options) -> dict[str, tuple[str, str]
     return keys | {key: ("--by", name) for key, name in roles.segments.items()}
 
 
-def _keys(
-    profile: Profile, described: Mapping[str, tuple[str, str]], edges: Mapping[str, Edges]
-) -> dict[str, Key]:
-    for key, values in profile.keys.items():
-        if len(values) > max(LOOKS_LIKE_AN_ID, profile.counts["rows"] / 2):
-            raise too_many_values(*described[key], len(values))
+def _keys(profile: Profile, edges: Mapping[str, Edges]) -> dict[str, Key]:
     return {
         key: Key.of(values, band_labels(edges[key]) if key in edges else None)
         for key, values in profile.keys.items()
     }
-
-
-def _check_counts(
-    counts: Counter[str],
-    exclusions: Mapping[str, int],
-    roles: Roles,
-    options: Options,
-    periods_only: bool,
-) -> None:
-    if not counts["n_read"]:
-        raise NoRows("The input has no rows.")
-    if options.tune_where and not counts["tune"]:
-        raise InputError(f"--tune-where {options.tune_where!r} matches no row to tune on.")
-    if counts["rows"] == counts["train"] + counts["tune"]:
-        causes = (
-            (options.where, f"fails --where {options.where!r}"),
-            (options.tune_where, "is tuned on"),
-            (roles.role, f"has a role other than 'test' in {roles.role!r}"),
-            (roles.weight, "has a weight of 0"),
-        )
-        why = " or ".join(cause for given, cause in causes if given)
-        raise NoRows(f"No row is left to evaluate: each of the {counts['n_read']:,} {why}.")
-    if exclusions:
-        columns = {
-            "missing_truth": roles.truths,
-            "missing_score": (*roles.scores, *roles.class_scores.values()),
-            "missing_prediction": roles.predictions,
-            "missing_weight": (roles.weight,),
-        }
-        why = "; ".join(
-            f"{n:,} with no value in {listing(columns[r])}" for r, n in exclusions.items()
-        )
-        waits_for_labels = periods_only and "missing_truth" in exclusions
-        if options.strict:
-            raise InputError(f"--strict allows no row to be left out, but there are {why}.")
-        if not counts["usable"] and not waits_for_labels:
-            raise InputError(f"No row can be evaluated: there are {why}.")
-        warn(f"{sum(exclusions.values()):,} of {counts['rows']:,} rows were left out: {why}.")
-    if counts["n_other_role"]:
-        warn(f"{counts['n_other_role']:,} rows are neither train nor test, and were passed over.")
-    if counts["undated"]:
-        warn(
-            f"{counts['undated']:,} rows have no time in {roles.time!r}, so they are in no period."
-        )
 
 
 def _thresholds(

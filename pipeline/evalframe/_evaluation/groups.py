@@ -71,7 +71,19 @@ class Cells:
             packed, codes[name] = np.divmod(packed, len(self.keys[name]))
         return codes
 
-    def count(self, batch: pl.DataFrame) -> list[pl.DataFrame]:
+    def counted(self, batches: Batches) -> list[Columns]:
+        """For each family, its cells that occur and the rows in them."""
+        return [arrays(frame) for frame in batches.reduce(self._count, self._merge_counts)]
+
+    def with_models(self, name: str, counted: Sequence[Columns]) -> int:
+        """How many combinations of a model and a value of this key occur."""
+        family, own = next(
+            pair for pair in zip(self.families, counted, strict=True) if name in pair[0]
+        )
+        codes = self.unpack(family, own[KEY])
+        return Bins(self.pack(["model", name], codes)).keys.size
+
+    def _count(self, batch: pl.DataFrame) -> list[pl.DataFrame]:
         excluded = batch["excluded"].to_numpy()
         columns = {}
         if "weight" in batch.columns:
@@ -87,7 +99,7 @@ class Cells:
             counted.append(pl.DataFrame(sums).cast({KEY: pl.Int64}))
         return counted
 
-    def merge_counts(self, counts: list[list[pl.DataFrame]]) -> list[pl.DataFrame]:
+    def _merge_counts(self, counts: list[list[pl.DataFrame]]) -> list[pl.DataFrame]:
         merged = [merge(list(frames)) for frames in zip(*counts, strict=True)]
         if any(frame.height > MOST_GROUPS for frame in merged):
             raise InputError(_TOO_MANY)
@@ -121,9 +133,8 @@ class Groups:
 
 
 def find_groups(
-    batches: Batches, cells: Cells, roles: Roles, grain: str | None, periods_only: bool
+    counted: Sequence[Columns], cells: Cells, roles: Roles, grain: str | None, periods_only: bool
 ) -> Groups:
-    counted = [arrays(frame) for frame in batches.reduce(cells.count, cells.merge_counts)]
     grains = [grain] if periods_only else dict.fromkeys([None, grain])
     tables, levels, count = [], [], 0
     for grouping, own_grain, by_fold in product(

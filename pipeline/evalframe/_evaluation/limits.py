@@ -8,7 +8,7 @@ MOST_CLASSES = 25_000
 MOST_BANDS = 1_000
 MOST_OUTPUT_ROWS = 50_000_000
 LOOKS_LIKE_AN_ID = 100_000
-"""A column with more values than this, and fewer than two rows to each, names rows."""
+"""A column with more values than this, and fewer than two rows a model to each, names rows."""
 _BYTES_AN_OUTPUT_ROW = 250
 
 

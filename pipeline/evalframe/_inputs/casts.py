@@ -1,6 +1,7 @@
 """The one type that a column gets over all its files, and the cast that leads there."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from evalframe._source import Kind
 
 _INT64_DIGITS = 18
 _FLOAT16_DIGITS = 5
+_CALENDAR = pl.Series([datetime.min, datetime.max])
 
 
 def is_text(dtype: pl.DataType) -> bool:
@@ -90,6 +92,13 @@ def cast(column: pl.Expr, dtype: pl.DataType, target: pl.DataType, kind: Kind) -
         # The direct cast divides, which can miss the nearest float and so cross a threshold.
         column = column.cast(pl.String)
     return column.cast(target)
+
+
+def within_calendar(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """A database's `infinity` is the type's last value, which Polars can neither show nor floor."""
+    if not isinstance(dtype, pl.Date | pl.Datetime) or getattr(dtype, "time_unit", None) == "ns":
+        return column
+    return column.to_physical().clip(*_CALENDAR.cast(dtype).to_physical()).cast(dtype)
 
 
 def wall_clock(column: pl.Expr, dtype: pl.DataType, timezone: str, is_utc: bool) -> pl.Expr:

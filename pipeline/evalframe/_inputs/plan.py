@@ -71,7 +71,7 @@ class Conversion:
     is_zoneless: bool = False
 
     def expression(self, column: pl.Expr) -> pl.Expr:
-        want = self.field.want
+        want, column = self.field.want, casts.within_calendar(column, self.dtype)
         if want.kind is not Kind.TIME:
             return casts.cast(column, self.dtype, self.target, want.kind)
         is_utc = not self.parse and isinstance(self.dtype, pl.Datetime) and not self.is_zoneless
