@@ -2,9 +2,9 @@
 
     python sabotage.py kill|full HOME DATE STEP...
 
-Each step's run is in a copy of HOME named HOME-<step>, and prints its exit code. `kill` is a real
-SIGKILL; `full` fails that step and each later one that needs space. A run that has fewer steps
-prints "unspoilt", and is the last.
+Each step's run is a process of its own, in a copy of HOME named HOME-<step>, and its exit code is
+printed. `kill` is a real SIGKILL; `full` fails that step and each later one that needs space. A run
+that has fewer steps prints "unspoilt", and is the last.
 """
 
 import errno

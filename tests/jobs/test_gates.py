@@ -92,6 +92,26 @@ def test_gates_judge_the_period_that_gate_lag_names(world):
     assert "gate_lag = 0" in world.warnings
     world.job(lookback=1, gate_lag=1, gate=[FLOOR])
     assert world.run(2).checks.select("period", "result").rows() == [(day(1), "fail")]
+    # The verdict that came too early is gone, or the gate_status view would go on showing it.
+    assert world.table("checks").select("period", "result").rows() == [(day(1), "fail")]
+
+
+def test_running_an_old_night_again_keeps_the_checks_of_later_nights(world):
+    world.job(lookback=2, gate_lag=2, gate=[FLOOR])
+    for number in (1, 2, 3, 4):
+        world.add(number)
+    world.run(3, through=4)
+    world.run(3)
+    assert set(world.table("checks")["period"]) == {day(1), day(2)}
+
+
+@pytest.mark.parametrize(("lag", "judged"), [(0, {1, 3}), (1, {0, 1, 2, 3})])
+def test_a_backfill_judges_no_empty_period_for_a_night_that_is_empty_too(world, lag, judged):
+    world.job(lookback=1, gate_lag=lag, gate=[FLOOR])
+    world.add(1)
+    world.add(3)
+    world.run(1, through=6)
+    assert set(world.table("checks")["period"]) == set(map(day, judged))
 
 
 def test_restating_a_period_keeps_its_checks_and_a_retry_without_gates_removes_them(world):

@@ -56,6 +56,7 @@ class _Night:
         self._judged = {
             calendar.shift(night, -job.gate_lag) for night in calendar.span(first, last)
         }
+        self._restated: set[date] = set()
         self._warnings: dict[str, dict[date, None]] = defaultdict(dict)
         self._doubts: list[str] = []
 
@@ -73,6 +74,7 @@ class _Night:
                 for number, period in enumerate(periods, start + 1):
                     with self._naming(period), self._counting(period, number):
                         self._restate_period(window, period, writer)
+        self._withdraw_early_checks(writer)
 
     def tell(self) -> None:
         for message, periods in self._warnings.items():
@@ -85,15 +87,28 @@ class _Night:
     def _restate_period(self, window: Window, period: date, writer: StoreWriter) -> None:
         with window.source(period) as source:
             evaluation = self._evaluate(source, period) if window.counts[period] else None
-            if evaluation:
-                tables = self._stamped(evaluation, source, period)
-                for table in RESTATED:
-                    writer.replace(table, period, tables.get(table))
-            elif period > self._first:
-                warn("Skipped, for lack of predictions.")
+            if not evaluation:
+                if period > self._first:
+                    warn("Skipped, for lack of predictions.")
+                return
+            tables = self._stamped(evaluation, source, period)
+            for table in RESTATED:
+                writer.replace(table, period, tables.get(table))
+            self._restated.add(period)
             if period in self._judged:
-                checks = self._check(source if evaluation else None, period)
-                writer.replace("checks", period, checks)
+                writer.replace("checks", period, self._check(source, period))
+        # An empty period is judged only if its night has predictions, or no run would get so far.
+        lagged = self._calendar.shift(period, -self._job.gate_lag)
+        if lagged in self._judged and lagged not in self._restated:
+            writer.replace("checks", lagged, self._check(None, lagged))
+
+    def _withdraw_early_checks(self, writer: StoreWriter) -> None:
+        """Those that a shorter gate_lag left would pass for the newest verdict."""
+        if all(period <= self._periods[-1] for period in writer.store.periods("runs")):
+            newest = max(self._judged)
+            for period in writer.store.periods("checks"):
+                if period > newest:
+                    writer.replace("checks", period, None)
 
     def _evaluate(self, source: Source, period: date) -> Evaluation | None:
         try:

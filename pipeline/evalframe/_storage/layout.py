@@ -22,6 +22,10 @@ def period_name(table: str, grain: str, period: date) -> str:
     return f"{table}/{grain}-{period}.parquet"
 
 
+def period_of(path: Path) -> date:
+    return date.fromisoformat(path.stem.partition("-")[2])
+
+
 def flat_files(folder: Path) -> dict[str, Path]:
     """What stands under a table's name in the layout of `evaluate` and `slices`."""
     paths = {table: folder / flat_name(table) for table in TABLES}

@@ -42,6 +42,10 @@ class Store:
         for table in TABLES:
             check_folder(self.folder / table)
 
+    def periods(self, table: str) -> list[date]:
+        """Those that the table has a published file for."""
+        return [layout.period_of(path) for path in layout.period_files(self.folder).get(table, [])]
+
     @contextmanager
     def writing(self) -> Iterator["StoreWriter"]:
         """Hold the store, and publish what was written once the block ends without an error."""
