@@ -1,10 +1,11 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalframe._totals.arrays import Bins, Running, descending_order, index_in, search, stable_order
+from evalframe._totals.arrays import Bins, Running, descending_order, index_in, partition, search
 
 SPANS = st.sampled_from([1, 200, 10**5, 2**61])
 KEYS = SPANS.flatmap(lambda span: st.lists(st.integers(-1, span), min_size=1)).map(np.array)
@@ -13,17 +14,33 @@ SCORES = st.lists(st.floats(allow_nan=False, allow_infinity=False) | NEIGHBOURS,
 
 
 @given(KEYS)
-def test_stable_order(keys):
-    order, ordered = stable_order(keys)
+def test_partition(keys):
+    order, distinct, edges = partition(keys)
     assert order.tolist() == np.argsort(keys, kind="stable").tolist()
-    assert ordered.tolist() == sorted(keys)
+    assert distinct.tolist() == sorted(set(keys))
+    assert np.repeat(distinct, np.diff(edges)).tolist() == sorted(keys)
 
 
 @given(SCORES)
 def test_descending_order(scores):
-    order, ordered = descending_order(np.array(scores))
-    assert ordered.tolist() == [scores[place] for place in order] == sorted(scores, reverse=True)
+    order, differs = descending_order(np.array(scores))
+    ordered = [scores[place] for place in order]
+    assert ordered == sorted(scores, reverse=True)
     assert sorted(order) == list(range(len(scores)))
+    if len(set(scores)) == len(scores):
+        assert differs is None
+    else:
+        assert differs.tolist() == [one != other for one, other in pairwise(ordered)]
+
+
+def test_zeros_of_either_sign_are_tied():
+    assert descending_order(np.array([0.0, 5e-324, -0.0]))[1].tolist() == [True, False]
+
+
+def test_few_keys_far_from_zero_are_partitioned():
+    order, distinct, edges = partition(np.array([1030, 1020, 1275, 1020], np.int32))
+    assert (order.tolist(), distinct.tolist()) == ([1, 3, 0, 2], [1020, 1030, 1275])
+    assert edges.tolist() == [0, 2, 3, 4]
 
 
 def test_scores_that_differ_in_the_last_bit_are_ordered_among_distant_ones():

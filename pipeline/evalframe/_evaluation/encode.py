@@ -62,7 +62,8 @@ def _binary(batch: pl.DataFrame, problem: Problem, thresholds: Thresholds, lanes
     if columns:
         scores = columns["score"].to_numpy()
         with np.errstate(over="ignore"):
-            flagged = scores >= thresholds.cutoffs.astype(scores.dtype).take(lanes)
+            cutoffs = thresholds.cutoffs.astype(scores.dtype)
+        flagged = scores >= (cutoffs[0] if (cutoffs == cutoffs[0]).all() else cutoffs.take(lanes))
     if thresholds.predicts.any():
         predicted = label_codes(batch["prediction0"], problem.codes) == 1
         flagged = np.where(thresholds.predicts.take(lanes), predicted, flagged)

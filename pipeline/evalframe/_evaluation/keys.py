@@ -11,6 +11,8 @@ from evalframe._totals.arrays import Array, index_in, is_dense
 
 # Among more values than this, such as short codes, some differ in case on purpose.
 _MOST_COMPARED = 2000
+# These rows mostly show every code between the least and the greatest, and so all there are.
+_FIRST_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,9 @@ def distinct(column: pl.Series) -> pl.Series:
     low, high = int(codes.min()), int(codes.max())
     if not is_dense(high - low, codes.size):
         return column.unique()
+    first = column.head(_FIRST_ROWS).unique()
+    if len(first) == high - low + 1:
+        return first
     places = np.full(high - low + 1, -1, np.int32)
     places[np.subtract(codes, low, dtype=np.intp)] = np.arange(codes.size, dtype=np.int32)
     return column.gather(places[places >= 0])

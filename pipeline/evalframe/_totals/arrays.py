@@ -69,40 +69,54 @@ class Running:
         return sum(rest, first)
 
 
-def stable_order(keys: Array) -> tuple[Array, Array]:
-    """Sort integers: (order, sorted keys)."""
-    low, high = int(keys.min()), int(keys.max())
-    if low == high:
-        return np.arange(keys.size), keys
-    if high - low < 256:
-        order = np.argsort((keys - low).astype(np.uint8), kind="stable")  # A radix sort.
-        return order, keys.take(order)
-    bits = keys.size.bit_length()
-    if bits + (high - low).bit_length() > 63:
-        order = np.argsort(keys, kind="stable")
-        return order, keys.take(order)
-    # Key and place as one number sort several times as fast as keys that drag places along.
-    packed = np.subtract(keys, low, dtype=np.int64)
-    packed <<= bits
-    packed |= np.arange(keys.size)
+def _sorted_with_places(keys: Array, bits: int) -> Array:
+    """Key and place as one number sort several times as fast as keys that drag places along."""
+    keys <<= bits
+    keys |= np.arange(keys.size)
     # Not NumPy's sort, which some processors run at a third of the speed.
-    packed = pl.Series(packed).sort(multithreaded=False).to_numpy()
-    return packed & ((1 << bits) - 1), np.add(packed >> bits, low).astype(keys.dtype, copy=False)
+    return pl.Series(keys).sort(multithreaded=False).to_numpy()
 
 
-def descending_order(scores: Array) -> tuple[Array, Array]:
-    """Sort floats, highest first: (order, sorted scores)."""
-    bits = np.negative(scores).view(np.int64)
-    keys = (bits ^ ((bits >> 63) | np.int64(-(2**63)))).view(np.uint64)
-    keys -= keys.min()
+def partition(keys: Array) -> tuple[Array, Array, Array]:
+    """A stable sort of integers: (order, distinct keys, their runs' edges in that order)."""
+    low, high = int(keys.min()), int(keys.max())
+    bits = keys.size.bit_length()
+    if low == high:
+        return np.arange(keys.size), np.array([low]), np.array([0, keys.size])
+    if high - low < 256:
+        narrow = np.subtract(keys, keys.dtype.type(low), dtype=np.uint8, casting="unsafe")
+        order = np.argsort(narrow, kind="stable")  # A radix sort.
+        ends = np.searchsorted(narrow, np.arange(high - low + 1, dtype=np.uint8), "right", order)
+        edges = np.concatenate([[0], ends[np.diff(ends, prepend=0) > 0]])
+    elif bits + (high - low).bit_length() > 63:
+        order = np.argsort(keys, kind="stable")
+        edges = changes(keys.take(order))
+    else:
+        packed = _sorted_with_places(np.subtract(keys, low, dtype=np.int64), bits)
+        order, edges = packed & ((1 << bits) - 1), changes(packed >> bits)
+    return order, keys.take(order.take(edges[:-1])).astype(np.int64), edges
+
+
+def descending_order(scores: Array) -> tuple[Array, Array | None]:
+    """Sort floats, highest first: (order, whether each differs from the next, or None if all do)."""
+    keys = np.subtract(0.0, scores).view(np.int64)  # Unlike negation, this leaves no -0.0.
+    flips = keys >> 63
+    flips |= np.int64(-(2**63))
+    keys ^= flips
+    unsigned, bits = keys.view(np.uint64), scores.size.bit_length()
+    unsigned -= unsigned.min()
     # The last bits make room for the row's place; the second sort mends what that misplaced.
-    spare = int(keys.max()).bit_length() + scores.size.bit_length() - 63
-    order, _ = stable_order((keys >> np.uint64(max(spare, 0))).view(np.int64))
+    unsigned >>= np.uint64(max(int(unsigned.max()).bit_length() + bits - 63, 0))
+    packed = _sorted_with_places(keys, bits)
+    order = packed & ((1 << bits) - 1)
+    if np.bitwise_xor(packed[1:], packed[:-1], out=flips[1:]).min(initial=1 << bits) >> bits:
+        return order, None
     ordered = scores.take(order)
     if (ordered[1:] > ordered[:-1]).any():
         again = np.argsort(-ordered, kind="stable")
-        return order.take(again), ordered.take(again)
-    return order, ordered
+        order, ordered = order.take(again), ordered.take(again)
+    differs = ordered[1:] != ordered[:-1]
+    return order, None if differs.all() else differs
 
 
 class Bins:
@@ -111,18 +125,19 @@ class Bins:
     def __init__(self, keys: Array) -> None:
         low, high = (int(keys.min()), int(keys.max())) if keys.size else (0, -1)
         if is_dense(high - low, keys.size):
-            self._index = np.subtract(keys, low, dtype=np.intp)
+            if low >= 0 and is_dense(high, keys.size // 8):
+                low, self._index = 0, keys.astype(np.intp, copy=False)
+            else:
+                self._index = np.subtract(keys, low, dtype=np.intp)
             counts = np.bincount(self._index)
             self._used = np.flatnonzero(counts)
             self.keys = self._used + low
         else:
-            order, ordered = stable_order(keys.astype(np.int64))
-            edges = changes(ordered)
+            order, self.keys, edges = partition(keys)
             counts = np.diff(edges)
             self._used = np.arange(counts.size)
             self._index = np.empty(keys.size, np.intp)
             self._index[order] = np.repeat(self._used, counts)
-            self.keys = ordered.take(edges[:-1])
         self._size = counts.size
         self.counts = counts.take(self._used)
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._source import Batches
-from evalframe._totals.arrays import Array, Running, changes, stable_order
+from evalframe._totals.arrays import Array, Running, changes, partition
 from evalframe._totals.layout import Layout
 from evalframe._totals.ranges import Cuts
 from evalframe._totals.sums import COUNT, KEY, WEIGHT, Columns, arrays, sum_batch, weights_of
@@ -29,7 +29,8 @@ class Carry:
         return np.searchsorted(self.keys, piece * self.n_series + series.astype(np.int64))
 
     def spans(self) -> "Spans":
-        order, series = stable_order(self.keys % self.n_series)
+        series = self.keys % self.n_series
+        order, _, series_edges = partition(series)
         places = np.empty_like(order)
         places[order] = np.arange(order.size)
 
@@ -37,8 +38,8 @@ class Carry:
             sizes = np.diff(edges)
             return np.repeat(edges[:-1], sizes)[places], np.repeat(edges[1:], sizes)[places]
 
-        of_range = bounds(changes(series, self.ranges[order]))
-        return Spans(order, *bounds(changes(series)), *of_range, places == of_range[0])
+        of_range = bounds(changes(series[order], self.ranges[order]))
+        return Spans(order, *bounds(series_edges), *of_range, places == of_range[0])
 
 
 @dataclass(frozen=True)

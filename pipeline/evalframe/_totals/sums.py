@@ -89,7 +89,9 @@ def sum_batch(
     levels = []
     for level in layout.levels:
         if level.column not in by_cell:
-            bins = Bins(np.multiply(batch[level.column].to_numpy(), slots, dtype=np.int64) + slot)
+            keys = np.multiply(batch[level.column].to_numpy(), slots, dtype=np.int64)
+            keys += slot
+            bins = Bins(keys)
             by_cell[level.column] = combine(bins, columns) | {COUNT: bins.counts.astype(float)}
         sums = by_cell[level.column]
         cells, own_slots = np.divmod(sums[KEY], slots)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from evalframe._totals.arrays import Array, Running, changes, descending_order, stable_order
+from evalframe._totals.arrays import Array, Running, descending_order, partition
 from evalframe._totals.carry import Context
 from evalframe._totals.layout import NO_GROUP, Layout
 
@@ -26,12 +26,11 @@ class Piece:
         self._sorted: dict[str, Array] = {}
 
     @cached_property
-    def _ordering(self) -> tuple[Array, Array]:
+    def _ordering(self) -> tuple[Array, Array | None]:
         return descending_order(self.rows["score"].to_numpy())
 
-    @property
-    def scores(self) -> Array:
-        return self._ordering[1]
+    def scores_at(self, places: Array) -> Array:
+        return self.rows["score"].to_numpy().take(self._ordering[0].take(places))
 
     def column(self, name: str) -> Array:
         """In the order of the scores."""
@@ -42,10 +41,9 @@ class Piece:
     @cached_property
     def ties(self) -> Array | None:
         """A number that equal scores share; None where all differ."""
-        differs = self.scores[1:] != self.scores[:-1]
-        if differs.all():
+        if (differs := self._ordering[1]) is None:
             return None
-        numbers = np.zeros(self.scores.size, np.int32)
+        numbers = np.zeros(self.rows.height, np.int32)
         np.cumsum(differs, out=numbers[1:], dtype=np.int32)
         return numbers
 
@@ -57,21 +55,20 @@ class Piece:
             series = level.group_of_cell.take(self.column(level.column))
             if targets > 1:
                 series = series.astype(np.int64) * targets + self.column("target")
-            order, series = stable_order(series)
-            outside = int(np.searchsorted(series, series.dtype.type(0)))
+            order, series, edges = partition(series)
+            outside = int(np.searchsorted(series, 0))
             if outside < series.size:
-                yield Sweep(self, number, order[outside:], series[outside:])
+                start = edges[outside]
+                yield Sweep(self, number, order[start:], series[outside:], edges[outside:] - start)
 
 
 class Sweep:
     """One level of a piece. Its rows are in order of series, then of falling score."""
 
-    def __init__(self, piece: Piece, level: int, order: Array, series: Array) -> None:
+    def __init__(self, piece: Piece, level: int, order: Array, series: Array, edges: Array) -> None:
         self.piece, self.level, self.order = piece, level, order
-        self.series_edges = changes(series)
-        self.series = series.take(self.series_edges[:-1]).astype(np.int64)
+        self.series, self.series_edges = series, edges
         self.entries = piece.context.carry.entries(piece.number, self.series)
-        self._row_series = series
         self._running: dict[str, Running] = {}
 
     def column(self, name: str) -> Array:
@@ -89,7 +86,11 @@ class Sweep:
     def run_edges(self) -> Array:
         if self.piece.ties is None:
             return np.arange(self.order.size + 1)
-        return changes(self._row_series, self.piece.ties.take(self.order))
+        ties = self.piece.ties.take(self.order)
+        is_edge = np.empty(ties.size + 1, bool)
+        np.not_equal(ties[1:], ties[:-1], out=is_edge[1:-1])
+        is_edge[self.series_edges] = True
+        return np.flatnonzero(is_edge)
 
     @cached_property
     def runs(self) -> "Runs":
@@ -177,7 +178,7 @@ class Runs:
 
     @cached_property
     def thresholds(self) -> Array:
-        return self._sweep.piece.scores.take(self._sweep.order.take(self.starts)) + 0.0
+        return self._sweep.piece.scores_at(self._sweep.order.take(self.starts)) + 0.0
 
     @cached_property
     def ranks(self) -> Array:
@@ -206,5 +207,4 @@ def on_steps(
     named = [one.cast(pl.Float64).alias(str(i)) for i, one in enumerate(expressions)]
     needed = {name for one in named for name in one.meta.root_names()} or {"threshold"}
     steps = pl.DataFrame({name: column(name).astype(np.float64, copy=False) for name in needed})
-    values = steps.lazy().select(named).collect()
-    return [np.broadcast_to(one.to_numpy(), height) for one in values]
+    return [np.broadcast_to(one.to_numpy(), height) for one in steps.select(named)]

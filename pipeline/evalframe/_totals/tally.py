@@ -60,11 +60,9 @@ def _contribution(
     columns = weights_of(batch)
     if columns:
         columns[_SQUARED_WEIGHT] = columns[WEIGHT] ** 2
-    terms = batch.lazy().with_columns(
-        total.term.cast(pl.Float64).alias(total.name) for total in totals
-    )
-    for total, term in zip(totals, terms.select(t.name for t in totals).collect(), strict=True):
-        values = term.to_numpy()
+    terms = batch.with_columns(total.term.cast(pl.Float64).alias(total.name) for total in totals)
+    for total in totals:
+        values = terms[total.name].to_numpy()
         if isinstance(total, Spread):
             columns |= {total.name: np.zeros(1), total.name + ANCHOR: values}
         elif isinstance(total, Sum) and WEIGHT in columns:
