@@ -93,6 +93,11 @@ def test_one_folder_may_be_spelt_in_several_ways(duck, folder_of, monkeypatch):
     assert export(".", to=duck.to) == {"metrics": 1}
 
 
+def test_a_folder_may_start_from_home(duck, folder_of, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder_of(metrics=[{"value": 1.0}]).parent))
+    assert export("~/results", to=duck.to) == {"metrics": 1}
+
+
 def test_a_users_own_table_of_the_same_name_is_not_replaced(target, folder_of):
     target.sql("CREATE TABLE runs AS SELECT 42 AS kilometres")
     with pytest.raises(InputError, match="already has 'runs'"):

@@ -36,7 +36,7 @@ DROP = GATE | {"min": None, "max_drop": 0.1}
         ({"gate": [GATE | {"min": "high"}]}, "number 1: min cannot be 'high'"),
         ({"gate": [GATE | {"min": None}]}, "gate 'g': Give exactly one of"),
         ({"gate": [GATE | {"max": 1}]}, "exactly one of"),
-        ({"gate": [GATE | {"segment_by": "regoin"}]}, "gate 'g': .*Did you mean 'region'"),
+        ({"gate": [GATE | {"segment_by": "regoin"}]}, "gate 'g': segment_by: .* mean 'region'.$"),
         ({"gate": [GATE, GATE]}, "2 gates are named 'g'"),
         ({"gate": [GATE | {"metric": "mae"}]}, "regression metric"),
         ({"gate": [GATE | {"metric": "recall"}], "threshold": None}, "`threshold` or `prediction`"),

@@ -25,6 +25,7 @@ def test_late_labels_restate_the_lookback(world):
     world.job(lookback=1)
     early, late = labels_of(world.add(1, labelled=False)).iter_slices(80)
     (world.home / "labels" / "_SUCCESS").touch()
+    world.put("labels/_temporary/0/part-0.parquet", early)
     world.run(1)
     assert coverage(world) == [(0, ROWS, "no_labels")]
     assert world.table("metrics")["value"].is_null().all()
@@ -73,6 +74,19 @@ def test_a_column_of_the_labels_can_segment_and_filter(world):
     world.job(by="kind", where="sure")
     rows = world.run(1).metrics.filter(model="new", metric="recall")
     assert rows.select("segment", "n").rows() == [("(all)", 90), ("1", 30), ("2", 30), ("3", 30)]
+
+
+def test_a_filter_on_the_labels_counts_the_rows_that_still_wait_for_one(world):
+    labels = labels_of(world.add(1, labelled=False)).with_columns(sure=pl.col("id") % 4 > 1)
+    world.put("labels/1.parquet", labels.head(80))
+    world.add(2, labelled=False)
+    gate = {"name": "g", "metric": "roc_auc", "model": "new", "min": 0.5}
+    where = "sure AND region = 'EU' -- as the analysts ask"
+    world.job(where=where, lookback=1, gate=[gate])
+    result = world.run(2)
+    assert coverage(world) == [(20, 20, "ok"), (0, 60, "no_labels")]
+    assert result.checks["status"].to_list() == ["no_labels"]
+    assert result.runs["settings"].str.json_path_match("$.where").to_list() == [where] * 2
 
 
 def test_a_repeated_key_matters_only_among_the_ids_being_evaluated(world):

@@ -17,7 +17,7 @@ def export(
     `to` is a `.duckdb` file or a `postgresql://` address, and `schema` defaults to the database's
     own default. It all happens in one transaction. Returns the number of rows in each table.
     """
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     with at_rest(folder):
         tables = read_folder(folder)
         with open_target(os.fspath(to), schema) as database:

@@ -1,12 +1,14 @@
 """A job's two inputs, and which of them each column comes from."""
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import polars as pl
+from msgspec.structs import replace
 
+from evalframe._evaluation.conditions import Condition
 from evalframe._inputs import TableSource, open_source
+from evalframe._inputs.listing import is_hidden, list_local
 from evalframe._jobs.definition import Job, Labels
 from evalframe._source import Kind, Want, find_column, require_column
 
@@ -22,6 +24,8 @@ class Feed:
         """What the two are joined on, as the predictions spell it; `label_keys` is its twin."""
         self.label_keys: dict[str, Want] = {}
         self._from_labels: set[str] = set()
+        self.job = job
+        """The job as it is evaluated."""
         if job.labels:
             self._add_labels(job, job.labels)
 
@@ -42,6 +46,14 @@ class Feed:
             self.columns = [name for name in self.columns if not find_column([name], truth)]
         self._from_labels |= {name for name in theirs if not find_column(self.columns, name)}
         self.columns += [name for name in theirs if name in self._from_labels]
+        if job.where and self._reads_labels(job.where):
+            # A row that cannot be filtered until its label comes is still waiting, not unwanted.
+            truth = require_column(theirs, truths[0], "truth").replace('"', '""')
+            self.job = replace(job, where=f'COALESCE(({job.where}\n), "{truth}" IS NULL)')
+
+    def _reads_labels(self, where: str) -> bool:
+        wants = Condition.parse(where, "--where").wants(self.columns)
+        return bool(self.divide(wants)[1])
 
     def divide(self, wants: Mapping[str, Want]) -> tuple[dict[str, Want], dict[str, Want]]:
         """What to read from the predictions, and what from the labels."""
@@ -61,10 +73,8 @@ def _open_labels(job: Job, labels: Labels, truths: tuple[str, ...]) -> TableSour
 
 
 def _is_empty_folder(path: Path) -> bool:
-    """Of all but hidden files and markers such as _SUCCESS."""
-    walk = os.walk(path, onerror=_raise, followlinks=True)
-    return path.is_dir() and all(name[0] in "._" for _, _, names in walk for name in names)
-
-
-def _raise(error: OSError) -> None:
-    raise error
+    """Of all but what is hidden, such as _SUCCESS or a writer's _temporary folder."""
+    if not path.is_dir():
+        return False
+    _, names = list_local(str(path))
+    return all(any(map(is_hidden, PurePath(name).parts)) for name in names or ())

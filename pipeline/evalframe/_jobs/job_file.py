@@ -59,6 +59,16 @@ def within(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
+@contextmanager
+def within_gate(gate: Gate) -> Iterator[None]:
+    """A gate is evaluated with its `segment_by` as --by, which is not the job's `by`."""
+    try:
+        yield
+    except InputError as error:
+        message = re.sub(r"--by\b", "segment_by", str(error))
+        raise InputError(f"gate {gate.name!r}: {message}") from None
+
+
 def _read(path: Path) -> dict[str, Any]:
     if not path.exists() or path.is_dir():
         raise InputError(f"There is no job file {path}. Give the path of a TOML file.")
@@ -136,7 +146,7 @@ def _check(job: Job) -> None:
         if count > 1:
             raise InputError(f"{count} gates are named {name!r}. Give each a name of its own.")
     for gate in job.gate:
-        with within(f"gate {gate.name!r}"):
+        with within_gate(gate):
             _check_gate(gate, job)
 
 

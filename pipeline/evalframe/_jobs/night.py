@@ -16,7 +16,7 @@ from evalframe._evaluation import OWNED_TABLES, Evaluation, NoRows, evaluate_sou
 from evalframe._jobs.definition import Job
 from evalframe._jobs.feed import Feed
 from evalframe._jobs.gates import INCONCLUSIVE, judge
-from evalframe._jobs.job_file import within
+from evalframe._jobs.job_file import within, within_gate
 from evalframe._jobs.periods import Calendar
 from evalframe._jobs.window import Window
 from evalframe._jobs.wording import describe, heading
@@ -86,7 +86,8 @@ class _Night:
 
     def _restate_period(self, window: Window, period: date, writer: StoreWriter) -> None:
         with window.source(period) as source:
-            evaluation = self._evaluate(source, period) if window.counts[period] else None
+            job = window.feed.job
+            evaluation = self._evaluate(source, job, period) if window.counts[period] else None
             if not evaluation:
                 if period > self._first:
                     warn("Skipped, for lack of predictions.")
@@ -96,11 +97,11 @@ class _Night:
                 writer.replace(table, period, tables.get(table))
             self._restated.add(period)
             if period in self._judged:
-                writer.replace("checks", period, self._check(source, period))
+                writer.replace("checks", period, self._check(source, job, period))
         # An empty period is judged only if its night has predictions, or no run would get so far.
         lagged = self._calendar.shift(period, -self._job.gate_lag)
         if lagged in self._judged and lagged not in self._restated:
-            writer.replace("checks", lagged, self._check(None, lagged))
+            writer.replace("checks", lagged, self._check(None, job, lagged))
 
     def _withdraw_early_checks(self, writer: StoreWriter) -> None:
         """Those that a shorter gate_lag left would pass for the newest verdict."""
@@ -110,9 +111,9 @@ class _Night:
                 if period > newest:
                     writer.replace("checks", period, None)
 
-    def _evaluate(self, source: Source, period: date) -> Evaluation | None:
+    def _evaluate(self, source: Source, job: Job, period: date) -> Evaluation | None:
         try:
-            return evaluate_source(source, self._job, self._engine, periods_only=True)
+            return evaluate_source(source, job, self._engine, periods_only=True)
         except NoRows:
             if period == self._first:
                 raise
@@ -132,13 +133,13 @@ class _Night:
             period=period,
         )
 
-    def _check(self, source: Source | None, period: date) -> pl.DataFrame | None:
-        job, found = self._job, []
+    def _check(self, source: Source | None, job: Job, period: date) -> pl.DataFrame | None:
+        found = []
         evaluations: dict[Job, Evaluation] = {}
         for gate in job.gate:
             options = job.for_gate(gate)
             if source and options not in evaluations:
-                with within(f"gate {gate.name!r}"):
+                with within_gate(gate):
                     evaluations[options] = evaluate_source(
                         source, options, self._engine, periods_only=True
                     )
