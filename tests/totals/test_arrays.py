@@ -48,9 +48,9 @@ def test_scores_that_differ_in_the_last_bit_are_ordered_among_distant_ones():
     assert descending_order(scores)[0].tolist() == [4, 3, 1, 0, 2]
 
 
-@given(KEYS, KEYS)
-def test_search(known, values):
-    known = np.unique(known)
+@given(KEYS, KEYS, st.sampled_from([0, 40]))
+def test_search(known, values, more):
+    known = np.unique(np.concatenate([known, np.arange(more)]))
     assert search(known, values).tolist() == np.searchsorted(known, values, "right").tolist()
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -21,6 +22,9 @@ def own_process() -> Iterator[None]:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         for parameter, value in _MALLOC.items():
             mallopt(parameter, value)
+    # So does Polars' jemalloc, after half a second; in few arenas, threads share free pages.
+    arenas = max(1, (os.cpu_count() or 1) // 2)
+    os.environ.setdefault("_RJEM_MALLOC_CONF", f"narenas:{arenas},dirty_decay_ms:10000")
     try:
         yield
     finally:

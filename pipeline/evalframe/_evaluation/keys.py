@@ -40,9 +40,9 @@ class Key:
         return self.labels.filter(folded == twins[0]).to_list() if len(twins) else []
 
     def codes(self, column: pl.Series) -> Array:
-        known = self.values.drop_nulls().cast(column.dtype)
         if len(self) <= 1 or column.is_empty():
             return np.zeros(len(column), np.int32)
+        known = self.values.head(len(self) - self.values.null_count()).cast(column.dtype)
         if not column.has_nulls():
             return index_in(_integers(known), _integers(column))
         codes = np.full(len(column), len(known), np.int32)
@@ -73,7 +73,7 @@ def label_codes(column: pl.Series, codes: Mapping[str, int]) -> Array:
 
 
 def _integers(column: pl.Series) -> Array:
-    values: Array = column.to_physical().to_numpy()
+    values: Array = (column if column.dtype.is_integer() else column.to_physical()).to_numpy()
     if values.dtype.kind == "f":
         return (values.astype(np.float64) + 0.0).view(np.int64)  # -0.0 + 0.0 is 0.0
     return values.view(np.uint8) if values.dtype == bool else values

@@ -159,9 +159,8 @@ class Stacking:
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         if is_receipt(batch):
             return
-        bands = (band_numbers(batch[key], edges) for key, edges in self.edges.items())
-        batch = batch.with_columns(bands)
-        shared = batch.select(pl.exclude(r"^(margin|output)\d+$"))
+        shared = {one.name: one for one in batch if not one.name.startswith(("margin", "output"))}
+        shared |= {key: band_numbers(batch[key], edges) for key, edges in self.edges.items()}
         for index, name in enumerate(self.roles.column_models):
             own = {"score": batch[f"margin{index}"]} if self.roles.scores else {}
             if len(self.roles.truths) > 1:
@@ -171,8 +170,8 @@ class Stacking:
                 own["prediction0"] = batch[f"output{index}"]
             if not self.roles.model:
                 own["model"] = pl.Series([name], dtype=pl.Categorical).new_from_index(0, len(batch))
-            rows = shared.with_columns(**own)
-            yield rows.with_columns(excluded=reasons(rows))
+            rows = pl.DataFrame(shared | own)
+            yield rows.hstack([reasons(rows).alias("excluded")])
 
 
 def reasons(batch: pl.DataFrame) -> pl.Series:

@@ -8,6 +8,7 @@ import numpy.typing as npt
 import polars as pl
 
 Array = npt.NDArray[Any]
+_FEW_TO_COMPARE = 24
 
 
 def is_dense(span: int, count: int) -> bool:
@@ -17,8 +18,11 @@ def is_dense(span: int, count: int) -> bool:
 
 def search(known: Array, values: Array) -> Array:
     """How many of the sorted `known` are at most each value. Polars is faster here than NumPy."""
-    if not known.size:
-        return np.zeros(values.size, np.uint32)
+    if known.size <= _FEW_TO_COMPARE:
+        above = np.zeros(values.size, np.uint8)
+        for one in known:
+            above += (values < one).view(np.uint8)
+        return np.subtract(known.size, above, dtype=np.uint32)
     if known.dtype.kind == "i" and known[0] >= 0 and is_dense(int(known[-1]), values.size):
         counts = np.cumsum(np.bincount(known + 1), dtype=np.uint32)
         return counts.take(values + 1, mode="clip")
@@ -98,7 +102,7 @@ def partition(keys: Array) -> tuple[Array, Array, Array]:
 
 
 def descending_order(scores: Array) -> tuple[Array, Array | None]:
-    """Sort floats, highest first: (order, whether each differs from the next, or None if all do)."""
+    """Sort floats, highest first: (order, whether each differs from the next or None if all do)."""
     keys = np.subtract(0.0, scores).view(np.int64)  # Unlike negation, this leaves no -0.0.
     flips = keys >> 63
     flips |= np.int64(-(2**63))
