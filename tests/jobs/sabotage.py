@@ -1,18 +1,21 @@
-"""Runs a job, and spoils it at one of the steps that change its store.
+"""Runs a job again and again, and spoils each run at the next step that changes its store.
 
-    python sabotage.py kill|full HOME DATE STEP...
+    python sabotage.py kill|full HOME DATE
 
-Each step's run is a process of its own, in a copy of HOME named HOME-<step>, and its exit code is
-printed. `kill` is a real SIGKILL; `full` fails that step and each later one that needs space. A run
-that has fewer steps prints "unspoilt", and is the last.
+Each run is in a copy of HOME named HOME-<step>, and a line says how it ended. The last has too few
+steps, and prints "unspoilt". `full` fails the step and each later one that needs space. `kill`
+halts the run's thread at the step, and one real SIGKILL then ends them all: a process for each
+would spend most of its time on imports.
 """
 
 import errno
+import itertools
 import os
+import queue
 import shutil
 import signal
 import sys
-from contextlib import redirect_stdout
+import threading
 
 from evalframe._cli.main import app
 
@@ -20,6 +23,7 @@ from evalframe._cli.main import app
 class Saboteur:
     def __init__(self, how):
         self.how, self.store, self.steps_left = how, None, 0
+        self.endings = queue.SimpleQueue()
 
     def is_step(self, event, args):
         if event not in ("open", "os.mkdir", "os.rename", "os.remove"):
@@ -37,21 +41,32 @@ class Saboteur:
         if self.is_step(event, args):
             self.steps_left -= 1
             if self.steps_left <= 0 and self.how == "kill":
-                os.kill(os.getpid(), signal.SIGKILL)
+                self.endings.put("halted")
+                threading.Event().wait()
             if self.steps_left <= 0:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
-def main(how, home, date, *steps):
+def main(how, home, date):
     sys.addaudithook(saboteur := Saboteur(how))
-    for step in steps:
+    sys.stdout = sys.stderr
+
+    def run(job):
+        code = "crashed"
+        try:
+            code = app(["run", job, "--date", date], standalone_mode=False)
+        finally:
+            saboteur.endings.put("unspoilt" if saboteur.steps_left > 0 and not code else code)
+
+    for step in itertools.count(1):
         copy = shutil.copytree(home, f"{home}-{step}")
-        saboteur.store, saboteur.steps_left = f"{copy}/store", int(step)
-        with redirect_stdout(sys.stderr):
-            code = app(["run", f"{copy}/job.toml", "--date", date], standalone_mode=False)
-        print("unspoilt" if saboteur.steps_left > 0 else code)
+        saboteur.store, saboteur.steps_left = f"{copy}/store", step
+        threading.Thread(target=run, args=[f"{copy}/job.toml"]).start()
+        print(saboteur.endings.get(), file=sys.__stdout__, flush=True)
         if saboteur.steps_left > 0:
-            return
+            break
+    if how == "kill":
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":

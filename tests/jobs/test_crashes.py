@@ -47,22 +47,21 @@ def assert_mended(world, new):
     assert [path.name for path in world.store.glob(".*")] in ([], [".evalframe.lock"])
 
 
-def sabotage(how, world, *steps):
+def sabotage(how, world):
     script = Path(__file__).with_name("sabotage.py")
-    args = map(str, (sys.executable, script, how, world.home, day(2), *steps))
+    args = map(str, (sys.executable, script, how, world.home, day(2)))
     return subprocess.run(list(args), capture_output=True, text=True, timeout=120)
 
 
 def test_a_run_that_is_killed_at_each_step(world, states):
-    steps = 0
-    while (done := sabotage("kill", world, steps + 1)).returncode == -signal.SIGKILL:
-        steps += 1
-    assert done.stdout == "unspoilt\n"
-    assert_whole_and_mendable(world, steps, *states)
+    done = sabotage("kill", world)
+    *endings, last = done.stdout.split()
+    assert (set(endings), last, done.returncode) == ({"halted"}, "unspoilt", -signal.SIGKILL)
+    assert_whole_and_mendable(world, len(endings), *states)
 
 
 def test_a_disk_that_fills_at_each_step(world, states):
-    done = sabotage("full", world, *range(1, 100))
+    done = sabotage("full", world)
     *codes, last = done.stdout.split()
     assert (set(codes), last) == ({"1"}, "unspoilt")
     assert done.stderr.count("No space left on device") == len(codes)
