@@ -85,3 +85,10 @@ def test_a_model_keeps_its_colour_and_has_a_second_cue():
         for model, colour in zip(scale["domain"], scale["range"], strict=True):
             assert looks.setdefault(model, colour) == colour
     assert len(set(looks.values())) == 3
+
+
+def test_each_class_has_its_own_chance_line():
+    classes = {name: f"p_{name}" for name in ("billing", "bug", "account", "other")}
+    chart = evalframe.evaluate(DATA / "tickets.parquet", class_score=classes).charts()["pr"]
+    shares = pl.read_parquet(DATA / "tickets.parquet")["y_true"].value_counts(normalize=True)
+    assert dict(chart.layer[0].data.rows()) == pytest.approx(dict(shares.rows()))

@@ -26,7 +26,7 @@ def test_a_search_joins_the_page_and_says_if_its_rows_differ(result, tmp_path, w
     rows = scored(200, y_score=1).with_columns(g=pl.int_range(pl.len()) % 2)
     evalframe.slices(rows, where=where).write(tmp_path)
     page = evalframe.report(tmp_path, out=tmp_path / "page.html").read_text(encoding="utf-8")
-    assert "The search found no segment that is clearly worse" in page
+    assert "No segment is clearly worse than the rest on log_loss." in page
     assert ("read other rows than the evaluation" in page) == bool(where)
 
 

@@ -1,3 +1,5 @@
+from html import unescape
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 import evalframe
 from evalframe._report.wording import apart, number, percent
 from report.samples import DATA, conclusions, fraud, scored
+from search.tables import WEAK_PAIR, table
 
 
 def race(rows, **options):
@@ -78,6 +81,57 @@ def test_small_noisy_segments_are_not_suspects():
     rows = scored(20_000, y_score=1).with_columns(shop=pl.int_range(pl.len()) % 400)
     told = conclusions(evalframe.evaluate(rows, by="shop", metrics="roc_auc", curves=0))
     assert told[-1].startswith("No segment stands out from the noise on roc_auc.")
+
+
+def test_another_weak_model_is_told_with_its_own_values():
+    rows = pl.read_parquet(DATA / "fraud.parquet").filter(model="rules")
+    inside = rows.filter(region="LATAM", device="android")
+    there, whole = (roc_auc_score(some["y_true"], some["y_score"]) for some in (inside, rows))
+    assert f"rules ({there:.3f} against {whole:.3f})" in conclusions(fraud())[-1]
+
+
+def test_an_empty_search_says_what_it_tried_and_against_what():
+    rows = scored(old=1, new=1).with_columns(site=pl.int_range(pl.len()) % 4)
+    (only,) = conclusions(evalframe.slices(rows, score=["old", "new"], baseline="old"))
+    assert only.startswith(
+        "No segment is clearly worse than old on log_loss. The search tried 4 segments of site, "
+        "for new. That does not show that there is none"
+    )
+
+
+def test_a_search_that_tried_nothing_clears_nothing():
+    rows = scored(40, y_score=1).with_columns(site=pl.int_range(pl.len()) % 4)
+    with pytest.warns(evalframe.EvalframeWarning):
+        (only,) = conclusions(evalframe.slices(rows, column="site"))
+    assert only.startswith("There is no segment to try.")
+
+
+def test_a_searchs_cautions_reach_the_reader_and_a_poor_model_hides_no_other():
+    options = {"id": "id", "baseline": "champion", "column": ["region", "device", "amount"]}
+    with pytest.warns(evalframe.EvalframeWarning):
+        told = conclusions(evalframe.slices(DATA / "fraud.parquet", **options))
+    assert told[1].startswith("challenger does worse than champion where region is LATAM and")
+    assert told[-1].startswith("'rules' is worse than 'champion' over all the rows.")
+
+
+@pytest.mark.filterwarnings("ignore:Only .* of the rows are positives")
+@pytest.mark.parametrize("metric", ["log_loss", "roc_auc"])
+def test_a_search_by_another_metric_does_not_silence_a_lead(tmp_path, metric):
+    rows = table(0, 100_000, weak=WEAK_PAIR, rate=-5.5)
+    evalframe.evaluate(rows, by="region,device", metrics="roc_auc", curves=0).write(tmp_path)
+    evalframe.slices(rows, column=["region", "device"], metrics=metric, out=tmp_path)
+    page = unescape(evalframe.report(tmp_path, out=tmp_path / "a.html").read_text(encoding="utf-8"))
+    where = "where <bdi>region is r1 and device is d2"
+    assert (f"does worse {where}" in page) == (metric == "roc_auc")
+    assert (f"looks weak {where}" in page) == (metric == "log_loss")
+    assert ("of the rows are positives" in page) == (metric == "log_loss")
+
+
+def test_a_comma_in_a_columns_name_makes_no_second_column():
+    rows = table(0, 3000, "regression", pl.col("region") == "r1").rename({"region": "a,b"})
+    assert conclusions(evalframe.slices(rows, column="a,b"))[0].startswith(
+        "y_pred does worse where a,b is r1."
+    )
 
 
 def test_the_hardest_class_is_told():

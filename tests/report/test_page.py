@@ -43,6 +43,11 @@ def test_binary(show, width):
     assert_drawn(page, width)
 
 
+def test_a_phone_keeps_a_models_name_on_one_line(show):
+    heights = show(fraud(), PHONE).locator(".scorecard thead bdi").all()
+    assert len({name.bounding_box()["height"] for name in heights}) == 1
+
+
 def test_the_slider_moves_the_counts(show):
     page = show(fraud())
     page.get_by_label("Model").first.select_option("champion")

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import evalframe
-from search.tables import table
+from search.tables import WEAK_PAIR, table
 
 FRAUD = Path(__file__).parents[2] / "data" / "fraud.parquet"
 REGION = pl.col("region") == "r1"
@@ -52,9 +52,57 @@ def test_the_printed_where_survives_a_shell(cli, saved, rows, value):
 def test_finding_nothing_is_success_and_an_empty_table(cli, saved, tmp_path):
     path = saved(table(0, 2000))
     done = cli("slices", path, "--out", tmp_path / "out")
-    assert "No segment is clearly worse than the rest." in done.stdout
+    assert "No segment is clearly worse than the rest on log_loss." in done.stdout
+    assert "That does not show that there is none" in done.stdout
     assert pl.read_parquet(tmp_path / "out" / "slices.parquet").is_empty()
     assert json.loads(cli("slices", path, "--format", "json").stdout) == []
+
+
+@pytest.mark.parametrize("rarer", ["positives", "negatives"])
+def test_a_rare_class_warns_that_log_loss_misses_what_auc_finds(cli, saved, rarer):
+    rows = table(0, 100_000, weak=WEAK_PAIR, rate=-5.5, rivals=True)
+    percent = 100 * rows["y_true"].mean()
+    if rarer == "negatives":
+        rows = rows.with_columns(-pl.col("y_true", "y_score", "rival") + 1)
+    search = ("slices", saved(rows), "--column", "region,device")
+    done = cli(*search)
+    assert "No segment is clearly worse" in done.stdout
+    assert f"Only {percent:.2g}% of the rows are {rarer}" in done.stderr
+    assert "-m roc_auc" in done.stderr
+    done = cli(*search, "-m", "roc_auc")
+    assert "1. y_score does worse where region is r1 and device is d2." in done.stdout
+    assert "Only" not in done.stderr
+    paired = cli(*search, "--score", "y_score", "--score", "rival", "--baseline", "rival")
+    assert "Only" not in paired.stderr
+
+
+@pytest.mark.parametrize("ids", [[], ["--id", "id", "--id", "repeat"]])
+def test_repeated_examples_point_to_cluster(cli, saved, rows, ids):
+    once = rows.with_row_index("id").with_columns(repeat=0)
+    hint = "Rows share values of 'id'"
+    assert hint not in cli("slices", saved(once), *ids).stderr
+    long = pl.concat(once.with_columns(model=pl.lit(name)) for name in "abc")
+    assert hint not in cli("slices", saved(long), *ids).stderr
+    path = saved(pl.concat(once.with_columns(repeat=repeat) for repeat in range(3)))
+    assert hint in cli("slices", path, *ids).stderr
+    assert hint not in cli("slices", path, *ids, "--cluster", "id").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("age", 10, "age is under 18"),
+        ("age", 20, "age is 18 to under 30.5"),
+        ("age", 40, "age is 30.5 or more"),
+        ("age", None, "age is missing"),
+        ("age, years", 10, "age, years is under 18"),
+    ],
+)
+def test_a_band_is_told_in_words(cli, saved, rows, name, value, words):
+    others = [age for age in (10, 20, 40, None) if age != value]
+    age = pl.when(REGION).then(value).otherwise(pl.Series(others * 1000)).alias(name)
+    path = saved(rows.select("y_true", "y_pred", age))
+    assert f"worse where {words}." in cli("slices", path, "--bin", f"{name}=18,30.5").stdout
 
 
 def test_too_few_rows_to_try_anything_is_said(cli, saved, rows):

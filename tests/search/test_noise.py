@@ -16,7 +16,8 @@ def alarms(make, runs=RUNS, **options):
 
 
 def test_log_loss_with_rare_positives():
-    assert alarms(lambda seed: table(seed, 5000, rate=-5.5)) <= 0.05 * RUNS
+    with pytest.warns(evalframe.EvalframeWarning, match="of the rows are positives"):
+        assert alarms(lambda seed: table(seed, 5000, rate=-5.5)) <= 0.05 * RUNS
 
 
 @pytest.mark.parametrize(("task", "metric"), [("binary", "ece@10"), ("multiclass", "f1_macro")])

@@ -2,12 +2,20 @@
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from evalframe._api.result import Result
 from evalframe._engines import open_engine
 from evalframe._inputs import open_source
 from evalframe._notices import progress
 from evalframe._options import parse
-from evalframe._search import Search, SearchOptions, check_search_options, search_source
+from evalframe._search import (
+    Search,
+    SearchOptions,
+    SearchSettings,
+    check_search_options,
+    search_source,
+)
 from evalframe._storage.files import AnyPath
 from evalframe._storage.folder import check_writable
 from evalframe._storage.runs import Run
@@ -45,7 +53,7 @@ def search(data: Any, *, out: AnyPath | None = None, **options: Any) -> tuple[Re
         found = search_source(source, checked, engine)
     tables = run.stamp(
         {"slices": found.findings},
-        settings=checked,
+        settings=SearchSettings(**asdict(checked), searched=found.scope),
         inputs=source.description,
         n_read=found.n_read,
         n_used=found.n_used,

@@ -74,35 +74,28 @@ def command(
 
 def _print_findings(found: "Search", baseline: str | None, out: str | None) -> None:
     from evalframe._cli.terminal import Terminal
+    from evalframe._report.wording import UNSEEN, description
 
-    terminal = Terminal()
-    columns = f" of {', '.join(found.columns)}" if found.columns else ""
+    terminal, scope = Terminal(), found.scope
+    columns = f" of {', '.join(scope.columns)}" if scope.columns else ""
     terminal.say(
-        f"Tried {found.tried:,} segments{columns} in {found.n_used:,} rows, by {found.metric}."
+        f"Tried {scope.segments:,} segments{columns} in {found.n_used:,} rows, by {scope.metric}."
     )
-    if found.findings.is_empty() and found.tried:
-        terminal.heading(f"No segment is clearly worse than {baseline or 'the rest'}.")
+    if found.findings.is_empty() and scope.segments:
+        other = baseline or "the rest"
+        terminal.heading(f"No segment is clearly worse than {other} on {scope.metric}.")
+        terminal.say(UNSEEN)
     for row in found.findings.iter_rows(named=True):
-        terminal.heading(f"{row['rank']}. {_claim(row, found.columns)}")
-        terminal.say(_evidence(row, found.metric))
+        than = "" if row["baseline"] is None else f" than {row['baseline']}"
+        target = "" if row["target"] is None else f" on {row['target']}"
+        terminal.heading(
+            f"{row['rank']}. {row['model']} does worse{than}{target} where {description(row)}."
+        )
+        terminal.say(_evidence(row, scope.metric))
         terminal.line(f"--where {_for_a_shell(row['predicate'])}")
     if out is not None:
         terminal.say("")
         terminal.line(f"The tables are in {out}")
-
-
-def _claim(row: "Row", searched: list[str]) -> str:
-    from evalframe._tables import SEGMENT_VALUES
-
-    names = row["segment_by"].split(",")
-    if set(names) <= set(searched):
-        values = ("missing" if row[key] is None else row[key] for key in SEGMENT_VALUES)
-        where = " and ".join(map("{} is {}".format, names, values))
-    else:
-        where = f"{row['segment_by']} is {row['segment']}"
-    than = "" if row["baseline"] is None else f" than {row['baseline']}"
-    target = "" if row["target"] is None else f" on {row['target']}"
-    return f"{row['model']} does worse{than}{target} where {where}."
 
 
 def _evidence(row: "Row", metric: str) -> str:

@@ -73,6 +73,8 @@ def _facts(subject: Subject) -> list[str]:
     facts = [_TASKS.get(subject.task or "", "")]
     if subject.models:
         facts.append(counted(len(subject.models), "model"))
+    elif subject.search:
+        facts.append(f"A search for weak segments by {subject.search['searched']['metric']}")
     if subject.history.height:
         grain, periods = (
             subject.history["grain"][0],

@@ -79,6 +79,13 @@ class Subject:
         return msgspec.json.decode(self.main_run.get("settings", "{}"), type=dict)
 
     @cached_property
+    def search(self) -> dict[str, Any]:
+        """The settings of `slices`, if it ran. Those under `searched` say what it tried."""
+        texts = self.runs.filter(command="slices")["settings"]
+        settings = msgspec.json.decode(texts[-1], type=dict) if len(texts) else {}
+        return settings if "searched" in settings else {}
+
+    @cached_property
     def history(self) -> pl.DataFrame:
         """The overall rows of each period, in the grain of the newest run."""
         rows = self.table("metrics").filter(IS_OVERALL, IS_POOLED, pl.col("grain") != "all")

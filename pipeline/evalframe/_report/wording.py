@@ -13,6 +13,10 @@ Row = dict[str, Any]
 MOST_DIGITS = 12
 NO_INTERVALS = "These values have no intervals; --bootstrap 1000 adds them."
 BAND = r"^\[(-inf|[-+\d.e]+), [^,/]+\)$"
+UNSEEN = (
+    "That does not show that there is none: a small or slight weakness can go unseen, and so can "
+    "one that only another metric shows."
+)
 DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "zero": "best at 0"}
 
 
@@ -87,13 +91,29 @@ def period_name(grain: str, period: date) -> str:
 
 
 def description(segment: Row, separator: str = " and ") -> str:
-    """`region is EU and age is in [18, 30)`."""
+    """`region is EU and age is under 18`."""
+    return separator.join(f"{column} is {_value(value)}" for column, value in terms(segment))
+
+
+def terms(segment: Row) -> list[tuple[str, str | None]]:
+    """Each column with its value, or all as one where a comma is part of a column's name."""
     columns = segment["segment_by"].split(",")
-    values = (NULL_LABEL if segment[each] is None else segment[each] for each in SEGMENT_VALUES)
-    return separator.join(
-        f"{column} is {'in ' * bool(re.match(BAND, value))}{value}"
-        for column, value in zip(columns, values, strict=False)
-    )
+    values = [segment[each] for each in SEGMENT_VALUES[: len(columns)]]
+    label = " / ".join(NULL_LABEL if value is None else value for value in values)
+    if len(values) == len(columns) and label == segment["segment"]:
+        return list(zip(columns, values, strict=True))
+    return [(segment["segment_by"], segment["segment"])]
+
+
+def _value(text: str | None) -> str:
+    if text is None:
+        return "missing"
+    if not re.fullmatch(r"\[(-inf|[-+\d.e]+), (inf|[-+\d.e]+)\)", text):
+        return text
+    low, high = text[1:-1].split(", ")
+    if low == "-inf":
+        return "not missing" if high == "inf" else f"under {high}"
+    return f"{low} or more" if high == "inf" else f"{low} to under {high}"
 
 
 def places(segments: Sequence[Row], most: int = 3) -> Html:

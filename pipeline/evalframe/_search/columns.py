@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -22,6 +22,8 @@ DEFAULT_BANDS = "q4"
 MOST_VALUES = 1000
 MOST_GROUPINGS = 2000
 _NEARLY_ALL = 0.98
+# With fewer values than this, a column is a category and its rows are not one customer's.
+_FEWEST_CLUSTERS = 100
 _OUTPUT_NAME = re.compile(r"y_(true|pred|score(_.*)?)", re.IGNORECASE)
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|idx)|^index|^unnamed: \d+|^)$|[a-z](Id|ID)$")
 
@@ -53,7 +55,7 @@ def choose_columns(
     else:
         contents = _readable(source, wanted, engine)
         passed["cannot be read as plain values"] = [n for n in wanted if n not in contents]
-    repeats = _rows_an_example(source, roles, engine) if contents and not named else 1
+    repeats = _rows_an_example(source, roles, engine) if not named or roles.ids[1:] else 1
 
     columns = []
     for name in names:
@@ -75,6 +77,11 @@ def choose_columns(
         )
     if notes:
         warn(f"Not searched: {notes}. --column names the columns to search.")
+    if options.cluster is None:
+        unsearched = {n: contents[n] for some in passed.values() for n in some if n in contents}
+        if len(roles.ids) > 1:
+            unsearched |= _readable(source, roles.ids, engine)
+        _warn_of_clusters(unsearched, repeats)
     _check_groupings(len(columns), options.depth)
     return columns
 
@@ -123,6 +130,22 @@ def _unfit(name: str, own: Contents, repeats: int, min_rows: int) -> str | None:
     if names_rows:
         return "identifiers or free text"
     return f"over {MOST_VALUES:,} values" if own.distinct > MOST_VALUES else "only rare values"
+
+
+def _warn_of_clusters(contents: Mapping[str, Contents], repeats: int) -> None:
+    """Repeated folds or a customer's rows count the same evidence many times over."""
+    shared = [
+        name
+        for name, own in contents.items()
+        if not own.dtype.is_temporal()
+        and own.distinct >= _FEWEST_CLUSTERS
+        and own.share_with_at_most(repeats) < 0.5
+    ]
+    if shared:
+        warn(
+            f"Rows share values of {listing(shared)}. If such rows are alike, as a customer's or "
+            "those of repeated folds are, name the column with --cluster, or noise may be listed."
+        )
 
 
 def _check_values(name: str, own: Contents) -> None:

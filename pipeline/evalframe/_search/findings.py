@@ -9,7 +9,7 @@ import polars as pl
 from evalframe._errors import listing
 from evalframe._inference.distributions import t_quantile
 from evalframe._metrics.totals import SCORE, WEIGHT, spread, totals_in
-from evalframe._notices import warn
+from evalframe._search.cautions import Cautions
 from evalframe._search.judge import Judge
 from evalframe._search.options import SearchOptions
 from evalframe._search.peeling import Peeled
@@ -61,14 +61,15 @@ def describe(
         }
 
 
-def ranked(findings: Sequence[Finding]) -> pl.DataFrame:
+def ranked(findings: Sequence[Finding], cautions: Cautions) -> pl.DataFrame:
     in_order = sorted(findings, key=lambda one: (one["p_adjusted"], -one["statistic"]))
     rows = [finding | {"rank": rank} for rank, finding in enumerate(in_order, start=1)]
     if narrow := [f"{row['segment_by']} = {row['segment']}" for row in rows if row["is_narrow"]]:
-        warn(
+        cautions.add(
             f"The scores are narrower in {listing(dict.fromkeys(narrow), most=3)} than in the "
-            "rest. That alone lowers a ranking metric, even a perfect model's, as in any band of "
-            "a predictive feature. Check with -m log_loss, or against a --baseline."
+            "rest.",
+            "That alone lowers a ranking metric, even a perfect model's, as in any band of "
+            "a predictive feature. Check with -m log_loss, or against a --baseline.",
         )
     return pl.DataFrame(rows, schema=TABLES["slices"].schema)
 

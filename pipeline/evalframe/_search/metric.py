@@ -7,7 +7,7 @@ from evalframe._evaluation.dataset import Dataset
 from evalframe._evaluation.estimates import Subject, subjects_of
 from evalframe._metrics.selection import Choice, parse_metric
 from evalframe._metrics.totals import Largest, totals_in
-from evalframe._notices import warn
+from evalframe._search.cautions import Cautions
 from evalframe._search.options import SearchOptions
 
 _REMEDIES = {
@@ -17,7 +17,7 @@ _REMEDIES = {
 }
 
 
-def subject_of(dataset: Dataset, options: SearchOptions) -> Subject:
+def subject_of(dataset: Dataset, options: SearchOptions, cautions: Cautions) -> Subject:
     choice = dataset.choices[0] if options.metrics else _default(dataset)
     if choice.better is None:
         raise InputError(
@@ -25,9 +25,9 @@ def subject_of(dataset: Dataset, options: SearchOptions) -> Subject:
             "weak by it. Choose a metric with a direction; `evalframe metrics` shows them."
         )
     if any(isinstance(used, Largest) for used in totals_in([choice.formula.value])):
-        warn(
-            f"{choice.label} rests on a single row, which is seldom evidence about a segment. "
-            "A mean, such as mse, finds far more."
+        cautions.add(
+            f"{choice.label} rests on a single row, which is seldom evidence about a segment.",
+            "A mean, such as mse, finds far more.",
         )
     subject = next(one for one in subjects_of(replace(dataset, choices=[choice])) if one.choices)
     # Several outputs are searched one by one; their mean would repeat the findings.
@@ -52,6 +52,6 @@ def unfit_reason(dataset: Dataset, choice: Choice, lanes: list[int]) -> str | No
     return None
 
 
-def undefined(choice: Choice, model: str, reason: str) -> str:
+def undefined(choice: Choice, model: str, reason: str) -> tuple[str, str]:
     remedy = _REMEDIES.get(reason, "Choose another metric with -m.")
-    return f"{model!r} cannot be searched, since {choice.label} is undefined ({reason}). {remedy}"
+    return f"{model!r} cannot be searched, since {choice.label} is undefined ({reason}).", remedy

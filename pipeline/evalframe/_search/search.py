@@ -12,8 +12,9 @@ from evalframe._evaluation.limits import check_output
 from evalframe._evaluation.roles import resolve_roles
 from evalframe._inputs import TableSource
 from evalframe._metrics.formula import STATUSES
-from evalframe._notices import progress, warn
+from evalframe._notices import progress
 from evalframe._search.candidates import Candidates, crossings_of, find_candidates
+from evalframe._search.cautions import Caution, Cautions, check_prevalence
 from evalframe._search.columns import choose_columns
 from evalframe._search.evidence import p_value
 from evalframe._search.findings import Finding, describe, ranked
@@ -29,13 +30,26 @@ from evalframe._totals.arrays import Array
 
 
 @dataclass(frozen=True)
+class Scope:
+    """What was searched. Stored, since an empty table of findings says none of it."""
+
+    metric: str
+    models: list[str]
+    columns: list[str]
+    segments: int
+    """Counted once for each model and target."""
+    cautions: list[Caution]
+
+
+class SearchSettings(SearchOptions, frozen=True, kw_only=True):
+    searched: Scope
+
+
+@dataclass(frozen=True)
 class Search:
     findings: pl.DataFrame
     """The `slices` table, but for `run_id`."""
-    metric: str
-    columns: list[str]
-    tried: int
-    """Segments, counted once for each model and target."""
+    scope: Scope
     n_read: int
     n_used: int
     exclusions: Mapping[str, int]
@@ -56,31 +70,38 @@ class _Model:
 def search_source(source: TableSource, options: SearchOptions, engine: Engine) -> Search:
     roles = resolve_roles(source.columns, options.for_evaluation(bin=()))
     space = load_space(source, choose_columns(source, roles, options, engine), options, engine)
-    subject = subject_of(space.dataset, options)
+    cautions = Cautions()
+    subject = subject_of(space.dataset, options, cautions)
     # Undefined values travel as NaN, and every test reads that as no evidence.
     with np.errstate(all="ignore"):
-        models = _models(space, subject, options)
+        models = _models(space, subject, options, cautions)
         tried = sum((len(model.candidates) - 1) * model.targets.size for model in models)
-        if not tried:
-            warn(
-                f"There is no segment to try: none has --min-rows {options.min_rows} rows and "
-                "leaves others to compare with."
+        if tried:
+            first = models[0]
+            check_prevalence(first.gauge, first.candidates[:1], space.dataset.has_scores, cautions)
+        else:
+            cautions.add(
+                "There is no segment to try.",
+                f"None has --min-rows {options.min_rows} rows and leaves others to compare with.",
             )
-        findings = [one for model in models for one in _findings(space, model, tried, options)]
+        found = [one for own in models for one in _findings(space, own, tried, options, cautions)]
     space.batches.release()
     profile = space.dataset.profile
-    return Search(
-        ranked(findings),
+    findings = ranked(found, cautions)
+    scope = Scope(
         subject.choices[0].label,
+        [space.dataset.models[model.lane] for model in models],
         [feature.name for feature in space.features],
         tried,
-        profile.counts["n_read"],
-        profile.counts["used"],
-        profile.exclusions,
+        cautions.given,
     )
+    counts = profile.counts
+    return Search(findings, scope, counts["n_read"], counts["used"], profile.exclusions)
 
 
-def _models(space: Space, subject: Subject, options: SearchOptions) -> list[_Model]:
+def _models(
+    space: Space, subject: Subject, options: SearchOptions, cautions: Cautions
+) -> list[_Model]:
     """Those that the metric is defined for."""
     dataset, (choice,) = space.dataset, subject.choices
     crossings = crossings_of(space.features, options.depth, len(space.lanes))
@@ -108,13 +129,15 @@ def _models(space: Space, subject: Subject, options: SearchOptions) -> list[_Mod
         else:
             models.append(model)
     if not models:
-        raise InputError(refusals[0])
+        raise InputError(" ".join(refusals[0]))
     for refusal in refusals:
-        warn(refusal)
+        cautions.add(*refusal)
     return models
 
 
-def _findings(space: Space, model: _Model, tried: int, options: SearchOptions) -> Iterator[Finding]:
+def _findings(
+    space: Space, model: _Model, tried: int, options: SearchOptions, cautions: Cautions
+) -> Iterator[Finding]:
     if len(model.candidates) == 1:
         return
     gauge, name, n = model.gauge, space.dataset.models[model.lane], int(model.candidates.n[0])
@@ -125,7 +148,7 @@ def _findings(space: Space, model: _Model, tried: int, options: SearchOptions) -
         whole = model.whole[:, target]
         yardstick = Yardstick.of(gauge, whole, [some[:, target] for some in decoys])
         judge = Judge(gauge, target, whole, n, yardstick, (1 - options.confidence) / tried)
-        _warn_if_behind(judge, name, options)
+        _warn_if_behind(judge, name, options, cautions)
         pool, reading = _shortlist(judge, model.candidates, readings[:, target])
         if gauge.is_clustered and len(pool) > 1:
             # Only a bootstrap tells how many clusters a segment's rows amount to.
@@ -135,9 +158,10 @@ def _findings(space: Space, model: _Model, tried: int, options: SearchOptions) -
         if peeled := peel(judge, pool, reading):
             yield from describe(space, model.lane, judge, peeled, tried, options)
             if peeled.has_more:
-                warn(
+                cautions.add(
                     f"{name!r} may have more weak segments than those listed, since a search "
-                    f"stops at {MOST_FINDINGS}. Leave those out with --where to see the next."
+                    f"stops at {MOST_FINDINGS}.",
+                    "Leave those out with --where to see the next.",
                 )
 
 
@@ -149,9 +173,9 @@ def _shortlist(
     return candidates[is_kept], reading[np.repeat(is_kept, judge.gauge.copies)]
 
 
-def _warn_if_behind(judge: Judge, model: str, options: SearchOptions) -> None:
+def _warn_if_behind(judge: Judge, model: str, options: SearchOptions, cautions: Cautions) -> None:
     if judge.is_paired and p_value(judge.screen(judge.whole), judge.whole.units[0]) < judge.level:
-        warn(
-            f"{model!r} is worse than {options.baseline!r} over all the rows, so a large segment "
-            "may be listed for that alone."
+        cautions.add(
+            f"{model!r} is worse than {options.baseline!r} over all the rows.",
+            "A large segment may be listed for that alone.",
         )

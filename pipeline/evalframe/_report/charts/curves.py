@@ -55,11 +55,12 @@ def _figures(subject: Subject, rows: pl.DataFrame, names: list[str]) -> list[Fig
         curves.precision_path(curve).with_columns(series=pl.lit(each))
         for each, curve in parts.items()
     )
-    prevalences = {round(curve["precision"][-1], 6) for curve in parts.values()}
-    chance = [
-        guide_line({"tpr": [0, 1], "precision": [level, level]}, "tpr", "precision")
-        for level in sorted(prevalences)
-    ]
+    levels = pl.concat(curve.select("series", "precision").tail(1) for curve in parts.values())
+    if is_shared := levels["precision"].round(6).n_unique() == 1:
+        level = levels["precision"][0]
+        chance = guide_line({"tpr": [0, 1], "precision": [level, level]}, "tpr", "precision")
+    else:
+        chance = data(levels).mark_rule(strokeWidth=1).encode(y="precision:Q", **palette.lines())
     diagonal = guide_line({"fpr": [0, 1], "tpr": [0, 1]}, "fpr", "tpr")
     return [
         Figure(
@@ -72,8 +73,10 @@ def _figures(subject: Subject, rows: pl.DataFrame, names: list[str]) -> list[Fig
         Figure(
             "pr",
             "Precision and recall",
-            _chart(pr, marks, chance, palette, TPR, PRECISION),
-            "A level grey line is chance: the share of positives.",
+            _chart(pr, marks, [chance], palette, TPR, PRECISION),
+            "The level grey line is chance: the share of positives."
+            if is_shared
+            else "Each curve's thin level line is its chance: its share of positives.",
         ),
     ]
 

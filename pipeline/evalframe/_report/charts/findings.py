@@ -4,16 +4,13 @@ import polars as pl
 
 from evalframe._report.charts.points import interval_chart, numbered, zero_line
 from evalframe._report.charts.section import Figure, Section, showing
-from evalframe._report.findings import findings_of
+from evalframe._report.findings import findings_of, what_was_tried
 from evalframe._report.markup import Html, html, join
 from evalframe._report.subject import MOST_MODELS, Subject
 from evalframe._report.wording import Row, apart, code, counted, description, name, p_value
 
 MOST_FINDINGS = 20
-_HARDER = (
-    " Such a segment may be harder for any model, and a narrow range of scores alone lowers a "
-    "ranking metric such as roc_auc."
-)
+_HARDER = " Such a segment may be harder for any model."
 
 
 def section(subject: Subject) -> Section:
@@ -40,11 +37,11 @@ def section(subject: Subject) -> Section:
         "Weak segments",
         f"Where a model is really worse than {other}, allowing for every segment that was tried, "
         "with the strongest evidence first." + _HARDER * (findings[0]["baseline"] is None),
-        {"": [Figure("slices", "", chart)]},
+        {"": [Figure("slices", "", chart, what_was_tried(subject))]},
         omitted=[showing(shown.height, found.height, "findings")],
         appendix=html(
             '<div class="scroll" tabindex="0"><table class="findings"><thead><tr><th>Rank</th>'
-            "<th>Model</th><th>{}</th><th>Against {}</th><th>Evidence</th>"
+            "<th>Segment</th><th>{}</th><th>Against {}</th><th>Evidence</th>"
             "<th>Select with --where</th></tr></thead><tbody>{}</tbody></table></div>",
             findings[0]["label"],
             other,
@@ -56,6 +53,7 @@ def section(subject: Subject) -> Section:
 def _line(row: Row) -> Html:
     evidence = html("{}<small>{}</small>", p_value(row["p_adjusted"]), counted(row["n"], "row"))
     values = apart(row["value"], row["rest_value"])
-    model = html("{}<small>{}</small>", name(row["model"]), row["target"] or "")
-    cells = (row["rank"], model, *values, evidence, code(row["predicate"]))
+    model = row["model"] + (f", for {row['target']}" if row["target"] else "")
+    segment = html("{}<small>{}</small>", name(description(row)), name(model))
+    cells = (row["rank"], segment, *values, evidence, code(row["predicate"]))
     return html("<tr>{}</tr>", join(html("<td>{}</td>", cell) for cell in cells))

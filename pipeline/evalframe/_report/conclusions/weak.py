@@ -1,15 +1,16 @@
 """Weak segments: the findings of a search, or else leads from the segments that were evaluated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 
 import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
-from evalframe._report.findings import findings_of, was_searched
+from evalframe._report.findings import findings_of, what_was_tried
 from evalframe._report.markup import Html, html
 from evalframe._report.subject import HAS_VALUE, IS_OVERALL, IS_POOLED, Subject
 from evalframe._report.wording import (
+    UNSEEN,
     Row,
     apart,
     bracketed_interval,
@@ -20,19 +21,23 @@ from evalframe._report.wording import (
     p_value,
     places,
     series,
+    terms,
 )
 
 MOST_FINDINGS_TOLD = 3
+MOST_CAUTIONS_TOLD = 5
 SEARCH = code("evalframe slices")
 
 
 def findings(subject: Subject) -> Iterator[Conclusion]:
     found = findings_of(subject)
-    if found.is_empty() and was_searched(subject):
+    scope = subject.search.get("searched", {})
+    if found.is_empty() and scope.get("segments"):
+        other = name(baseline) if (baseline := subject.search["baseline"]) else "the rest"
         yield Conclusion(
-            "good",
-            Html("The search found no segment that is clearly worse than the rest."),
-            Html("A small or slight weakness can still go unseen."),
+            "plain",
+            html("No segment is clearly worse than {} on {}.", other, scope["metric"]),
+            html("{} {}", what_was_tried(subject), UNSEEN),
         )
     if _searched_other_rows(subject):
         yield Conclusion(
@@ -41,22 +46,29 @@ def findings(subject: Subject) -> Iterator[Conclusion]:
             Html("The foot of the page names the inputs and filter of each."),
         )
     # Models tend to be weak in the same places, and each place is told once.
-    by_place = found.partition_by("predicate", "target")
+    # Every model's clearest comes before any model's second, or a poor one would fill the list.
+    in_turn = found.sort(pl.col("rank").rank().over("model"), "rank")
+    by_place = in_turn.partition_by("predicate", "target")
     for rows in by_place[:MOST_FINDINGS_TOLD]:
-        yield _finding(rows.row(0, named=True), rows["model"][1:].to_list())
+        yield _finding(*rows.to_dicts())
     if more := len(by_place[MOST_FINDINGS_TOLD:]):
         yield Conclusion(
             "caution", html("The search found {}.", counted(more, "more weak segment"))
         )
+    cautions = scope.get("cautions", [])
+    for caution in cautions[:MOST_CAUTIONS_TOLD]:
+        yield Conclusion("caution", html("{}", caution["claim"]), caution["advice"])
+    if more := len(cautions[MOST_CAUTIONS_TOLD:]):
+        yield Conclusion("caution", html("The search gave {}.", counted(more, "more warning")))
 
 
 def _searched_other_rows(subject: Subject) -> bool:
     """Two commands can share a folder without sharing an input."""
     where = pl.col("settings").str.json_path_match("$.where")
-    return was_searched(subject) and subject.runs.select("inputs", where).n_unique() > 1
+    return bool(subject.search) and subject.runs.select("inputs", where).n_unique() > 1
 
 
-def _finding(row: Row, other_models: list[str]) -> Conclusion:
+def _finding(row: Row, *others: Row) -> Conclusion:
     model, where = name(row["model"]), name(description(row))
     if row["baseline"] is None:
         claim, rest = html("{} does worse where {}.", model, where), "in the rest"
@@ -68,16 +80,23 @@ def _finding(row: Row, other_models: list[str]) -> Conclusion:
         "Its {} is {} in those {}, against {} {} (adjusted {}).{}",
         *(row["measure"], value, counted(row["n"], "row"), rest_value, rest),
         p_value(row["p_adjusted"]),
-        html(" The same holds for {}.", series([name(other) for other in other_models]))
-        if other_models
-        else "",
+        _likewise(others, "rest_value"),
     )
     return Conclusion("bad", claim, evidence)
 
 
+def _likewise(rows: Sequence[Row], other: str) -> Html:
+    """With each model's own values, since a slight weakness must not pass for a grave one."""
+    models = [
+        html("{} ({} against {})", name(row["model"]), *apart(row["value"], row[other]))
+        for row in rows
+    ]
+    return html(" Also weak there: {}.", series(models)) if models else Html()
+
+
 def suspect_segments(subject: Subject) -> Iterator[Conclusion]:
     """Sorting by value finds small, noisy segments, so intervals are widened for their number."""
-    if was_searched(subject) or not subject.measures or not subject.standing["better"][0]:
+    if not subject.measures or not subject.standing["better"][0]:
         return
     measure = subject.measures[0]
     rows = subject.rows("metrics", ~IS_OVERALL, IS_POOLED, HAS_VALUE, pl.col("measure") == measure)
@@ -89,6 +108,10 @@ def suspect_segments(subject: Subject) -> Iterator[Conclusion]:
     widening = quantile(tail / rows.height) / quantile(tail)
     suspects = rows.with_columns(gap=_gap_in_intervals(rows["better"][0]))
     suspects = suspects.filter(pl.col("gap") > widening).sort("gap", descending=True)
+    if subject.search:
+        suspects = _beyond_the_search(subject, suspects)
+        if suspects.is_empty():
+            return
     if suspects.is_empty():
         yield Conclusion(
             "plain",
@@ -99,7 +122,6 @@ def suspect_segments(subject: Subject) -> Iterator[Conclusion]:
     worst = suspects.row(0, named=True)
     value, overall = apart(worst["value"], worst["whole"])
     same = pl.col("segment_by") == worst["segment_by"], pl.col("segment") == worst["segment"]
-    models = [name(model) for model in suspects.filter(same)["model"][1:]]
     others = suspects.unique(["segment_by", "segment"], keep="first", maintain_order=True)[1:]
     yield Conclusion(
         "caution",
@@ -107,11 +129,30 @@ def suspect_segments(subject: Subject) -> Iterator[Conclusion]:
         html(
             "Its {} is {}{} in those {}, against {} overall.{}{} {} tests such leads.",
             *(measure, value, bracketed_interval(worst), counted(worst["n"], "row"), overall),
-            html(" The same holds for {}.", series(models)) if models else "",
+            _likewise(suspects.filter(same)[1:].to_dicts(), "whole"),
             html(" There are also signs {}.", places(others.to_dicts())) if others.height else "",
-            SEARCH,
+            code(f"evalframe slices -m {worst['label']}") if subject.search else SEARCH,
         ),
     )
+
+
+def _beyond_the_search(subject: Subject, suspects: pl.DataFrame) -> pl.DataFrame:
+    """A search by another metric, of other columns or against a baseline settles no lead."""
+    scope = subject.search["searched"]
+    if subject.search["baseline"]:
+        return suspects
+    found = [set(terms(row)) for row in findings_of(subject).iter_rows(named=True)]
+
+    def is_open(row: Row) -> bool:
+        own = set(terms(row))
+        was_tried = (
+            row["label"] == scope["metric"]
+            and len(own) <= subject.search["depth"]
+            and all(column in scope["columns"] for column, _ in own)
+        )
+        return not was_tried and not any(own <= other or other <= own for other in found)
+
+    return suspects.filter(pl.Series(map(is_open, suspects.to_dicts()), dtype=pl.Boolean))
 
 
 def _gap_in_intervals(better: str) -> pl.Expr:

@@ -1,0 +1,47 @@
+"""What a reader must know to take a search's findings, or their absence, the right way."""
+
+from dataclasses import dataclass, field, replace
+
+from evalframe._metrics.selection import parse_metric
+from evalframe._notices import warn
+from evalframe._search.candidates import Candidates
+from evalframe._search.gauge import Gauge
+
+RARE = 0.03
+"""Near this share, log loss starts to miss a pair in 100,000 rows whose scores are random."""
+_SWAYED_BY_PREVALENCE = ("log_loss", "brier", "accuracy")
+
+
+@dataclass(frozen=True)
+class Caution:
+    claim: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class Cautions:
+    """Warned of now, and kept for whoever gets only the report."""
+
+    given: list[Caution] = field(default_factory=list)
+
+    def add(self, claim: str, advice: str) -> None:
+        if (caution := Caution(claim, advice)) not in self.given:
+            self.given.append(caution)
+            warn(f"{claim} {advice}")
+
+
+def check_prevalence(gauge: Gauge, whole: Candidates, has_scores: bool, cautions: Cautions) -> None:
+    """A baseline has the same positives as the model, so their number cancels out."""
+    choice = gauge.choice
+    if gauge.copies > 1 or choice.task != "binary" or choice.name not in _SWAYED_BY_PREVALENCE:
+        return
+    counting = replace(gauge.subject, choices=[parse_metric("prevalence", "binary")])
+    share = replace(gauge, subject=counting).of_candidates(whole).value.item()
+    rarer, share = ("positives", share) if share < 0.5 else ("negatives", 1 - share)
+    if 0 < share < RARE:
+        cautions.add(
+            f"Only {100 * share:.2g}% of the rows are {rarer}, so a search by {choice.label} can "
+            "miss even a segment where the model is guessing.",
+            f"It mostly counts a segment's {rarer}. Search with "
+            f"-m {'roc_auc' if has_scores else 'balanced_accuracy'} too.",
+        )
