@@ -103,6 +103,19 @@ def test_three_examples_that_agree_prove_nothing():
         assert found["ci_low"] < 0 < found["ci_high"] == 1
 
 
+@pytest.mark.parametrize(("metric", "span"), [("roc_auc", 1), ("gini", 2)])
+def test_two_perfect_rankings_are_not_proved_equal(metric, span):
+    data = pl.DataFrame({"y_true": [1] * 3 + [0] * 20, "a": range(23, 0, -1)})
+    found = row(compare(data.with_columns(b="y_true"), metrics=metric))
+    unseen = span * stats.binomtest(0, 3).proportion_ci(method="wilson").high
+    assert (found["difference"], found["p_value"], found["verdict"]) == (0, 1, "unclear")
+    assert ends(found) == pytest.approx((-unseen, unseen))
+
+
+def test_models_that_rank_alike_have_delongs_interval():
+    assert ends(row(compare(two_models().with_columns(b=pl.col("a") / 2)))) == (0, 0)
+
+
 def test_models_are_compared_on_the_rows_that_both_scored():
     data = two_models()
     is_absent = pl.when(model="a").then(pl.col("id") < 40).otherwise(pl.col("id") >= 280)

@@ -59,7 +59,11 @@ def difference_ends(rows: pl.DataFrame, alpha: float, quantile: Floats) -> tuple
         np.abs(difference) * np.where(size < 1.5, quantile, unseen),
         (span + np.abs(difference)) * unseen,
     )
-    is_delong_tie = (source == Source.CLOSED_FORM) & (difference == 0)
+    # Models that rank alike are equal, but two perfect ones have only had no chance to differ.
+    is_inside = rows.select(pl.col("value").is_between("_low", "_high", "none").fill_null(False))
+    is_delong_tie = (
+        (source == Source.CLOSED_FORM) & (difference == 0) & is_inside["value"].to_numpy()
+    )
     reach = np.where((error == 0) & ~is_delong_tie, if_agreed, quantile * error)
     limit = np.nan_to_num(span, nan=np.inf)
     return np.maximum(difference - reach, -limit), np.minimum(difference + reach, limit)
