@@ -70,6 +70,17 @@ def test_perfect_folds_are_not_certain_though_their_scores_differ_in_level():
     assert summary["ci_low"] < 0.95
 
 
+def test_folds_that_differ_only_by_rounding_are_not_certain():
+    data = pl.concat(
+        DATA.with_columns(f=f, y_true=pl.col("y_true") + f / 3, y_pred=pl.col("y_pred") + f / 3)
+        for f in range(0, 400, 100)
+    )
+    found = evaluate("regression", data, metrics="mae", fold="f")
+    assert found.metrics["value"][1:].n_unique() > 1
+    summary = row(found.fold_summary)
+    assert (summary["sd"], ends(summary)) == (0, ends(found.metrics.row(0, named=True)))
+
+
 def test_an_id_that_folds_repeat_counts_once_in_pooled_rows():
     data = two_models()
     options = {"score": ["a", "b"], "baseline": "a", "id": "id", "metrics": "roc_auc"}

@@ -6,6 +6,7 @@ from evalframe._inference.distributions import t_quantile
 from evalframe._tables import GROUP_COLUMNS, METRIC_COLUMNS, TABLES
 
 _KEY = [name for name in (*GROUP_COLUMNS, *METRIC_COLUMNS) if name != "fold"]
+_ROUNDING = 1e-12
 
 
 def summarise_folds(estimates: pl.DataFrame, k: int, confidence: float) -> pl.DataFrame:
@@ -13,10 +14,11 @@ def summarise_folds(estimates: pl.DataFrame, k: int, confidence: float) -> pl.Da
     is_train = pl.col("is_train")
     value, rows = pl.col("value").filter(~is_train), pl.col("n")
     folds = estimates.filter(pl.col("fold").is_not_null()) if k else estimates
+    varies = value.max() - value.min() > _ROUNDING * value.abs().max()
     summary = folds.group_by(_KEY, maintain_order=True).agg(
         pl.col("_low", "_high").first(),
         mean=value.mean(),
-        sd=pl.when(value.min() < value.max()).then(value.std()).when(value.count() > 1).then(0.0),
+        sd=pl.when(varies).then(value.std()).when(value.count() > 1).then(0.0),
         min=value.min(),
         max=value.max(),
         train_mean=pl.col("value").filter(is_train).mean(),
