@@ -115,7 +115,7 @@ def test_any_column_name_will_do(name, dtype, index_only):
         ("time", "needs --time"),
         ("time --time day --stratify y", "no use for --stratify"),
         ("time --time holed", "'holed' is empty in 2 of 20 rows"),
-        ("time --time rare", "'rare'"),
+        ("time --time rare", "error: --time: the column 'rare' holds"),
         ("time --time user", "needs 6 different times, but the rows have only 4"),
         ("time --time day --gap 30d", "leaves the first fold nothing to train on"),
         ("time --time day --gap 99999y", "--gap"),

@@ -94,7 +94,11 @@ def _ordered(times: pl.Series, options: SplitOptions) -> pl.Series:
     if times.dtype.is_numeric() and options.date_format is None:
         return times.cast(pl.Int128 if times.dtype.is_integer() else pl.Float64)
     wants = {"time": Want(times.name, Kind.TIME)}
-    return convert_batch(times.to_frame(), wants, options)["time"].rename(times.name)
+    try:
+        return convert_batch(times.to_frame(), wants, options)["time"].rename(times.name)
+    except InputError as error:
+        # The frame is ours: the user may have given a file.
+        raise InputError(f"--time: {str(error).removeprefix('the Polars frame: ')}") from None
 
 
 def _warn_of_markers(table: pl.DataFrame) -> None:
