@@ -1,6 +1,7 @@
+import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, sem, t
 from sklearn.metrics import log_loss, roc_auc_score
 
 from jobs.world import ROWS, day, examples
@@ -79,6 +80,58 @@ def test_a_gate_computes_the_interval_that_it_needs(world, metric, bound):
     world.add(1, examples(1, {"old": 6.0, "new": 0.0}))
     world.job(baseline="old", gate=[{"name": "g", "metric": metric, "model": "new"} | bound])
     assert world.run(1).checks.select("model", "result").rows() == [("new", "fail")]
+
+
+@pytest.mark.parametrize(
+    ("metric", "plausible", "impossible"),
+    [
+        ("balanced_accuracy", 0.62, 0.99),
+        ("mcc", 0.25, 0.99),
+        ("fbeta@2", 0.28, 0.9),
+        ("partial_auc@0.1", 0.6, 0.99),
+        ("lift@0.05", 4, 19),
+    ],
+)
+def test_a_bootstrapped_gate_allows_for_the_hit_that_no_replicate_can_show(
+    world, metric, plausible, impossible
+):
+    """A true recall of 0.3 gives the plausible value, and misses all ten positives 2.8% of days."""
+    row = pl.int_range(pl.len())
+    table = examples(1, {"new": 0}, rows=100)
+    scores = pl.when(row >= 95).then(1.0).otherwise(row / 1000)
+    world.add(1, table.with_columns(y_true=(row < 10) * 1, y_score=scores))
+    bounds = {"far": impossible, "near": plausible}
+    world.job(gate=[{"name": name, "metric": metric, "min": at} for name, at in bounds.items()])
+    assert world.run(1).checks["result"].to_list() == ["fail", "inconclusive"]
+
+
+def test_a_signed_mean_and_a_drop_in_a_loss_allow_for_a_long_tail(world):
+    errors = np.random.default_rng(0).uniform(1, 2, ROWS)
+    table = examples(1, {"new": 0}).drop("model", "y_score")
+    world.add(1, table.with_columns(new=pl.col("y_true") + errors, old=pl.col("y_true") * 1.0))
+    gates = [
+        {"name": "bias", "metric": "bias", "model": "new", "max": 1},
+        {"name": "drop", "metric": "mae", "max_drop": 1},
+    ]
+    columns = {"prediction": ["new", "old"], "threshold": None, "metrics": "mae"}
+    world.job(task="regression", baseline="old", gate=gates, **columns)
+    quantile = t.isf(0.025, ROWS - 1)
+    reach = quantile * sem(errors) * (1 + 2 * quantile / np.sqrt(ROWS))
+    bias, drop = world.run(1).checks.select("ci_low", "ci_high").to_numpy() - errors.mean()
+    assert bias == pytest.approx([-reach, reach])
+    assert drop == pytest.approx([-reach, reach], rel=0.1)  # Its error is the bootstrap's.
+
+
+@pytest.mark.parametrize(("positives", "result"), [(5, "inconclusive"), (6, "fail")])
+def test_a_drop_on_too_few_positives_is_inconclusive_and_says_so(world, positives, result):
+    truth = pl.col("id") % 10**6 < positives
+    table = examples(1).with_columns(
+        y_true=truth * 1, y_score=(truth == (pl.col("model") == "old")) * 1.0
+    )
+    world.add(1, table)
+    world.job(baseline="old", gate=[DROP])
+    assert world.run(1).checks.select("value", "result").rows() == [(1.0, result)]
+    assert ("too few examples for a drop to be sure" in world.warnings) == (positives == 5)
 
 
 def test_gates_judge_the_period_that_gate_lag_names(world):
@@ -181,3 +234,8 @@ def test_a_regression_gate_judges_the_pooled_rows_of_folds(world):
 def test_fifty_segments_at_the_bound_rarely_wake_anyone_and_a_drop_does(name):
     assert failed_nights(SCENARIOS[name], nights=200) <= 0.05 * 200
     assert failed_nights(SCENARIOS[name], nights=20, planted=True) >= 16
+
+
+@pytest.mark.parametrize("name", ["balanced_accuracy 0.65", "bias -1, skewed"])
+def test_gates_whose_usual_intervals_fail_in_the_tail_are_as_quiet(name):
+    assert failed_nights(SCENARIOS[name], nights=20) <= 0.05 * 20

@@ -45,6 +45,15 @@ def flagging(random, truth, recall):
     return {"y_score": 1.0 * (random.uniform(size=truth.size) < np.where(truth, recall, 0.05))}
 
 
+def balancing(random, truth, balanced_accuracy):
+    return flagging(random, truth, 2 * balanced_accuracy - 0.95)
+
+
+def f2_scores(random, truth, f2):
+    """A segment has 10 positives and, on average, 4.5 false alarms."""
+    return flagging(random, truth, 44.5 * f2 / (50 - 10 * f2))
+
+
 def rivals(model, random, truth, value):
     return model(random, truth, value) | {"old": model(random, truth, 0.9)["y_score"]}
 
@@ -57,8 +66,22 @@ def median_errors(random, truth, median):
     return forecasts(random, truth, median / np.log(2))
 
 
+def shortfalls(random, truth, bias):
+    """Log-normal errors whose mean is the bias."""
+    errors = random.lognormal(-0.5, size=truth.size)
+    return {"y_true": 1.0 * truth, "y_pred": truth + bias * errors}
+
+
+def unlike_rivals(even_scale, random, truth, ratio):
+    """Normal errors that are so many times as bad as a baseline's log-normal ones."""
+    errors = random.normal(scale=ratio * even_scale)
+    old = shortfalls(random, truth, 1)
+    return old | {"y_pred": truth + errors, "old": old["y_pred"]}
+
+
 RIVALS = {"score": ("y_score", "old"), "baseline": "old"}
 REGRESSION = {"task": "regression", "threshold": ()}
+FORECASTERS = REGRESSION | {"prediction": ("y_pred", "old"), "baseline": "old"}
 SCENARIOS = {
     "roc_auc 0.80": Scenario({"metric": "roc_auc", "min": 0.8}, ranking, 0.8, 0.5),
     "roc_auc 0.95": Scenario({"metric": "roc_auc", "min": 0.95}, ranking, 0.95, 0.7),
@@ -67,6 +90,11 @@ SCENARIOS = {
     "median_ae 1": Scenario(
         {"metric": "median_ae", "max": 1}, median_errors, 1, 1.5, REGRESSION, 200
     ),
+    "bias -1, skewed": Scenario({"metric": "bias", "max": -1}, shortfalls, -1, -0.5, REGRESSION),
+    "balanced_accuracy 0.65": Scenario(
+        {"metric": "balanced_accuracy", "min": 0.65}, balancing, 0.65, 0.48, nights=200
+    ),
+    "fbeta 0.45": Scenario({"metric": "fbeta@2", "min": 0.45}, f2_scores, 0.45, 0.05, nights=200),
     "roc_auc 0.90, no drop": Scenario(
         {"metric": "roc_auc", "max_drop": 0},
         partial(rivals, ranking),
@@ -77,6 +105,12 @@ SCENARIOS = {
     "recall 0.90, no drop": Scenario(
         {"metric": "recall", "max_drop": 0}, partial(rivals, flagging), 0.9, 0.3, RIVALS, 200
     ),
+    **{
+        f"{metric}, no drop, skewed": Scenario(
+            {"metric": metric, "max_drop": 0}, partial(unlike_rivals, scale), 1, 2, FORECASTERS, 200
+        )
+        for metric, scale in (("mae", np.sqrt(np.pi / 2)), ("rmse", np.sqrt(np.e)))
+    },
 }
 
 

@@ -24,7 +24,7 @@ def judge(gate: Gate, job: Job, period: date, evaluation: Evaluation | None) -> 
     else:
         alpha = (1 - job.confidence) / rows.height
         if gate.max_drop is None:
-            rows = far_tail_interval(rows, alpha)
+            rows = far_tail_interval(_with_ceilings(rows), alpha)
         else:
             rows = _as_drops(far_tail_difference(rows, alpha), gate, job)
     checks = TABLES["checks"].conform(rows)
@@ -44,6 +44,12 @@ def _covered(gate: Gate, evaluation: Evaluation) -> pl.DataFrame:
         (pl.col("segment_by") == OVERALL) == (gate.segment_by == OVERALL),
         *(pl.col(column) == name for column, name in named.items() if name is not None),
     )
+
+
+def _with_ceilings(rows: pl.DataFrame) -> pl.DataFrame:
+    """The catalogue's bounds are constants, but that of a lift follows from its share."""
+    ceiling = pl.when(metric="lift").then(1 / pl.col("parameter"))
+    return rows.with_columns(_high=pl.coalesce("_high", ceiling))
 
 
 def _nothing(gate: Gate, job: Job, period: date, status: str) -> pl.DataFrame:

@@ -70,6 +70,7 @@ def _finding(check: Check, gate: Gate) -> str:
 def _evidence(check: Check, gate: Gate) -> str:
     low, high, rows = check["ci_low"], check["ci_high"], f"{check['n']:,} rows"
     if low is None or high is None:
-        return f"no interval; {rows}"
+        why = "" if gate.max_drop is None else "too few examples for a drop to be sure, so "
+        return f"{why}no interval; {rows}"
     doubt = ", which includes the bound" if low <= gate.bound <= high else ""
     return f"interval {low:.4g} to {high:.4g}{doubt}; {rows}"
