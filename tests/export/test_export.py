@@ -162,6 +162,14 @@ def test_a_password_is_never_printed(cli, postgres_server, folder_of, address, c
     assert "hunter2" not in done.stdout + done.stderr
 
 
+def test_nor_is_it_printed_when_the_address_is_in_the_wrong_place(cli, folder_of):
+    address, folder = "postgresql://me:s3cret@127.0.0.1:1/db", folder_of(metrics=[{"value": 1.0}])
+    for args in ([address, "--to", folder], [folder, address]):
+        done = cli("export", *args, code=2)
+        assert "--to" in done.stderr
+        assert "s3cret" not in done.stdout + done.stderr
+
+
 def test_the_command_says_what_it_loaded(cli, target, folder_of):
     done = cli("export", folder_of(metrics=[{}]), "--to", target.to)
     assert "metrics 1" in done.stdout

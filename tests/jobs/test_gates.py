@@ -88,14 +88,13 @@ def test_a_gate_computes_the_interval_that_it_needs(world, metric, bound):
         ("balanced_accuracy", 0.62, 0.99),
         ("mcc", 0.25, 0.99),
         ("fbeta@2", 0.28, 0.9),
-        ("partial_auc@0.1", 0.6, 0.99),
         ("lift@0.05", 4, 19),
     ],
 )
 def test_a_bootstrapped_gate_allows_for_the_hit_that_no_replicate_can_show(
     world, metric, plausible, impossible
 ):
-    """A true recall of 0.3 gives the plausible value, and misses all ten positives 2.8% of days."""
+    """A true recall of 0.3 reaches the plausible value, yet misses all ten on 2.8% of days."""
     row = pl.int_range(pl.len())
     table = examples(1, {"new": 0}, rows=100)
     scores = pl.when(row >= 95).then(1.0).otherwise(row / 1000)

@@ -17,8 +17,10 @@ def export(
     `to` is a `.duckdb` file or a `postgresql://` address, and `schema` defaults to the database's
     own default. It all happens in one transaction. Returns the number of rows in each table.
     """
+    # Checked first: with the arguments swapped, an error about the folder would print the address.
+    target = open_target(os.fspath(to), schema)
     folder = Path(folder).expanduser()
     with at_rest(folder):
         tables = read_folder(folder)
-        with open_target(os.fspath(to), schema) as database:
+        with target as database:
             return load(database, folder.resolve(), tables)
