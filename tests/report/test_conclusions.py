@@ -45,6 +45,17 @@ def test_beating_a_third_model_does_not_make_a_lead_clear():
     assert "are clearly better than the baseline, poor" in second
 
 
+def test_beating_the_runner_up_does_not_make_a_lead_over_the_third_clear():
+    rows = scored(old=1, other=0.97)
+    rows = rows.with_columns(new=pl.col("old") * 0.99 + pl.col("y_true") * 0.005)
+    aucs = [roc_auc_score(rows["y_true"], rows[model]) for model in ("new", "old", "other")]
+    assert aucs[0] > aucs[1] > aucs[2] > aucs[0] - 0.03
+    told = race(rows, baseline="old")[0]
+    assert told.startswith("new is ahead on roc_auc, but not clearly.")
+    assert "confirms the lead" in told
+    assert "Its lead over other is not clear." in told
+
+
 def test_without_intervals_nothing_is_clear():
     (only,) = race(scored(old=0, new=3), no_intervals=True)
     assert only.startswith("new is ahead on roc_auc, but not clearly.")
@@ -95,7 +106,7 @@ def test_an_empty_search_says_what_it_tried_and_against_what():
     (only,) = conclusions(evalframe.slices(rows, score=["old", "new"], baseline="old"))
     assert only.startswith(
         "No segment is clearly worse than old on log_loss. The search tried 4 segments of site, "
-        "for new. That does not show that there is none"
+        "for new. There may still be a weak segment"
     )
 
 

@@ -53,7 +53,7 @@ def test_finding_nothing_is_success_and_an_empty_table(cli, saved, tmp_path):
     path = saved(table(0, 2000))
     done = cli("slices", path, "--out", tmp_path / "out")
     assert "No segment is clearly worse than the rest on log_loss." in done.stdout
-    assert "That does not show that there is none" in done.stdout
+    assert "There may still be a weak segment" in done.stdout
     assert pl.read_parquet(tmp_path / "out" / "slices.parquet").is_empty()
     assert json.loads(cli("slices", path, "--format", "json").stdout) == []
 

@@ -14,8 +14,8 @@ MOST_DIGITS = 12
 NO_INTERVALS = "These values have no intervals; --bootstrap 1000 adds them."
 BAND = r"^\[(-inf|[-+\d.e]+), [^,/]+\)$"
 UNSEEN = (
-    "That does not show that there is none: a small or slight weakness can go unseen, and so can "
-    "one that only another metric shows."
+    "There may still be a weak segment: a small or slight one can go unseen, and so can one that "
+    "only another metric shows."
 )
 DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "zero": "best at 0"}
 

@@ -10,6 +10,7 @@ import polars.selectors as cs
 
 from evalframe._report.charts.style import (
     GREY,
+    IS_NARROW,
     Layer,
     Palette,
     data,
@@ -73,7 +74,10 @@ def row_axis() -> alt.Y:
 
 def value_axis(column: str, title: str) -> alt.X:
     scale = alt.Scale(zero=False, padding=10, nice=False)
-    return alt.X(f"{column}:Q", title=inert(title), scale=scale, axis=alt.Axis(tickCount=5))
+    # On a phone a long title has room only under the rows' labels.
+    anchor = alt.ExprRef(f"{IS_NARROW} && {len(title)} > {LETTERS} ? 'end' : 'middle'")
+    axis = alt.Axis(tickCount=5, titleAnchor=anchor)
+    return alt.X(f"{column}:Q", title=inert(title), scale=scale, axis=axis)
 
 
 def interval_chart(

@@ -31,6 +31,7 @@ _CONFIG = {
     "axis": {
         "labelColor": "#47525e",
         "labelFontSize": 12,
+        "labelSeparation": 6,
         "titleColor": INK,
         "titleFontSize": 12,
         "titleFontWeight": 500,

@@ -129,6 +129,9 @@ def _bound_layers(subject: Subject, bounds: pl.DataFrame, x: alt.X) -> list[alt.
     texts = [f"{row['gate']}: {limit(subject, row)}" for row in labels.iter_rows(named=True)]
     labels = labels.with_columns(text=pl.Series(texts))
     style: dict[str, Any] = {"align": "left", "x": 4, "dy": -8, "fontWeight": 600, "limit": 280}
+    if rows.filter(~is_fixed).height:
+        # A label gives the newest bound, so it belongs at that end of the line.
+        style |= {"align": "right", "x": alt.ExprRef("width - 20")}
     text = data(labels).encode(y="bound:Q", text="text:N")
     fixed = data(rows.filter(is_fixed).select("bound").unique(maintain_order=True))
     moving = data(rows.filter(~is_fixed)).mark_line(color=INK, strokeWidth=1.5, interpolate="step")

@@ -57,6 +57,13 @@ def _lone(subject: Subject, ranked: list[Row]) -> Conclusion:
 def _race(subject: Subject, ranked: list[Row]) -> Conclusion:
     first, second = ranked[:2]
     is_clear, why = _separation(subject, first, second)
+    # A near copy is easily beaten, while a model further down may be just as good.
+    unbeaten = [
+        name(other["model"])
+        for other in ranked[2:]
+        if is_clear and not any(_separation(subject, own, other)[0] for own in (first, second))
+    ]
+    is_clear = is_clear and not unbeaten
     if _is_level(first, second):
         is_clear, template = False, "{0} and {1} are level on {2}{3}."
     elif is_clear:
@@ -71,6 +78,7 @@ def _race(subject: Subject, ranked: list[Row]) -> Conclusion:
             ", the next best" * (len(ranked) > 2),
         ),
         why,
+        html("Its lead over {} is not clear.", series(unbeaten)) if unbeaten else "",
         f"They were judged on different rows: {first['n']:,} and {second['n']:,}."
         * (first["n"] != second["n"]),
         _record(subject, first, second),
