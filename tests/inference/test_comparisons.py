@@ -44,6 +44,23 @@ def test_a_mean_loss_has_the_error_of_the_paired_differences(exact):
     assert (found["method"], found["verdict"]) == ("paired_bootstrap", "better")
 
 
+def test_a_macro_average_has_the_degrees_of_freedom_of_its_rarest_classes():
+    sizes = np.array([200, 100, 4])
+    data = pl.DataFrame({"y_true": np.repeat(list("xyz"), sizes)}).with_row_index("id")
+    models = {
+        name: pl.when(pl.col("id") % every > 0).then("y_true").otherwise(pl.lit("x"))
+        for name, every in (("a", 2), ("b", 3))
+    }
+    options = {"prediction": ["a", "b"], "class_score": [], "baseline": "a", "bootstrap": 500}
+    found = evaluate("multiclass", data.with_columns(**models), metrics="recall_macro", **options)
+    found = row(found.comparisons)
+    satterthwaite = (1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1)).sum()
+    of_rows = 9 / (1 / sizes).sum() - 1
+    freedom = 1 / (1 / satterthwaite + 1 / of_rows + 1 / 499 + 1 / 511)
+    expected = stats.t.interval(0.95, freedom, found["difference"], found["std_error"])
+    assert ends(found) == pytest.approx(expected)
+
+
 def test_clusters_widen_a_comparison():
     data = two_models()
     found = row(compare(pl.concat([data] * 9), cluster="id"))

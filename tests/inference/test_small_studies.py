@@ -3,7 +3,15 @@
 import polars as pl
 import pytest
 
-from studies.simulated import Classifiers, Design, Regressors, alarms, coverage, intervals
+from studies.simulated import (
+    Classifiers,
+    Design,
+    ManyClasses,
+    Regressors,
+    alarms,
+    coverage,
+    intervals,
+)
 
 BINARY = ("roc_auc", "average_precision", "recall", "precision", "f1", "log_loss")
 SKEWED = Regressors((0.5,), skewed=True)
@@ -30,6 +38,11 @@ def test_bootstrap_intervals_hold_with_clusters():
     design = Design(600, "clustered")
     assert_between(0.9, 0.99, Classifiers((0.8,)), design, BINARY, 300, bootstrap=60)
     assert_between(0.9, 0.99, SKEWED, design, ("mae", "median_ae", "r2"), 300, bootstrap=60)
+
+
+def test_macro_averages_allow_for_a_class_of_three_rows():
+    population, asked = ManyClasses((0.6, 0.3, 0.07, 0.03)), ("precision_macro", "f1_macro")
+    assert_between(0.9, 0.99, population, Design(100), asked, 600, bootstrap=60)
 
 
 def test_a_calibrated_models_ece_is_not_proved_above_zero():

@@ -36,6 +36,11 @@ EQUAL = [
     (Regressors((0.5, 0.5), skewed=True), Design(100), 2),
     (UnlikeRegressors(()), Design(100), 2),
 ]
+ALONE = [
+    (population, Design(600, kind), 10)
+    for population in (Classifiers((0.8, 0.8)), Regressors((0.5, 0.5), skewed=True))
+    for kind in ("plain", "clustered", "uneven clusters")
+]
 UNEQUAL = [
     (Classifiers((0.8, 0.82)), "AUC 0.80 to 0.82"),
     (Classifiers((0.8, 0.9)), "AUC 0.80 to 0.90"),
@@ -44,9 +49,9 @@ UNEQUAL = [
 ]
 
 
-def compared(population, design, runs):
+def compared(population, design, runs, segments=SEGMENTS):
     metrics = ["mae"] if isinstance(population, UnlikeRegressors) else METRICS[population.role]
-    return alarms(population, design, metrics, runs, SEGMENTS, SEED, bootstrap=REPLICATES)
+    return alarms(population, design, metrics, runs, segments, SEED, bootstrap=REPLICATES)
 
 
 def by_metric(rows, share):
@@ -54,10 +59,10 @@ def by_metric(rows, share):
     return [f"{found[metric]:.1%}" if metric in found else "" for metric in COLUMNS]
 
 
-def false_verdicts(runs):
-    for population, design, effort in EQUAL:
+def false_verdicts(cases, runs, segments):
+    for population, design, effort in cases:
         count = max(int(runs * effort), 1)
-        rows = compared(population, design, count)
+        rows = compared(population, design, count, segments)
         raised = rows.group_by("metric", "run").agg((pl.col("verdict") != "unclear").any())
         yield [population, design, count, *by_metric(raised, pl.col("verdict").mean())]
 
@@ -65,16 +70,23 @@ def false_verdicts(runs):
 def power(runs):
     is_found = (pl.col("verdict") == "better").fill_null(False).mean()
     for population, gain in UNEQUAL:
-        rows = compared(population, Design(100), runs)
-        yield [gain, "overall, 8,400", *by_metric(rows.filter(segment_by="(all)"), is_found)]
-        rows = compared(population, Design(600), max(runs // 4, 1))
-        yield [gain, "a segment, 600", *by_metric(rows.filter(segment_by="part"), is_found)]
+        rows = compared(population, Design(100 * SEGMENTS), runs, 1)
+        yield [gain, "8,400, no `--by`", *by_metric(rows, is_found)]
+        rows = compared(population, Design(100), runs).filter(segment_by="(all)")
+        yield [gain, "8,400, beside 84 segments", *by_metric(rows, is_found)]
+        rows = compared(population, Design(600), max(runs // 20, 1))
+        yield [
+            gain,
+            "600, one of 84 segments",
+            *by_metric(rows.filter(segment_by="part"), is_found),
+        ]
 
 
 def main(runs=200):
     header = [f"`{metric}`" for metric in COLUMNS]
-    print_table(["Equal models", "Rows a segment", "Runs", *header], false_verdicts(runs))
-    print_table(["Gain", "Rows", *header], power(max(runs // 10, 1)))
+    for cases, rows, segments in ((EQUAL, "Rows a segment", SEGMENTS), (ALONE, "Rows", 1)):
+        print_table(["Equal models", rows, "Runs", *header], false_verdicts(cases, runs, segments))
+    print_table(["Gain", "Rows", *header], power(max(runs // 2, 1)))
 
 
 if __name__ == "__main__":

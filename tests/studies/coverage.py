@@ -5,7 +5,7 @@ A cell is the default interval's coverage, then that with --bootstrap, on the sa
 
 import sys
 
-from simulated import Classifiers, Design, Regressors, coverage, intervals, print_table
+from simulated import Classifiers, Design, ManyClasses, Regressors, coverage, intervals, print_table
 
 SEED, REPLICATES = 2025, 200
 BINARY = ("roc_auc", "average_precision", "recall", "precision", "f1", "log_loss")
@@ -14,12 +14,17 @@ OTHERS = (
     *("balanced_accuracy", "mcc", "break_even", "ks", "max_f1"),
     *("precision_at_recall@0.8", "recall_at_precision@0.5", "ece@10"),
 )
+MULTICLASS = (
+    *("accuracy", "log_loss", "balanced_accuracy", "precision_macro", "f1_macro"),
+    *("roc_auc_macro", "roc_auc_ovo"),
+)
 DESIGNS = [
     Design(100),
     Design(100, "weighted"),
     Design(600),
     Design(600, "weighted"),
     Design(600, "clustered"),
+    Design(600, "uneven clusters"),
 ]
 CLASSIFIERS = [Classifiers((0.8,)), Classifiers((0.95,))]
 REGRESSORS = [Regressors((0.5,)), Regressors((0.5,), skewed=True)]
@@ -29,7 +34,7 @@ def cells(population, design, metrics, segments):
     def measured(**options):
         return coverage(intervals(population, design, metrics, segments, SEED, **options))
 
-    default = {} if design.kind == "clustered" or metrics is OTHERS else measured()
+    default = {} if design.is_clustered or metrics is OTHERS else measured()
     both = default, measured(bootstrap=REPLICATES)
     names = [metric.partition("@")[0] for metric in metrics]
     return [" / ".join(f"{100 * own[name]:.1f}" for own in both if name in own) for name in names]
@@ -40,6 +45,7 @@ def main(segments=1500):
         (CLASSIFIERS, [*DESIGNS, Design(600, "downsampled")], BINARY, segments),
         (REGRESSORS, DESIGNS, REGRESSION, segments),
         (CLASSIFIERS, [Design(100), Design(600)], OTHERS, segments // 3),
+        ([ManyClasses((0.6, 0.3, 0.07, 0.03))], [Design(100), Design(600)], MULTICLASS, segments),
     ):
         rows = (
             [population, design, *cells(population, design, metrics, count)]

@@ -6,11 +6,13 @@ from itertools import chain
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit, ndtri, softmax
 
 import evalframe
 
+NAMES = "abcd"
 CLUSTER_ROWS = 10
+UNEVENNESS = 1.5
 CORRELATION = 0.3
 TRUTH_ROWS = 3_000_000
 ROWS_AT_ONCE = 600_000
@@ -18,7 +20,7 @@ ROWS_AT_ONCE = 600_000
 
 @dataclass(frozen=True)
 class Design:
-    """How a segment's rows are drawn: `plain`, `weighted`, `downsampled` or `clustered`."""
+    """How rows are drawn: `plain`, `weighted`, `downsampled`, `clustered` or `uneven clusters`."""
 
     rows: int
     kind: str = "plain"
@@ -27,17 +29,30 @@ class Design:
         return f"{self.rows:,}" + f", {self.kind}" * (self.kind != "plain")
 
     @property
+    def is_clustered(self):
+        return self.kind in ("clustered", "uneven clusters")
+
+    @property
     def options(self):
-        if self.kind == "clustered":
+        if self.is_clustered:
             return {"cluster": "cluster"}
         return {} if self.kind == "plain" else {"weight": "weight"}
+
+    def clusters(self, size):
+        """Each row's. Uneven ones are as many, and their sizes are a log-normal's quantiles."""
+        places, count = np.arange(size), self.rows // CLUSTER_ROWS
+        if self.kind != "uneven clusters":
+            return places // CLUSTER_ROWS
+        shares = softmax(UNEVENNESS * ndtri((np.arange(count) + 0.5) / count))
+        ends = np.arange(1, count + 1) + (np.cumsum(shares) * (self.rows - count)).round()
+        return places // self.rows * count + np.searchsorted(ends, places % self.rows, "right")
 
     def normal(self, random, size):
         """Standard normal values, correlated within a cluster."""
         own = random.normal(size=size)
-        if self.kind != "clustered":
+        if not self.is_clustered:
             return own
-        shared = random.normal(size=size // CLUSTER_ROWS).repeat(CLUSTER_ROWS)
+        shared = random.normal(size=size // CLUSTER_ROWS)[self.clusters(size)]
         return np.sqrt(CORRELATION) * shared + np.sqrt(1 - CORRELATION) * own
 
     def noises(self, random, size, count, agreement):
@@ -91,19 +106,37 @@ class Regressors:
         return columns
 
 
+@dataclass(frozen=True)
+class ManyClasses:
+    """One model's calibrated scores, in the columns `a`, `b` and so on."""
+
+    shares: tuple[float, ...]
+    gap: float = 1.6
+    role = "class_score"
+
+    def __str__(self):
+        return f"{len(self.shares)} classes"
+
+    def columns(self, random, size, design):
+        count = len(self.shares)
+        truth = random.choice(count, size, p=self.shares)
+        noises = np.column_stack(design.noises(random, size, count, 0))
+        margins = self.gap * (noises + self.gap * np.eye(count)[truth]) + np.log(self.shares)
+        scores = dict(zip(NAMES, softmax(margins, axis=1).T, strict=False))
+        return {"y_true": np.array(list(NAMES))[truth], **scores}
+
+
 def sample(population, design, segments, random):
     size = segments * design.rows
     columns = population.columns(random, size, design)
     if design.kind == "weighted":
         columns["weight"] = random.lognormal(sigma=0.75, size=size)
-    places = np.arange(size)
-    return pl.DataFrame(
-        columns | {"part": places // design.rows, "cluster": places // CLUSTER_ROWS}
-    )
+    places = {"part": np.arange(size) // design.rows, "cluster": design.clusters(size)}
+    return pl.DataFrame(columns | places)
 
 
 def evaluated(population, table, metrics, **options):
-    models = [name for name in "ab" if name in table.columns]
+    models = [name for name in NAMES if name in table.columns]
     if population.role == "score":
         options = {"threshold": 0.2} | options
     return evalframe.evaluate(
@@ -115,7 +148,7 @@ def evaluated(population, table, metrics, **options):
 def true_values(population, metrics, rows=TRUTH_ROWS):
     table = sample(population, Design(rows), 1, np.random.default_rng(1))
     found = evaluated(population, table, metrics, no_intervals=True).metrics
-    return found.select("model", "metric", truth="value")
+    return found.select("model", "metric", "target", truth="value")
 
 
 def intervals(population, design, metrics, segments, seed=0, truth_rows=TRUTH_ROWS, **options):
@@ -128,7 +161,8 @@ def intervals(population, design, metrics, segments, seed=0, truth_rows=TRUTH_RO
         found.append(result.metrics.filter(segment_by="part", status="ok"))
     truths = true_values(population, tuple(metrics), truth_rows)
     holds = pl.col("truth").is_between("ci_low", "ci_high")
-    return pl.concat(found).join(truths, on=["model", "metric"]).with_columns(holds=holds)
+    rows = pl.concat(found).join(truths, on=["model", "metric", "target"], nulls_equal=True)
+    return rows.with_columns(holds=holds)
 
 
 def coverage(rows):
@@ -143,6 +177,7 @@ def alarms(population, design, metrics, runs, segments, seed=0, **options):
     """Of `b` against `a`: the segments' rows of `comparisons`, each with its `run`.
 
     Each run is a day, since the segments of a period are what Holm's method adjusts together.
+    With one segment there is no `--by`, and so nothing to adjust for.
     """
     random = np.random.default_rng(seed)
     at_once = max(ROWS_AT_ONCE // (2 * design.rows * segments), 1)
@@ -152,7 +187,8 @@ def alarms(population, design, metrics, runs, segments, seed=0, **options):
         table = sample(population, design, count * segments, random).with_columns(
             day=(first + pl.col("part") // segments).cast(pl.Date), part=pl.col("part") % segments
         )
-        asked = {"by": "part", "time": "day", "period": "day", "baseline": "a", **design.options}
+        asked = {"time": "day", "period": "day", "baseline": "a", **design.options}
+        asked |= {"by": "part"} if segments > 1 else {}
         result = evaluated(population, table, metrics, no_intervals=True, **asked, **options)
         found.append(result.comparisons.filter(grain="day").with_columns(run="period"))
     return pl.concat(found)

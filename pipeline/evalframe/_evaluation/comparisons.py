@@ -136,7 +136,7 @@ def _compared(
             "_sum_error": np.sqrt(sums.variance) if sums else np.nan,
             "_source": source.astype(np.int8),
             "_size": np.minimum(*_sides(size)),
-            "_roughness": (source != Source.CLOSED_FORM) * _roughness(one.choice, resampling),
+            "_roughness": (source != Source.CLOSED_FORM) * _roughness(one, resampling),
         }
         parts.append((one, columns))
     return parts
@@ -146,10 +146,11 @@ def _sides(values: Array) -> tuple[Array, Array]:
     return values[::2], values[1::2]
 
 
-def _roughness(choice: Choice, resampling: Resampling) -> float:
+def _roughness(one: Estimate, resampling: Resampling) -> Array:
     """The error of a largest value rests on one gap, that to the next largest."""
-    is_extreme = any(isinstance(used, Largest) for used in totals_in([choice.formula.value]))
-    return resampling.roughness + is_extreme
+    is_extreme = any(isinstance(used, Largest) for used in totals_in([one.choice.formula.value]))
+    # Both models have the same truth, and so the same classes.
+    return one.roughness[::2] + resampling.roughness + is_extreme
 
 
 def _differences(one: Estimate, pairs: slice, own: Array, other: Array) -> Array:

@@ -27,6 +27,8 @@ from evalframe._totals.views import (
 
 Expressions = Mapping[str, pl.Expr]
 
+_MACRO_AVERAGES = ("_macro", "balanced_accuracy", "roc_auc_ovo")
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -52,6 +54,11 @@ class Estimate:
     def overrule(self, groups: Array | np.bool, status: str) -> None:
         for name, values in self.columns.items():
             values[groups] = STATUSES.index(status) if name == "status" else np.nan
+
+    @property
+    def roughness(self) -> Array:
+        """What the metric itself adds to one over the degrees of freedom."""
+        return np.nan_to_num(self.columns.get("roughness", np.zeros(1)))
 
     @property
     def cluster_size(self) -> Array:
@@ -99,6 +106,8 @@ def expressions_of(
 ) -> dict[str, pl.Expr]:
     formula = choice.formula
     wanted = {"value": formula.value, "status": formula.status.to_physical(), "size": _size(choice)}
+    if choice.across and choice.name.endswith(_MACRO_AVERAGES):
+        wanted["roughness"] = _roughness_of_macro_average()
     if formula.threshold is not None:
         wanted["threshold"] = formula.threshold
     if with_variance and formula.variance is not None:
@@ -207,6 +216,12 @@ def _size(choice: Choice) -> pl.Expr:
     each = effective_rows(IS_POSITIVE).fill_nan(None)
     overall = effective_rows(EVERY_ROW).fill_nan(None).max()
     return pl.min_horizontal(each.count().cast(pl.Float64) ** 2 / (1 / each).sum(), overall)
+
+
+def _roughness_of_macro_average() -> pl.Expr:
+    """One over Satterthwaite's degrees of freedom: the rarest classes make most of the error."""
+    each = effective_rows(IS_POSITIVE).fill_nan(None)
+    return (1 / each**2 / (each - 1).clip(1)).sum() / (1 / each).sum() ** 2
 
 
 def _bases(choice: Choice) -> dict[str, pl.Expr]:

@@ -136,7 +136,7 @@ class MetricsTable:
             "_size": size,
         }
         if self.replicates:
-            roughness = (source >= Source.BOOTSTRAP) * self._resampling.roughness
+            roughness = (source >= Source.BOOTSTRAP) * (self._resampling.roughness + one.roughness)
             columns |= {"_rows": own["size"], "_bias": bias, "_roughness": roughness}
         if self.replicates or not self.options.no_intervals:
             is_binomial = one.choice.formula.method == "binomial"
