@@ -12,6 +12,7 @@ from evalframe._evaluation import evaluate_source
 from evalframe._inputs import open_source
 from evalframe._metrics.selection import example_of, metrics_of
 from evalframe._options import Options, parse
+from evalframe._totals import carry, curves
 
 EXAMPLES = 1000
 WHOLE = Budget(batch_rows=10**6, workers=1, kept_bytes=10**9, result_bytes=10**9)
@@ -107,6 +108,40 @@ def test_other_options(options):
 def test_many_batches():
     rows, small = table("binary", "none"), Budget(100, 2, 10**5, 10**8)
     assert_same(tables(WHOLE, rows, by="region"), tables(small, rows, by="region"))
+
+
+def many_groups(task):
+    """Some groups have no usable row, the first and the last among them."""
+    rows = table(task, "heavy" if task == "binary" else "none")
+    is_empty = pl.col("amount").is_in([0, 1, 2, 20, 49])
+    return rows.with_columns(y_true=pl.when(~is_empty).then("y_true"))
+
+
+@pytest.mark.filterwarnings("ignore:.*were left out")
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_curves_of_many_groups_are_taken_in_rounds_that_fit(task, monkeypatch):
+    rows, entries = many_groups(task), []
+    options = {"by": ["amount", "region"], "weight": "weight", "curves": 5}
+    whole = tables(WHOLE, rows, **options)
+
+    def counted(*given):
+        context = carry.context_of(*given)
+        entries.append(context.carry.keys.size if context else 0)
+        return context
+
+    monkeypatch.setattr(curves, "context_of", counted)
+    monkeypatch.setattr(carry, "_ROUND_SHARE", 1 / 200)
+    assert_same(whole, tables(Budget(250, 2, 10**9, 10**7), rows, **options))
+    assert len(entries) > 2
+    assert max(entries) * 280 < 1.5 * 10**7 / 200
+
+
+def test_curves_that_are_too_many_to_resample_are_refused():
+    rows, small = table("binary", "none"), Budget(100, 2, 10**9, 50_000)
+    options = {"by": "amount", "metrics": "roc_auc", "curves": 0}
+    assert_same(tables(WHOLE, rows, **options), tables(small, rows, **options))
+    with pytest.raises(evalframe.InputError, match=r"too many groups.*--memory-limit"):
+        tables(small, rows, bootstrap=5, **options)
 
 
 def test_the_smallest_limit_gives_the_same_tables(tmp_path):

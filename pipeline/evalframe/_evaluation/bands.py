@@ -61,7 +61,8 @@ def quantile_edges(batches: Batches, key: str, bands: int, engine: Engine) -> Ed
     """The exact cuts nearest to equal weights, each as the shortest decimal that makes it."""
     numbers = batches.map(partial(_as_curve, key))
     count: int = numbers.reduce(_height, partial(sum, start=0))
-    rows = Rows(numbers, Layout.by_lane(np.array([count])), count, engine.batch_rows, 0)
+    layout = Layout.by_lane(np.array([count]))
+    rows = Rows(numbers, layout, count, engine.batch_rows, engine.result_bytes)
     sides = []
     for band in range(1, bands):
         for above in (Step.tp - Step.new_tp, Step.tp):

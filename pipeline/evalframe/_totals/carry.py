@@ -1,17 +1,26 @@
 """What a piece must know of the other pieces: its curves' totals before it, and in all."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from evalframe._errors import InputError
 from evalframe._source import Batches
 from evalframe._totals.arrays import Array, Running, changes, partition
-from evalframe._totals.layout import Layout
+from evalframe._totals.layout import Layout, Rows
 from evalframe._totals.ranges import Cuts
 from evalframe._totals.sums import COUNT, KEY, WEIGHT, Columns, arrays, sum_batch, weights_of
 from evalframe._totals.views import View
+
+# The most that an entry takes while a context is made: for itself, and for each of its measures.
+_ENTRY_BYTES, _MEASURE_BYTES = 80, 40
+_MOST_MEASURES = 5
+_ROUND_SHARE = 1 / 3
+"""Of the room for results, which the totals need too."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +31,6 @@ class Carry:
     """`piece * n_series + series`."""
     n_series: int
     ranges: Array
-    own: Columns
-    """By measure, the entry's own sums."""
 
     def entries(self, piece: int, series: Array) -> Array:
         return np.searchsorted(self.keys, piece * self.n_series + series.astype(np.int64))
@@ -68,10 +75,33 @@ class Context:
     leads_range: Array
 
 
-def context_of(pieces: Batches, cuts: Cuts, layout: Layout, view: View) -> Context:
-    sums = arrays(pieces.reduce(partial(_piece_sums, layout, view), pl.concat).sort(KEY))
+def rounds(rows: Rows, view: View, cuts: Cuts) -> Iterator[Layout]:
+    """Stretches of the groups whose contexts fit in memory: entries grow with the rows."""
+    layout = rows.layout
+    entries = np.minimum(layout.sizes * view.copies, cuts.most_pieces_a_series * view.targets)
+    room = _ROUND_SHARE * rows.result_bytes / _entry_bytes(_MOST_MEASURES)
+    edges = changes(np.cumsum(entries) // max(room, 1)).tolist()
+    for start, end in pairwise(edges):
+        some = layout.only(start, end) if edges[2:] else layout
+        if some.levels:
+            yield some
+
+
+def _entry_bytes(measures: int) -> int:
+    return _ENTRY_BYTES + _MEASURE_BYTES * measures
+
+
+def context_of(
+    pieces: Batches, cuts: Cuts, layout: Layout, view: View, room: float = np.inf
+) -> Context | None:
+    """None where no row is in a group. One larger than `room` bytes is refused."""
+    found = pieces.reduce(partial(_piece_sums, layout, view), partial(_joined, room))
+    if found.is_empty():
+        return None
+    sums = arrays(found.sort(KEY))
+    del found
     keys, n_series = sums.pop(KEY), layout.n_groups * view.targets
-    carry = Carry(keys, n_series, cuts.range_of_piece[keys // n_series], sums)
+    carry = Carry(keys, n_series, cuts.range_of_piece[keys // n_series])
     spans = carry.spans()
     before, within, whole = {}, {}, {}
     for measure, own in sums.items():
@@ -80,6 +110,16 @@ def context_of(pieces: Batches, cuts: Cuts, layout: Layout, view: View) -> Conte
         within[measure] = running.between(spans.range_start, spans.range_end)
         whole[measure] = running.between(spans.series_start, spans.series_end)
     return Context(carry, before, within, whole, spans.leads_range)
+
+
+def _joined(room: float, frames: list[pl.DataFrame]) -> pl.DataFrame:
+    joined = pl.concat(frames)
+    if joined.height * _entry_bytes(joined.width - 1) > room:
+        raise InputError(
+            "There are too many groups to resample or compare their curves within the memory "
+            "limit. Ask for fewer groups, or raise --memory-limit."
+        )
+    return joined
 
 
 def _piece_sums(layout: Layout, view: View, piece: pl.DataFrame) -> pl.DataFrame:

@@ -11,8 +11,8 @@ import polars as pl
 from evalframe._metrics.totals import CurveBest, CurveTotal
 from evalframe._source import Batches
 from evalframe._totals.arrays import SortedBins
-from evalframe._totals.carry import Context, context_of
-from evalframe._totals.layout import Layout, Rows
+from evalframe._totals.carry import Context, context_of, rounds
+from evalframe._totals.layout import NO_GROUP, Layout, Rows
 from evalframe._totals.ranges import Cuts, cut_into_pieces
 from evalframe._totals.sums import AT, KEY, RANK, combine, merge
 from evalframe._totals.sweep import Piece, Sweep
@@ -37,9 +37,11 @@ class Curves:
 
     @classmethod
     def of(cls, rows: Rows, view: View) -> Self:
-        """There must be a row in some group."""
+        """All at once, to be gone over again. There must be a row in some group."""
         pieces, cuts = cut_into_pieces(rows, view)
-        return cls(pieces, cuts, context_of(pieces, cuts, rows.layout, view), view.targets)
+        context = context_of(pieces, cuts, rows.layout, view, rows.result_bytes)
+        assert context is not None
+        return cls(pieces, cuts, context, view.targets)
 
     def observe(self, layout: Layout, observers: Sequence[Observer]) -> list[pl.DataFrame]:
         step = partial(_observe, self._opener, layout, self.targets, observers)
@@ -51,6 +53,29 @@ class Curves:
     @property
     def _opener(self) -> Callable[[pl.DataFrame], Piece]:
         return partial(_open, self.cuts, self.context)
+
+
+def observe_once(rows: Rows, view: View, observers: Sequence[Observer]) -> list[pl.DataFrame]:
+    """As `Curves.observe`, in as many rounds over the pieces as memory needs."""
+    pieces, cuts = cut_into_pieces(rows, view)
+
+    def seen_in(layout: Layout) -> list[pl.DataFrame]:
+        own = pieces if layout is rows.layout else pieces.map(partial(_rows_in, layout))
+        if (context := context_of(own, cuts, layout, view)) is None:
+            return [NOTHING] * len(observers)
+        return Curves(own, cuts, context, view.targets).observe(layout, observers)
+
+    seen = [seen_in(layout) for layout in rounds(rows, view, cuts)]
+    pieces.release()
+    return _merge(observers, seen) if seen[1:] else seen[0]
+
+
+def _rows_in(layout: Layout, piece: pl.DataFrame) -> pl.DataFrame:
+    """The rows that count in some group, and the first, which says what piece this is."""
+    wanted = np.arange(piece.height) == 0
+    for level in layout.levels:
+        wanted |= level.group_of_cell.take(piece[level.column].to_numpy()) != NO_GROUP
+    return piece.filter(wanted)
 
 
 def _open(cuts: Cuts, context: Context, rows: pl.DataFrame) -> Piece:

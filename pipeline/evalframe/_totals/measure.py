@@ -9,7 +9,7 @@ import polars as pl
 
 from evalframe._metrics.totals import Count, CurveSum, CurveTotal, Total
 from evalframe._totals.arrays import Array
-from evalframe._totals.curves import Curves, Observer, StepTotals
+from evalframe._totals.curves import Curves, Observer, StepTotals, observe_once
 from evalframe._totals.influence import Influence, SlopeSums
 from evalframe._totals.layout import Rows
 from evalframe._totals.points import CurvePoints
@@ -25,6 +25,7 @@ class Measured:
     totals: Columns
     """A place for every series."""
     curves: Curves | None = None
+    """Kept only for resampling."""
     points: pl.DataFrame | None = None
     influences: dict[str, Influence] = field(default_factory=dict)
 
@@ -57,11 +58,18 @@ def measure(
         yield measured
         return
 
-    curves = measured.curves = Curves.of(rows, view)
-    seen = dict(zip(observers, curves.observe(rows.layout, list(observers.values())), strict=True))
+    if resampled:
+        measured.curves = Curves.of(rows, view)
+        frames = measured.curves.observe(rows.layout, list(observers.values()))
+    else:
+        frames = observe_once(rows, view, list(observers.values()))
+    seen = dict(zip(observers, frames, strict=True))
     if on_curve.totals:
         measured.totals |= densely(arrays(seen["totals"]), on_curve.columns, size)
     measured.points = seen.get("points")
+    if (curves := measured.curves) is None:
+        yield measured
+        return
     for one in slopes:
         influence = Influence.of(one, seen[one.total.name], curves.context.carry)
         measured.influences[one.total.name] = influence

@@ -32,6 +32,12 @@ class Cuts:
     def range_of_piece(self) -> Array:
         return np.repeat(np.arange(self.shares.size), self.shares)
 
+    @property
+    def most_pieces_a_series(self) -> int:
+        """A lane has the ranges that start in it, and may begin inside one more."""
+        lanes = self.starts // (self.values.size + 1)
+        return 1 + int(np.bincount(lanes, self.shares[1:]).max(initial=0))
+
     def is_shared(self, piece: int) -> bool:
         return bool(self.shares[self.range_of_piece[piece]] > 1)
 
