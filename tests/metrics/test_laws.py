@@ -77,6 +77,14 @@ def test_the_scale_of_the_weights_changes_only_the_counts(task, factor):
     assert_same(scaled.with_columns(value=unscaled), metrics, (*RESULT, *INTERVAL))
 
 
+def test_a_segment_that_weighs_next_to_nothing_keeps_its_results(task):
+    rows, metrics = case(task)
+    factor = pl.when(g="s79").then(2.0**-100).otherwise(1.0)
+    light = results(task, rows.with_columns(pl.col("w") * factor))
+    own = (one.filter(~IS_WEIGHT, segment="s79") for one in (light, metrics))
+    assert_same(*own, (*RESULT, *INTERVAL))
+
+
 def test_a_segment_is_the_filtered_table(task):
     rows, metrics = case(task)
     for name in ("s9", "s79"):

@@ -64,6 +64,14 @@ def test_bins_and_places(keys):
     assert (bins.keys[::-1][index_in(bins.keys[::-1], keys)] == keys).all()
 
 
+@given(st.lists(st.just(0.0) | st.integers(-90, 40).map(lambda power: 10.0**power), min_size=1))
+def test_every_stretch_keeps_its_digits_whatever_the_others_weigh(weights):
+    starts, ends = np.triu_indices(len(weights) + 1)
+    wanted = [math.fsum(weights[start:end]) for start, end in zip(starts, ends, strict=True)]
+    found = Running(np.array(weights)).between(starts, ends)
+    np.testing.assert_allclose(found, wanted, rtol=1e-10)
+
+
 def test_a_light_stretch_after_a_heavy_one_keeps_its_digits():
     weights = np.array([1e12] * 1000 + [0.1] * 1000)
     (light,) = Running(weights).between(np.array([1000]), np.array([2000]))

@@ -9,6 +9,7 @@ import polars as pl
 
 Array = npt.NDArray[Any]
 _FEW_TO_COMPARE = 24
+_LIGHT = 2.0**-60
 
 
 def is_dense(span: int, count: int) -> bool:
@@ -49,19 +50,27 @@ def changes(*columns: Array) -> Array:
     return np.flatnonzero(flags)
 
 
-def exact_parts(values: Array) -> tuple[Array, Array]:
-    """A coarse part, whose sums have no rounding at all, and the tiny remainder."""
-    exponent = math.frexp(float(np.abs(values).sum()))[1]
-    shift = math.ldexp(1.5, min(exponent + 1, 1022))
-    coarse = (values + shift) - shift
+def exact_parts(values: Array, total: float) -> tuple[Array, Array]:
+    """A coarse part, whose sums up to `total` have no rounding at all, and the tiny remainder."""
+    shift = math.ldexp(1.5, min(math.frexp(total)[1] + 1, 1022))
+    coarse = values + shift
+    coarse -= shift
     return coarse, values - coarse
 
 
 class Running:
-    """Sums over stretches of an array, as exact as if each had been summed alone."""
+    """Sums over stretches of numbers of one sign, as exact as if each had been summed alone."""
 
     def __init__(self, values: Array) -> None:
-        parts = (values,) if values.dtype == bool else exact_parts(values)
+        parts: tuple[Array, ...] = (values,)
+        self._light: tuple[float, Array, Running] | None = None
+        if values.dtype != bool:
+            sizes = np.abs(values)
+            total = float(sizes.sum())
+            parts, floor = exact_parts(values, total), total * _LIGHT
+            # Even the remainders' sum drowns these, so they get sums of their own.
+            if floor < math.inf and (light := np.flatnonzero((sizes < floor) & (sizes > 0))).size:
+                self._light = floor, light, Running(values.take(light))
         self._prefixes: list[Array] = []
         for part in parts:
             prefix = np.zeros(part.size + 1, np.int32 if part.dtype == bool else np.float64)
@@ -70,7 +79,12 @@ class Running:
 
     def between(self, starts: Array, ends: Array) -> Array:
         first, *rest = (prefix.take(ends) - prefix.take(starts) for prefix in self._prefixes)
-        return sum(rest, first)
+        sums: Array = sum(rest, first)
+        if self._light:
+            floor, light, running = self._light
+            own = np.flatnonzero(np.abs(sums) < floor / 2)
+            sums[own] = running.between(*(np.searchsorted(light, at[own]) for at in (starts, ends)))
+        return sums
 
 
 def _sorted_with_places(keys: Array, bits: int) -> Array:

@@ -40,7 +40,7 @@ def combine(bins: Bins, columns: Mapping[str, Array]) -> Columns:
             combined |= _best(bins, name, columns)
         elif name == WEIGHT:
             # Operating points compare weights to twelve digits, which a long plain sum loses.
-            coarse, rest = exact_parts(values)
+            coarse, rest = exact_parts(values, values.sum())
             combined[name] = bins.sum(coarse) + bins.sum(rest)
         else:
             combined[name] = bins.sum(values)
