@@ -104,11 +104,16 @@ def parse(kind: type[S], given: Mapping[str, Any]) -> S:
 def _as_list(value: Any) -> list[Any]:
     if isinstance(value, Mapping):
         return [f"{key}={_joined(item)}" for key, item in value.items()]
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if _is_several(value) else [value]
+
+
+def _is_several(value: Any) -> bool:
+    """Also an array, a Series or an Index."""
+    return isinstance(value, list | tuple | range) or len(getattr(value, "shape", ())) == 1
 
 
 def _joined(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return ",".join(map(str, value)) if _is_several(value) else str(value)
 
 
 def _plain(value: Any) -> Any:

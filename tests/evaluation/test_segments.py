@@ -172,3 +172,9 @@ def test_min_rows_above_every_segment():
 def test_a_bad_request_is_explained(options, cause):
     with refuses(cause):
         evalframe.evaluate(scored(region="EU", x=1, z=1), **options)
+
+
+def test_options_take_arrays_as_lists():
+    edges = {"y_score": np.array([0.35, 0.8])}
+    found = sizes(scored(), by=pl.Series(["y_score"]), bin=edges)
+    assert found == {"[-inf, 0.35)": 2, "[0.35, 0.8)": 3, "[0.8, inf)": 1}

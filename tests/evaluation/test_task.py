@@ -101,6 +101,12 @@ def test_any_other_labels_are_asked_about(labels):
         evalframe.evaluate(labelled(*labels))
 
 
+@pytest.mark.parametrize("labels", [("1", "1.0"), ("True", "true"), ("FALSE", "false")])
+def test_two_spellings_of_a_label_are_not_two_classes(labels):
+    with refuses("one label in two spellings"):
+        evalframe.evaluate(scored(y_true=list(labels) * 3))
+
+
 def test_a_positive_label_that_is_not_there():
     with refuses("'Yes' is not a label. Choose from 'no', 'yes'"):
         evalframe.evaluate(labelled("yes", "no"), positive="Yes")

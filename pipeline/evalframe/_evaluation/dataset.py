@@ -65,7 +65,7 @@ def load_dataset(
     _check_pairing(roles, options)
     _warn_of_index_columns(source.columns, roles, options)
     progress("Reading the input")
-    preparation = Preparation.of(roles, options, list(source.columns))
+    preparation = Preparation.of(roles, options, source)
     prepared = source.load(engine, preparation.wants).spread(preparation).keep()
 
     progress("Checking the rows")

@@ -7,6 +7,8 @@ MOST_GROUPS = 2_000_000
 MOST_CLASSES = 25_000
 MOST_BANDS = 1_000
 MOST_OUTPUT_ROWS = 50_000_000
+MOST_WEIGHT = 1e50
+"""Formulas multiply up to four sums of weights, which must not overflow."""
 LOOKS_LIKE_AN_ID = 100_000
 """A column with more values than this, and fewer than two rows a model to each, names rows."""
 _BYTES_AN_OUTPUT_ROW = 250

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalframe._errors import InputError
+from evalframe._errors import InputError, listing
 from evalframe._evaluation.bands import Edges, band_numbers
 from evalframe._evaluation.conditions import Condition
+from evalframe._evaluation.limits import MOST_WEIGHT
 from evalframe._evaluation.roles import Roles
 from evalframe._options import Options
 from evalframe._resampling.hashing import fingerprint, mix
-from evalframe._source import Kind, Want
+from evalframe._source import Kind, Source, Want
 
 TEST, TRAIN, TUNE = 0, 1, 2
 """A row's `part`."""
@@ -34,9 +35,11 @@ class Preparation:
     tune_where: Condition | None
     wants: Mapping[str, Want]
     hashes_rows: bool
+    inputs: str
+    """Their names, for messages."""
 
     @classmethod
-    def of(cls, roles: Roles, options: Options, columns: list[str]) -> "Preparation":
+    def of(cls, roles: Roles, options: Options, source: Source) -> "Preparation":
         label = Kind.NUMBER if options.task == "regression" or roles.truths[1:] else Kind.VALUE
         wants: dict[str, Want] = {}
         for prefix, names, kind in (
@@ -67,8 +70,9 @@ class Preparation:
             for sql, flag in ((options.where, "--where"), (options.tune_where, "--tune-where"))
         ]
         for condition in filter(None, conditions):
-            wants |= condition.wants(columns)
-        return cls(roles, options.period, conditions[0], conditions[1], wants, hashes_rows)
+            wants |= condition.wants(list(source.columns))
+        inputs = listing(source.description, most=3)
+        return cls(roles, options.period, conditions[0], conditions[1], wants, hashes_rows, inputs)
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         n_read = batch.height
@@ -116,13 +120,18 @@ class Preparation:
             is_value = column.name.startswith(("truth", "output", "margin", "score", "weight"))
             if is_value and column.dtype.is_float() and column.is_infinite().any():
                 raise InputError(
-                    f"The column {self.wants[column.name].column!r} holds an infinite value. "
-                    "Mend it, or leave those rows out with --where."
+                    f"The column {self.wants[column.name].column!r} holds an infinite value in "
+                    f"{self.inputs}. Mend it, or leave those rows out with --where."
                 )
         if self.roles.weight and (batch["weight"] < 0).any():
             raise InputError(
-                f"The weights in {self.roles.weight!r} must be at least 0, but one is "
+                f"The weights in {self.roles.weight!r} must be at least 0, but {self.inputs} holds "
                 f"{batch['weight'].min()!r}. Mend it, or leave those rows out with --where."
+            )
+        if self.roles.weight and (batch["weight"] > MOST_WEIGHT).any():
+            raise InputError(
+                f"The weights in {self.roles.weight!r} can be at most {MOST_WEIGHT:g}, but "
+                f"{self.inputs} holds {batch['weight'].max()!r}. Divide them all by one number."
             )
         for key, flag in (("model", "--model"), ("cluster", "--cluster")):
             self._refuse_nulls(batch, key, flag)
@@ -133,8 +142,8 @@ class Preparation:
         if key in batch.columns and batch[key].has_nulls():
             column = self.wants[key].column
             raise InputError(
-                f"The {flag} column {column!r} has missing values. Fill them in, or leave those "
-                f"rows out: --where '\"{column}\" IS NOT NULL'."
+                f"The {flag} column {column!r} has missing values in {self.inputs}. Fill them in, "
+                f"or leave those rows out: --where '\"{column}\" IS NOT NULL'."
             )
 
     def _with_hashes(self, batch: pl.DataFrame) -> pl.DataFrame:

@@ -123,6 +123,11 @@ def _binary(
             "or regression and give --prediction."
         )
     plain = set(map(_plain, labels))
+    if len(plain) < len(labels):
+        raise InputError(
+            f"{roles.truths[0]!r} holds {listing(labels)}: one label in two spellings, not two "
+            "classes. Spell it one way."
+        )
     if positive is None and not any(plain <= convention for convention in _CONVENTIONS):
         raise InputError(
             f"Which label of {roles.truths[0]!r} is the positive one: {listing(labels)}? "
