@@ -4,6 +4,7 @@ Rows are ordered by lane, then by falling score, and a range is a stretch of tha
 never spans two ranges. One too large for a piece is a range of its own, dealt out to several.
 """
 
+import zlib
 from dataclasses import dataclass
 from functools import partial
 
@@ -72,7 +73,9 @@ def _places(cut_values: Array, lanes: Array, values: Array) -> Array:
 
 
 def _sample(view: View, share: float, batch: pl.DataFrame) -> pl.DataFrame:
-    random = np.random.default_rng(batch.height)
+    # Seeded by the length alone, batches that are each sorted would all show the same quantiles.
+    glimpse = batch["score"].to_numpy()[:: 1 + batch.height // 8].tobytes()
+    random = np.random.default_rng([batch.height, zlib.crc32(glimpse)])
     chosen = random.integers(max(batch.height, 1), size=int(batch.height * share + random.random()))
     lanes, values = _order_keys(view, batch[chosen])
     return pl.DataFrame({"lane": lanes, "value": values})
