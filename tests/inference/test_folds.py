@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
+from evalframe import EvalframeWarning, split
 from inference.samples import ends, evaluate, row, table, two_models
 
 DATA = table("regression", (120,)).with_columns(f=pl.col("id") % 4)
@@ -86,7 +87,8 @@ def test_an_id_that_folds_repeat_counts_once_in_pooled_rows():
     options = {"score": ["a", "b"], "baseline": "a", "id": "id", "metrics": "roc_auc"}
     once = evaluate("binary", data, **options)
     repeated = pl.concat(data.with_columns(r=r) for r in range(6))
-    found = evaluate("binary", repeated, fold="r", **options)
+    with pytest.warns(EvalframeWarning, match="'r' are not the folds of one k-fold split"):
+        found = evaluate("binary", repeated, fold="r", **options)
     for name in ("metrics", "comparisons"):
         expected = row(getattr(once, name), model="b")["std_error"]
         errors = getattr(found, name).filter(model="b")["std_error"]
@@ -101,3 +103,17 @@ def test_perfect_repeated_folds_are_compared_without_a_warning():
     options = {"score": ["a", "b"], "baseline": "a", "id": "id", "metrics": "roc_auc"}
     found = evaluate("binary", repeated, fold=["r", "f"], bootstrap=20, **options).comparisons
     assert set(found["verdict"]) == {"unclear", None}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "once for each 'repeat'"),
+        ({"fold": "fold"}, "once for each 'repeat'"),
+        ({"fold": ["fold", "repeat"], "id": "id"}, "fold_summary may be too narrow"),
+    ],
+)
+def test_repeats_that_would_narrow_an_interval_are_warned_of(options, message):
+    evaluate("regression", split(DATA, method="kfold"), metrics="mae", **options)
+    with pytest.warns(EvalframeWarning, match=message):
+        evaluate("regression", split(DATA, method="kfold", repeats=3), metrics="mae", **options)

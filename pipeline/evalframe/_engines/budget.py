@@ -11,7 +11,8 @@ from evalframe._notices import warn
 
 MB = 10**6
 SMALLEST_LIMIT = 64 * MB
-INTERPRETER_BYTES = 250 * MB
+# With room for the free pages that the allocators keep.
+INTERPRETER_BYTES = 300 * MB
 DEFAULT_SHARE = 0.5
 # Larger batches fall out of the processor's cache and get slower.
 MOST_BATCH_ROWS = 600_000

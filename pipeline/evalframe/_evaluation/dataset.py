@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._errors import InputError, listing
+from evalframe._evaluation import cautions
 from evalframe._evaluation.bands import Edges, band_labels, quantile_edges
 from evalframe._evaluation.encode import Encoding, for_tuning, usable
 from evalframe._evaluation.exclusions import NoRows, check_counts
@@ -27,9 +28,9 @@ from evalframe._evaluation.thresholds import (
     tuned_thresholds,
 )
 from evalframe._metrics.selection import Choice, select
-from evalframe._notices import progress, warn
+from evalframe._notices import progress
 from evalframe._options import Options
-from evalframe._source import Batches, Engine, Source, find_column
+from evalframe._source import Batches, Engine, Source
 from evalframe._totals.layout import Layout, Rows
 
 
@@ -63,7 +64,7 @@ def load_dataset(
 ) -> Dataset:
     roles = resolve_roles(source.columns, options)
     _check_pairing(roles, options)
-    _warn_of_index_columns(source.columns, roles, options)
+    cautions.warn_of_index_columns(source, roles, options, engine)
     progress("Reading the input")
     preparation = Preparation.of(roles, options, source)
     prepared = source.load(engine, preparation.wants).spread(preparation).keep()
@@ -81,13 +82,15 @@ def load_dataset(
     has_scores = bool(roles.scores or roles.class_scores)
     choices = select(options.metrics, problem.task, has_scores=has_scores)
     keys = _keys(profile, stacking.edges)
-    _warn_of_keys(keys, described, roles)
+    cautions.warn_of_keys(keys, described, roles)
     models = keys["model"].labels.to_list()
     check_model_names("--baseline", [options.baseline], models, may_be_absent=periods_only)
 
     stacked = prepared.spread(stacking)
     count = profile.counts["rows"] * len(roles.column_models)
     ids_recur = bool(roles.ids) and check_ids(stacked, roles, keys, -(-count // engine.batch_rows))
+    if roles.folds and not profile.counts["train"]:
+        cautions.warn_of_ratio(roles, keys, ids_recur)
     thresholds = _thresholds(stacked, roles, options, problem, profile, keys, engine, periods_only)
 
     progress("Finding the segments")
@@ -144,29 +147,6 @@ def _check_pairing(roles: Roles, options: Options) -> None:
             "--baseline compares models on the same examples, so a long table needs --id: "
             "the column that names an example."
         )
-
-
-def _warn_of_index_columns(columns: Sequence[str], roles: Roles, options: Options) -> None:
-    """`split` writes these, and ignoring them gives numbers that are too good."""
-    mentioned = " ".join([options.where or "", options.tune_where or "", *options.by]).casefold()
-    if find_column(columns, "role") and not roles.role and "role" not in mentioned:
-        warn("Every row is evaluated, whatever its 'role'. If some train, add --role role.")
-
-
-def _warn_of_keys(
-    keys: Mapping[str, Key], described: Mapping[str, tuple[str, str]], roles: Roles
-) -> None:
-    for name, key in keys.items():
-        if alike := key.lookalikes():
-            column = described[name][1]
-            warn(f"{column!r} holds {listing(alike)}, which look alike but are kept apart.")
-    repeats = [
-        key
-        for key, name in zip(roles.fold_keys, roles.folds, strict=True)
-        if len(keys[key]) > 1 and (name == "repeat" or key != roles.fold_keys[-1])
-    ]
-    if repeats and not (roles.ids or roles.cluster):
-        warn("If the folds repeat examples, add --id: without it pooled intervals are too narrow.")
 
 
 def _edges(prepared: Batches, roles: Roles, engine: Engine) -> dict[str, Edges]:

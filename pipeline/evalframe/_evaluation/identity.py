@@ -27,8 +27,8 @@ def check_ids(batches: Batches, roles: Roles, keys: Mapping[str, Key], parts: in
         raise InputError(
             f"--id {listing(roles.ids)} must be unique within a model, fold and period, but "
             f"{example} is repeated for the model {as_text(twice['model'])[0]!r}. Remove the "
-            "duplicates, add the column that tells them apart as a further --id (or as --fold or "
-            "--model), or use --cluster if rows may share it."
+            "duplicates, add the column that tells them apart as a further --id (or as --model, or "
+            "evaluate's --fold), or use --cluster if rows may share it."
         )
     if not roles.folds:
         return False
