@@ -131,8 +131,9 @@ def main(rows=16_000_000, repeats=REPEATS):
             )
         for warm_up in contenders(spark, files[:1]).values():
             warm_up()
-        print(f"AUC of {rows:,} rows of Parquet on {MASTER}, median of {repeats}")
-        race(spark, files, repeats)
+        # Spark's own evaluator takes minutes on all the rows.
+        print(f"AUC of {rows // 8:,} rows of Parquet on {MASTER}, median of {repeats}")
+        race(spark, files[: FILES // 8], repeats)
 
 
 if __name__ == "__main__":
