@@ -8,6 +8,7 @@ import pytest
 
 import evalframe
 from evalframe import EvalframeWarning
+from evalframe._totals import carry, curves
 from spark.support import assert_same, assert_same_tables, predictions, write_parts
 
 EVERYTHING = {
@@ -51,6 +52,27 @@ def test_every_table_and_warning_is_the_same(spark, batch_rows, tmp_path, task, 
     assert warned == expected_warnings
     assert found.comparisons["std_error"].is_not_null().any()
     assert not spark.sparkContext._jsc.getPersistentRDDs()
+
+
+def test_curves_that_are_taken_in_several_rounds(spark, batch_rows, monkeypatch):
+    table = predictions("binary").with_columns(repeat=pl.int_range(pl.len()) % 2)
+    options = OWN["binary"] | {"by": "region", "weight": "w", "curves": 5}
+    expected, expected_warnings = evaluated(table, **options)
+    rounds = []
+
+    def counted(pieces, cuts, layout, view):
+        rounds.append(cuts.shares.sum())
+        return carry.context_of(pieces, cuts, layout, view)
+
+    monkeypatch.setattr(curves, "context_of", counted)
+    monkeypatch.setattr(carry, "_ROUND_SHARE", 1e-5)
+    batch_rows(450)
+    found, warned = evaluated(table, engine="spark", **options)
+    assert len(rounds) > 2
+    assert min(rounds) > 2, "Each round is to go over several pieces."
+    assert_same_tables(found, expected)
+    assert warned == expected_warnings
+    assert any("'repeat'" in message for message in warned)
 
 
 def test_a_csv_with_bands_and_a_tuned_threshold(spark, tmp_path):
