@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from evalframe._errors import InputError
-from evalframe._inputs import convert_batch, target_types
+from evalframe._inputs import convert_batch
 from evalframe._options import TextOptions
 from evalframe._source import Kind, Want
 
@@ -70,15 +70,11 @@ def test_a_fault_is_named(read, data, message):
 
 
 @pytest.mark.parametrize("rows", [0, 1, 3])
-def test_a_lone_batch_has_the_types_that_its_schema_promises(rows):
-    table = TABLE.with_columns(long=pl.lit(7, pl.UInt64), text=pl.lit("0.5"))
-    kinds = KINDS | {"long": "id", "text": "number"}
-    wants = {name: Want(name, Kind[kind.upper()]) for name, kind in kinds.items()}
-    converted = convert_batch(table.head(rows), wants, TextOptions(), first_position=10)
-    assert converted.schema == target_types(table.schema, wants)
-    assert converted.select("at", "long", "text").rows() == [
-        (10 + row, "7", 0.5) for row in range(rows)
-    ]
+def test_a_frame_is_converted_with_no_engine(rows):
+    table = pl.DataFrame({"day": ["2026-03-27", "2026-03-28", "2026-03-29"]}).head(rows)
+    converted = convert_batch(table, {"time": Want("day", Kind.TIME)}, TextOptions())
+    assert converted.schema == {"time": pl.Datetime("us")}
+    assert converted["time"].to_list() == [datetime(2026, 3, 27 + row) for row in range(rows)]
 
 
 def test_one_column_is_not_a_table(read):

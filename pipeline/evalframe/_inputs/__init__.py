@@ -1,6 +1,6 @@
 """Reads prediction tables from files, folders, S3 and data frames."""
 
-from evalframe._inputs.opening import convert_batch, open_source, target_types
+from evalframe._inputs.opening import convert_batch, open_source
 from evalframe._inputs.source import TableSource
 
-__all__ = ["TableSource", "convert_batch", "open_source", "target_types"]
+__all__ = ["TableSource", "convert_batch", "open_source"]

@@ -1,4 +1,4 @@
-"""The ways in: paths, a frame, or one batch of a table that lives elsewhere."""
+"""The ways in: paths or a frame as a source, or a frame converted at once."""
 
 import os
 from collections.abc import Mapping
@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from evalframe._errors import InputError
-from evalframe._inputs import casts
 from evalframe._inputs.delimited import DelimitedFile
 from evalframe._inputs.faults import is_remote, redacted
 from evalframe._inputs.foreign import open_parquet
@@ -19,7 +18,7 @@ from evalframe._inputs.member import Member
 from evalframe._inputs.source import TableSource
 from evalframe._inputs.survey import in_turn
 from evalframe._options import TextOptions
-from evalframe._source import Kind, Want
+from evalframe._source import Want
 
 POSITIONS_A_FILE = 2**40
 REQUESTS_AT_ONCE = 16
@@ -50,24 +49,8 @@ def open_source(data: Any, text: TextOptions) -> TableSource:
     return TableSource(members, [redacted(path) for path in paths], text)
 
 
-def target_types(schema: pl.Schema, wants: Mapping[str, Want]) -> pl.Schema:
-    """The types of `convert_batch`'s result, which depend on the schema alone."""
-    types: dict[str, pl.DataType] = {}
-    for key, want in wants.items():
-        if want.kind is Kind.POSITION:
-            types[key] = pl.Int64()
-            continue
-        dtype = schema[want.column]
-        casts.check_type(f"The column {want.column!r}", dtype, want.kind)
-        is_long_key = casts.may_overflow(dtype) and want.kind in (Kind.KEY, Kind.ID)
-        types[key] = casts.common_type([pl.String() if is_long_key else dtype], want.kind)
-    return pl.Schema(types)
-
-
 def convert_batch(
-    batch: pl.DataFrame, wants: Mapping[str, Want], text: TextOptions, first_position: int = 0
+    batch: pl.DataFrame, wants: Mapping[str, Want], text: TextOptions
 ) -> pl.DataFrame:
-    """One batch of a table that is never seen whole, in the wanted kinds."""
-    source = TableSource([Member(open_frame(batch), first_position=first_position)], [], text)
-    targets = target_types(batch.schema, wants)
-    return in_turn(source.parts(wants, batch.height + 1, in_turn, targets))
+    """A frame in the wanted kinds, with no engine."""
+    return in_turn(open_source(batch, text).parts(wants, batch.height + 1, in_turn))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evalframe._errors import InputError
 from evalframe._inputs import casts
 from evalframe._inputs.facts import Fact, Parser, misfit, observe
 from evalframe._inputs.member import Member, Question
@@ -78,10 +77,8 @@ class Conversion:
         return casts.wall_clock(column, self.dtype, want.timezone, is_utc)
 
 
-def conversions(
-    fields: Sequence[Field], text: TextOptions, target: pl.DataType | None = None
-) -> list[Conversion]:
-    """One want's conversion in each of the surveyed files; `target` overrules their types."""
+def conversions(fields: Sequence[Field], text: TextOptions) -> list[Conversion]:
+    """One want's conversion in each of the surveyed files."""
     kind, is_label = fields[0].want.kind, fields[0].want.is_label
     facts = [field.facts(text) for field in fields]
     everywhere = {fact: cell for some in reversed(facts) for fact, cell in some.items()}
@@ -91,13 +88,8 @@ def conversions(
     dtypes = []
     for field, spelling, some in zip(fields, spellings, facts, strict=True):
         overflows = not field.is_spelt and misfit(Fact.INTEGER) in some
-        if overflows and target == pl.Int64:
-            raise InputError(
-                f"{field.member.place(field.column)} holds {some[misfit(Fact.INTEGER)]}, which "
-                "is too large for a 64-bit integer. Convert the column to text or to floats."
-            )
         dtypes.append(spelling.dtype if spelling else pl.String() if overflows else field.stored)
-    shared = target or casts.common_type(set(dtypes), kind)
+    shared = casts.common_type(set(dtypes), kind)
     if not is_label and Fact.TENTHS in everywhere and Fact.PADDED_TENTHS in everywhere:
         shared = pl.String()  # Versions, which would merge as numbers.
     if kind is Kind.VALUE and is_label and casts.is_text(shared):
@@ -108,7 +100,7 @@ def conversions(
             spelling = Spelling(pl.String(), present) if is_label else None
         dtype = spelling.dtype if spelling else field.stored
         # A Float32 0.7 meets `--where "x >= 0.7"` only while it keeps its width.
-        is_narrow = kind is Kind.VALUE and dtype == pl.Float32 and shared.is_float() and not target
+        is_narrow = kind is Kind.VALUE and dtype == pl.Float32 and shared.is_float()
         keeps_width = kind is Kind.NUMBER or is_narrow
         own = casts.common_type([dtype], Kind.NUMBER) if keeps_width else shared
         zoneless = spelling.zoneless if spelling else _is_zoneless(field)

@@ -95,14 +95,8 @@ class TableSource:
 
         return engine.load(self.parts(wants, engine.batch_rows, run))
 
-    def parts(
-        self,
-        wants: Mapping[str, Want],
-        batch_rows: int,
-        run: Runner,
-        targets: Mapping[str, pl.DataType] | None = None,
-    ) -> list[Part]:
-        planned = self._plan(wants, batch_rows, run, targets or {})
+    def parts(self, wants: Mapping[str, Want], batch_rows: int, run: Runner) -> list[Part]:
+        planned = self._plan(wants, batch_rows, run)
         positions = [key for key, want in wants.items() if want.kind is Kind.POSITION]
         readers = []
         for member, wanted in planned.items():
@@ -126,11 +120,7 @@ class TableSource:
         return [joined(group, empty, batch_rows) for group in pack(readers) or [[]]]
 
     def _plan(
-        self,
-        wants: Mapping[str, Want],
-        batch_rows: int,
-        run: Runner,
-        targets: Mapping[str, pl.DataType],
+        self, wants: Mapping[str, Want], batch_rows: int, run: Runner
     ) -> dict[Member, dict[str, Conversion]]:
         members = self._filled
         fields = {
@@ -145,9 +135,9 @@ class TableSource:
         survey(asked, self._text, batch_rows, run)
         planned: dict[Member, dict[str, Conversion]] = {member: {} for member in members}
         for key, some in fields.items():
-            for conversion in conversions(some, self._text, targets.get(key)):
+            for conversion in conversions(some, self._text):
                 planned[conversion.field.member][key] = conversion
-                if conversion.is_zoneless and not targets:
+                if conversion.is_zoneless:
                     self._warn_of_no_zone(wants[key])
         return planned
 

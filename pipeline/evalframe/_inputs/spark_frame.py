@@ -49,7 +49,7 @@ class SparkSource(TableSource):
         positions = [key for key, want in wants.items() if want.kind is Kind.POSITION]
         fields = [self._fields(want)[0] for key, want in wants.items() if key not in positions]
         self._survey(engine, fields)
-        columns, steps = recipe(self._plan(wants, engine.batch_rows, in_turn, {})[self._member])
+        columns, steps = recipe(self._plan(wants, engine.batch_rows, in_turn)[self._member])
         return self._rows(engine, columns).map(partial(_converted, steps, positions, list(wants)))
 
     def _survey(self, engine: SparkEngine, fields: Sequence[Field]) -> None:
