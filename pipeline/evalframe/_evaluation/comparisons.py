@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from evalframe._errors import InputError
 from evalframe._evaluation.dataset import Dataset
 from evalframe._evaluation.estimates import (
     Estimate,
@@ -19,14 +18,14 @@ from evalframe._evaluation.estimates import (
 )
 from evalframe._evaluation.long_form import Part, long_form
 from evalframe._evaluation.metrics_table import clustered_groups
-from evalframe._evaluation.pairing import paired_rows
+from evalframe._evaluation.pairing import check_overlap, paired_rows
 from evalframe._inference.intervals import Source
 from evalframe._inference.moments import Moments
 from evalframe._inference.paired import with_tests
 from evalframe._metrics.ranking import AUC
 from evalframe._metrics.selection import Choice
 from evalframe._metrics.totals import Largest, totals_in
-from evalframe._notices import progress, warn
+from evalframe._notices import progress
 from evalframe._options import DEFAULT_REPLICATES, Options
 from evalframe._tables import GROUP_COLUMNS, OVERALL
 from evalframe._totals.arrays import Array
@@ -78,16 +77,7 @@ def _check_overlap(groups: pl.DataFrame, baseline: str, periods_only: bool) -> N
     overall = groups.filter(pl.col("segment_by") == OVERALL, pl.col("fold").is_null())
     overall = overall if periods_only else overall.filter(grain="all")
     for model, shared, own in overall.select("model", "n", "own").iter_rows():
-        if own and not shared and not periods_only:
-            raise InputError(
-                f"{model!r} and the baseline {baseline!r} share no example, so they cannot be "
-                "compared. Give an --id that names the same example for every model."
-            )
-        if shared < own:
-            warn(
-                f"{model!r} is compared on the {shared:,} of its {own:,} rows that "
-                f"{baseline!r} has too."
-            )
+        check_overlap(model, baseline, shared, own, may_be_none=periods_only)
 
 
 def _compared(

@@ -10,6 +10,7 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._evaluation.dataset import Dataset
 from evalframe._evaluation.prepare import TEST
+from evalframe._notices import warn
 from evalframe._source import as_text
 from evalframe._totals.delong import PAIRS_A_PART
 from evalframe._totals.layout import Layout, Rows
@@ -36,6 +37,22 @@ def paired_rows(dataset: Dataset, baseline: int) -> Rows:
     batches = together.union(nothing).spread(pairing).keep()
     together.release()
     return replace(rows, batches=batches, layout=rows.layout.stacked(2), count=2 * rows.count)
+
+
+def check_overlap(
+    model: str, baseline: str, shared: int, own: int, may_be_none: bool = False
+) -> None:
+    """Tells if only `shared` of a model's `own` rows were paired."""
+    if own and not shared and not may_be_none:
+        raise InputError(
+            f"{model!r} and the baseline {baseline!r} share no example, so they cannot be "
+            "compared. Give an --id that names the same example for every model."
+        )
+    if shared < own:
+        warn(
+            f"{model!r} is compared on the {shared:,} of its {own:,} rows that "
+            f"{baseline!r} has too."
+        )
 
 
 def _with_part(parts: int, batch: pl.DataFrame, keep: int | None = None) -> pl.DataFrame:

@@ -11,10 +11,10 @@ from evalframe._errors import InputError
 from evalframe._evaluation.bands import Edges
 from evalframe._evaluation.dataset import Dataset, load_dataset
 from evalframe._evaluation.keys import Key
-from evalframe._evaluation.pairing import paired_rows
+from evalframe._evaluation.pairing import check_overlap, paired_rows
 from evalframe._evaluation.prepare import TEST
 from evalframe._inputs import TableSource
-from evalframe._notices import progress, warn
+from evalframe._notices import progress
 from evalframe._options import DEFAULT_REPLICATES
 from evalframe._search import predicates
 from evalframe._search.columns import Column
@@ -112,17 +112,7 @@ def check_shared(space: Space, lane: int, shared: int) -> None:
     if space.baseline is None:
         return
     model, baseline = (space.dataset.models[place] for place in (lane, space.baseline))
-    own = own_rows(space.dataset)[lane]
-    if own and not shared:
-        raise InputError(
-            f"{model!r} and the baseline {baseline!r} share no example, so they cannot be "
-            "compared. Give an --id that names the same example for every model."
-        )
-    if shared < own:
-        warn(
-            f"{model!r} is compared on the {shared:,} of its {own:,} rows "
-            f"that {baseline!r} has too."
-        )
+    check_overlap(model, baseline, shared, own_rows(space.dataset)[lane])
 
 
 @dataclass(frozen=True)
