@@ -57,6 +57,7 @@ def test_separate_executors_with_a_plugin(java, command, tmp_path):
     done = command(*flags, "--out", "spark", "--engine", "spark", SPARK_SUBMIT_OPTS="-Xlog:gc")
     assert {row["metric"] for row in json.loads(done.stdout)} == {"roc_auc", "mean_miss"}
     assert "[gc]" in done.stderr
+    assert "pandas" not in done.stderr
     for table in ("metrics", "comparisons", "curves", "confusion", "calibration"):
         assert_same(
             *(pl.read_parquet(tmp_path / f"{e}/{table}.parquet") for e in ("spark", "polars"))

@@ -98,6 +98,19 @@ def test_refusals(spark, query, options, message):
         evalframe.evaluate(spark.sql(query), **options)
 
 
+def test_a_vector_of_scores_is_told_how_to_become_a_column(spark):
+    from pyspark.ml.functions import array_to_vector, vector_to_array
+
+    rows = spark.sql("SELECT * FROM VALUES (0, array(0.8D, 0.2D)), (1, array(0.3D, 0.7D)) t(y, p)")
+    scored = rows.withColumn("p", array_to_vector("p"))
+    options = {"truth": "y", "metrics": "brier", "curves": 0}
+    with pytest.raises(InputError, match=r"'p' holds vectors.*vector_to_array\('p'\)\[1\]"):
+        evalframe.evaluate(scored, score="p", **options)
+    mended = scored.withColumn("score", vector_to_array("p")[1])
+    result = evalframe.evaluate(mended, score="score", **options)
+    assert result.metrics["value"].item() == pytest.approx((0.2**2 + 0.3**2) / 2)
+
+
 def test_a_stream_is_refused(spark):
     with pytest.raises(InputError, match="foreachBatch"):
         evalframe.evaluate(spark.readStream.format("rate").load())

@@ -1,7 +1,6 @@
 """A Spark DataFrame that is passed in from Python. Importing this needs PySpark."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 import polars as pl
@@ -11,7 +10,7 @@ from pyspark.sql.classic.dataframe import DataFrame as ClassicFrame
 from pyspark.sql.functions import monotonically_increasing_id
 
 from evalframe._engines.spark import SparkBatches, SparkEngine
-from evalframe._engines.spark.context import NO_CONNECT
+from evalframe._engines.spark.context import NO_CONNECT, ignoring_pandas
 from evalframe._errors import InputError
 from evalframe._inputs.facts import observe
 from evalframe._inputs.faults import reading
@@ -46,11 +45,21 @@ class SparkSource(TableSource):
 
     def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
         assert isinstance(engine, SparkEngine)
+        self._refuse_vectors({want.column for want in wants.values()})
         positions = [key for key, want in wants.items() if want.kind is Kind.POSITION]
         fields = [self._fields(want)[0] for key, want in wants.items() if key not in positions]
         self._survey(engine, fields)
         columns, steps = recipe(self._plan(wants, engine.batch_rows, in_turn)[self._member])
         return self._rows(engine, columns).map(partial(_converted, steps, positions, list(wants)))
+
+    def _refuse_vectors(self, columns: Collection[str]) -> None:
+        """Spark's classifiers give their scores so."""
+        for name, dtype in self._frame.dtypes:
+            if name in columns and dtype == "vector":
+                raise InputError(
+                    f"{NAME}: the column {name!r} holds vectors. Give each score a column of its "
+                    f"own, such as pyspark.ml.functions.vector_to_array({name!r})[1]."
+                )
 
     def _survey(self, engine: SparkEngine, fields: Sequence[Field]) -> None:
         """How text spells numbers and dates is decided for the whole column, as in a file."""
@@ -66,8 +75,7 @@ class SparkSource(TableSource):
         rows = self._select(columns).sortWithinPartitions(*types)
         rows = rows.withColumn(_POSITION, monotonically_increasing_id())
         types[_POSITION] = pl.Int64()
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*pandas")  # No row passes through it.
+        with ignoring_pandas():
             packed = rows.mapInArrow(partial(_packed, engine.batch_rows), "rows binary")
         cells = packed.rdd if packed.rdd.getNumPartitions() else engine.context.parallelize([], 1)
         return SparkBatches(engine, cells.mapPartitionsWithIndex(partial(_unpacked, types)))

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+import warnings
 from collections.abc import Iterator, MutableMapping
 from contextlib import ExitStack, closing, contextmanager
 from importlib import import_module
@@ -52,6 +53,14 @@ def open_spark(memory_limit: str | int | None) -> Iterator[SparkEngine]:
         yield stack.enter_context(closing(SparkEngine(context, batch_rows, result_bytes)))
 
 
+@contextmanager
+def ignoring_pandas() -> Iterator[None]:
+    """PySpark warns of pandas' version, though none of our rows passes through it."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*pandas")
+        yield
+
+
 def _start() -> SparkContext:
     is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     home = os.environ.get("JAVA_HOME")
@@ -59,7 +68,11 @@ def _start() -> SparkContext:
         place = f"in JAVA_HOME ({home})" if home else "on the PATH"
         raise EnvironmentFailure(f"Spark needs Java, and there is none {place}. {_INSTALL_JAVA}")
     progress("Starting Spark")
-    with _defaulting(os.environ, "PYSPARK_PYTHON", sys.executable), _output_to_stderr():
+    with (
+        _defaulting(os.environ, "PYSPARK_PYTHON", sys.executable),
+        _output_to_stderr(),
+        ignoring_pandas(),
+    ):
         try:
             SparkContext._ensure_initialized()  # Only then does SparkConf hold the user's settings.
         except PySparkRuntimeError as error:
