@@ -66,9 +66,22 @@ def test_the_weakest_segment_follows_the_metrics_direction(summary, metric):
     assert "near" not in text
 
 
-def test_it_says_where_the_other_segments_and_periods_are(summary):
+def test_it_says_where_the_other_segments_and_periods_are(summary, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     flags = "--by region --time scored_at --period week -m tp"
-    assert "4 segments and 6 periods" in " ".join(summary(DATA / "fraud.parquet", flags).split())
+    assert "4 segments and 6 periods, add --out" in summary(DATA / "fraud.parquet", flags)
+    written = summary(DATA / "fraud.parquet", f"{flags} --out out")
+    assert "4 segments and 6 periods, see the metrics table" in written
+
+
+def test_it_explains_an_unclear_verdict_whose_interval_excludes_zero(summary):
+    flags = "--truth is_fraud --score champion --score challenger --baseline champion --by region"
+    text = " ".join(summary(DATA / "fraud_wide.csv", f"{flags} -m break_even").split())
+    assert re.search(
+        r"break_even \+0.141 \[0.0\d+,0.2\d+\] unclear An interval can exclude 0", text
+    )
+    assert "allows for every segment" in text
+    assert "exclude 0" not in summary(DATA / "fraud_wide.csv", f"{flags} -m precision,recall")
 
 
 @pytest.mark.parametrize("task", TASKS)

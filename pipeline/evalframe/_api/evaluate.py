@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evalframe._api.paths import out_folder
 from evalframe._api.result import Result
 from evalframe._engines import open_engine
 from evalframe._errors import InputError
@@ -35,7 +36,7 @@ def evaluate(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result
     if out is not None:
         from evalframe._storage.folder import check_writable
 
-        check_writable(out, OWNED_TABLES)
+        check_writable(out_folder(out), OWNED_TABLES)
     source, checked = _open(data, checked)
     with open_engine(checked.engine, checked.memory_limit) as engine:
         evaluation = evaluate_source(source, checked, engine)

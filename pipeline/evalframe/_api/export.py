@@ -1,8 +1,8 @@
 """`evalframe.export`."""
 
 import os
-from pathlib import Path
 
+from evalframe._api.paths import local_path
 from evalframe._export.loading import load
 from evalframe._export.targets import open_target
 from evalframe._storage.reading import read_folder
@@ -19,7 +19,7 @@ def export(
     """
     # Checked first: with the arguments swapped, an error about the folder would print the address.
     target = open_target(os.fspath(to), schema)
-    folder = Path(folder).expanduser()
+    folder = local_path(folder, "an output folder, as evaluate(out=...) or result.write makes")
     with at_rest(folder):
         tables = read_folder(folder)
         with target as database:

@@ -1,7 +1,9 @@
 """`evalframe.report`."""
 
+import os
 from pathlib import Path
 
+from evalframe._api.paths import local_path
 from evalframe._api.result import Result
 from evalframe._errors import InputError
 from evalframe._report import page_html
@@ -17,14 +19,14 @@ def report(source: AnyPath | Result, *, out: AnyPath) -> Path:
     `source` is an output folder, a nightly store, or what `evaluate`, `slices` or `run` returned.
     Needs the `report` extra.
     """
-    out = Path(out)
+    out = local_path(out, "the path of an .html file to write")
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out cannot be {str(out)!r}. Give a file name that ends in .html.")
     if isinstance(source, Result):
         page = page_html({name: getattr(source, name) for name in TABLES})
     else:
         try:
-            folder = Path(source)
+            folder = Path(os.path.expanduser(source))
         except TypeError:
             raise InputError(
                 f"A report cannot be made from a {type(source).__name__}. Give an output folder, "

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from evalframe._api.paths import out_folder
 from evalframe._tables import TABLES
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Result:
         """Write `folder/<table>.parquet`, in place of the same command's earlier tables."""
         from evalframe._storage.folder import publish
 
-        publish(folder, self._tables, self._owned)
+        publish(out_folder(folder), self._tables, self._owned)
 
     def charts(self) -> "dict[str, altair.TopLevelMixin]":
         """The report's charts by name, as Altair objects. Needs the `report` extra."""

@@ -2,8 +2,10 @@
 
 import datetime
 import os
-from pathlib import Path
 
+from msgspec.structs import replace
+
+from evalframe._api.paths import local_path
 from evalframe._api.result import Result
 from evalframe._errors import InputError
 from evalframe._jobs.definition import Job
@@ -11,6 +13,7 @@ from evalframe._jobs.gates import FAIL
 from evalframe._jobs.job_file import explaining_flags, load_job
 from evalframe._jobs.night import RESTATED, run_job
 from evalframe._jobs.periods import Calendar, parse_date
+from evalframe._options import Options, parse
 from evalframe._storage.store import Written
 
 
@@ -33,18 +36,22 @@ def run(
     *,
     date: datetime.date | str,
     through: datetime.date | str | None = None,
+    engine: str | None = None,
 ) -> RunResult:
     """Evaluate a job file's period that holds `date`, and its lookback, into the job's store.
 
-    `through` backfills every period up to the one that holds it. The result has the rows that were
-    written. A failed gate raises nothing: see the result's `passed` and `checks`.
+    `through` backfills every period up to the one that holds it, and `engine` overrides the job's.
+    The result has the rows that were written. A failed gate raises nothing: see the result's
+    `passed` and `checks`.
     """
     first = parse_date(date, "--date")
     last = first if through is None else parse_date(through, "--through")
     if last < first:
         raise InputError(f"--through {last} is before --date {first}. Swap them.")
+    chosen = parse(Options, {"engine": engine}).engine
     with explaining_flags():
-        loaded = load_job(Path(job).expanduser())
+        loaded = load_job(local_path(job, "the path of a TOML job file"))
+        loaded = replace(loaded, engine=chosen or loaded.engine)
         calendar = Calendar(loaded.period)
         written = run_job(loaded, calendar.period_of(first), calendar.period_of(last))
     return RunResult(loaded, written)

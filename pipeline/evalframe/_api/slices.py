@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from evalframe._api.paths import out_folder
 from evalframe._api.result import Result
 from evalframe._engines import open_engine
 from evalframe._inputs import open_source
@@ -47,7 +48,7 @@ def search(data: Any, *, out: AnyPath | None = None, **options: Any) -> tuple[Re
     checked = parse(SearchOptions, options)
     check_search_options(checked)
     if out is not None:
-        check_writable(out, OWNED_TABLES)
+        check_writable(out_folder(out), OWNED_TABLES)
     source = open_source(data, checked)
     with open_engine(None, checked.memory_limit) as engine:
         found = search_source(source, checked, engine)

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from evalframe._api.paths import local_path
 from evalframe._engines.budget import budget_for
 from evalframe._errors import InputError, listing
 from evalframe._inputs import convert_batch, open_source
@@ -39,7 +40,7 @@ def split(
     checked = split_options(options)
     if index_only and not checked.id:
         raise InputError("--index-only needs --id, so that the result can be joined to your rows.")
-    target = None if out is None else _checked_out(Path(out).expanduser(), data)
+    target = None if out is None else _checked_out(out, data)
     progress("Reading the input")
     source = open_source(data, checked)
     table = source.whole(checked.columns)
@@ -122,7 +123,8 @@ def _check_names(columns: Sequence[str], options: SplitOptions, index_only: bool
         )
 
 
-def _checked_out(out: Path, data: Any) -> Path:
+def _checked_out(named_out: AnyPath, data: Any) -> Path:
+    out = local_path(named_out, "the path of a file to write the split to")
     if out.suffix.lower() not in (".parquet", *_SEPARATORS):
         raise InputError(f"--out {out} must be a file that ends in .parquet, .csv or .tsv.")
     check_folder(out.parent)

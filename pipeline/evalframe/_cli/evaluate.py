@@ -69,4 +69,4 @@ def command(
         from evalframe._cli.printing import print_result
 
         result = evaluate(inputs, **given(context, "inputs", "format"))
-        print_result(result, "metrics", format, out)
+        print_result(result, format, out)

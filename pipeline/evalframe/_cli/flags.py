@@ -26,7 +26,7 @@ Texts = list[str] | None
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="INPUT...", help="Parquet, CSV or TSV files, folders, globs or s3:// addresses."
+        metavar="INPUT", help="Parquet, CSV or TSV files, folders, globs or s3:// addresses."
     ),
 ]
 OutFolder = Annotated[Path | None, option("DIR", "Write the tables here, as Parquet.")]

@@ -13,13 +13,13 @@ _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
 
-def print_result(result: Result, table: str, format: OutputFormat | None, out: Path | None) -> None:
+def print_result(result: Result, format: OutputFormat | None, out: Path | None) -> None:
     if format is not None:
-        print_table(getattr(result, table), format)
+        print_table(result.metrics, format)
         return
     from evalframe._cli.summary import print_summary
 
-    print_summary(result)
+    print_summary(result, is_written=out is not None)
     if out is not None:
         print(f"\nThe tables are in {printable(str(out))}")
 

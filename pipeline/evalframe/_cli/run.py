@@ -19,6 +19,9 @@ def command(
     job: Annotated[Path, typer.Argument(metavar="JOB.toml", help="The job file.")],
     date: Annotated[str, option("YYYY-MM-DD", "Evaluate the period that holds this date.")],
     through: Annotated[Text, option("YYYY-MM-DD", "Backfill every period up to this one.")] = None,
+    engine: Annotated[
+        Text, option("polars|spark", "Where the work runs. Default: the job's.")
+    ] = None,
     format: flags.Format = None,
 ) -> None:
     """Run a nightly job: update its store, then judge its gates.
@@ -32,15 +35,15 @@ def command(
     """
     with session():
         from evalframe._api.run import run
-        from evalframe._cli.printing import print_result
+        from evalframe._cli.printing import print_table
         from evalframe._jobs.wording import failures
 
-        result = run(job, date=date, through=through)
+        result = run(job, date=date, through=through, engine=engine)
         # Told first, so that a closed pipe cannot hide them.
         for failure in failures(result.checks, result._job, MOST_FAILURES_LISTED):
             tell("error", failure)
         if format:
-            print_result(result, "metrics", format, None)
+            print_table(result.metrics, format)
         else:
             _print_summary(result)
     if not result.passed:
@@ -49,7 +52,7 @@ def command(
 
 def _print_summary(result: "RunResult") -> None:
     from evalframe._api.result import Result
-    from evalframe._cli.printing import print_result
+    from evalframe._cli.summary import print_summary
     from evalframe._jobs.periods import Calendar
 
     job, runs = result._job, result.runs
@@ -57,7 +60,7 @@ def _print_summary(result: "RunResult") -> None:
     # The gates' period is the newest that is meant to be complete.
     shown = max(result.checks["period"], default=max(runs["period"]))
     if "metrics" in (tables := result._written.during(shown)):
-        print_result(Result(tables), "metrics", None, None)
+        print_summary(Result(tables), is_written=True)
         typer.echo()
     listed = runs.select("period", "n_used", "n_excluded").tail(MOST_PERIODS_LISTED)
     for period, used, excluded in listed.iter_rows():

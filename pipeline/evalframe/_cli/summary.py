@@ -22,7 +22,7 @@ _OVERALL = (pl.col("segment_by") == OVERALL) & _POOLED
 _UNTARGETED = pl.col("target").is_null()
 
 
-def print_summary(result: Result) -> None:
+def print_summary(result: Result, is_written: bool) -> None:
     terminal = Terminal()
     if result.metrics.is_empty():
         return
@@ -48,22 +48,23 @@ def print_summary(result: Result) -> None:
         terminal.say(f"{model} ranks worse than chance. Is its score for the other label?")
     _targets(terminal, overall.filter(~_UNTARGETED))
     _folds(terminal, shown(result.fold_summary).filter(_OVERALL, _UNTARGETED))
-    _comparisons(terminal, shown(result.comparisons).filter(_POOLED, _UNTARGETED))
+    _comparisons(terminal, shown(result.comparisons))
     _weakest(terminal, metrics.filter(_POOLED, _UNTARGETED))
     matrices = shown(result.confusion).filter(_OVERALL).partition_by("model")
     for matrix in matrices[:MOST_MATRICES]:
         _confusion(terminal, matrix)
-    _rest(terminal, result.metrics)
+    _rest(terminal, result.metrics, is_written)
 
 
-def _rest(terminal: Terminal, rows: pl.DataFrame) -> None:
+def _rest(terminal: Terminal, rows: pl.DataFrame, is_written: bool) -> None:
     counts = {
         "segments": rows.n_unique(["segment_by", *SEGMENT_VALUES]) - 1,
         "periods": rows["period"].drop_nulls().n_unique(),
     }
     if held := " and ".join(f"{count:,} {name}" for name, count in counts.items() if count > 1):
+        advice = "see the metrics table" if is_written else "add --out DIR or --format csv"
         terminal.say("")
-        terminal.say(f"For all {held}, see the metrics table.")
+        terminal.say(f"For all {held}, {advice}.")
 
 
 def _with_cutoff(row: Row) -> str:
@@ -130,17 +131,23 @@ def _folds(terminal: Terminal, rows: pl.DataFrame) -> None:
         _side_by_side(terminal, rows, cell)
 
 
-def _comparisons(terminal: Terminal, rows: pl.DataFrame) -> None:
+def _comparisons(terminal: Terminal, comparisons: pl.DataFrame) -> None:
     def cell(row: Row) -> str:
         if row["difference"] is None:
             return f"({row['status']})"
         return f"{number(row['difference'], '+')} {interval(row)} {row['verdict']}"
 
+    rows = comparisons.filter(_POOLED, _UNTARGETED)
     judged = rows.filter(_OVERALL, pl.col("verdict").is_not_null() | (pl.col("status") != "ok"))
     if judged.is_empty():
         return
     terminal.heading(f"Difference from {rows['baseline'][0]}")
     _side_by_side(terminal, judged, cell)
+    excludes_zero = (pl.col("ci_low") > 0) | (pl.col("ci_high") < 0)
+    if not judged.filter(excludes_zero, verdict="unclear").is_empty():
+        is_alone = comparisons.filter(~_OVERALL).is_empty()
+        others = "" if is_alone else ", and allows for every segment and fold"
+        terminal.say(f"An interval can exclude 0 and be unclear: the verdict is stricter{others}.")
     worse = rows.filter(~_OVERALL, verdict="worse").join(
         judged.filter(pl.col("verdict") != "worse"), on=["model", "name"], how="semi"
     )
