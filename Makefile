@@ -6,14 +6,17 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: demo test lint bench studies
 
 demo: $(INSTALLED)
+	$(BIN)/evalframe metrics --task regression
+	$(BIN)/evalframe split data/fraud_wide.csv --method kfold --id id --stratify is_fraud \
+		--out out/folds.parquet
 	$(BIN)/evalframe evaluate data/tickets.parquet --by language --out out/tickets \
 		$(foreach class,billing bug account other,--class-score $(class)=p_$(class))
 	$(BIN)/evalframe evaluate data/delivery.parquet --by city,vehicle --out out/delivery
-	$(BIN)/evalframe run data/nightly/job.toml --date 2025-03-10 --through 2025-03-30
+	$(BIN)/evalframe run data/nightly/job.toml --date 2025-03-24 --through 2025-03-30
 	$(BIN)/evalframe export data/nightly/store --to out/nightly.duckdb
 	$(BIN)/evalframe evaluate data/fraud.parquet --by region --by region,device --id id \
 		--baseline champion --out out/fraud
-	$(BIN)/evalframe slices data/fraud.parquet --id id --out out/fraud
+	$(BIN)/evalframe slices data/fraud.parquet --id id --cluster customer --out out/fraud
 	$(BIN)/evalframe report out/fraud --out out/fraud.html
 
 test: $(INSTALLED)
