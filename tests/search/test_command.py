@@ -130,6 +130,14 @@ def test_identifiers_and_free_text_are_passed_over_with_a_note(cli, saved, rows,
         assert note in done.stderr
 
 
+def test_a_splits_index_is_passed_over_but_a_lone_repeat_is_not(cli, saved, rows):
+    rows = rows.with_columns(repeat=pl.int_range(pl.len()) % 2)
+    assert "segments of region, repeat in" in cli("slices", saved(rows)).stdout
+    done = cli("slices", saved(evalframe.split(rows.drop("repeat"), method="kfold")))
+    assert "segments of region in" in done.stdout
+    assert "'fold' (a split's index)" in done.stderr
+
+
 def test_a_long_tables_repeated_identifier_is_still_one(rows):
     rows = rows.with_columns(serial=pl.int_range(pl.len()))
     long = pl.concat(rows.with_columns(model=pl.lit(name)) for name in "abc")

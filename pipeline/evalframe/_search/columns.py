@@ -14,6 +14,7 @@ from evalframe._evaluation.limits import LOOKS_LIKE_AN_ID
 from evalframe._evaluation.roles import Roles
 from evalframe._inputs import TableSource
 from evalframe._notices import progress, warn
+from evalframe._resampling.options import INDEX_COLUMNS
 from evalframe._search.options import SearchOptions
 from evalframe._search.survey import FEW_NUMBERS, Contents, survey
 from evalframe._source import Engine, find_column, require_column
@@ -65,7 +66,9 @@ def choose_columns(
             is_banded = own.dtype.is_numeric() and own.distinct > FEW_NUMBERS
             if named and not is_banded:
                 _check_values(name, own)
-            if not named and (reason := _unfit(name, own, repeats, options.min_rows)):
+            if not named and _is_index(name, source.columns):
+                passed["a split's index"].append(name)
+            elif not named and (reason := _unfit(name, own, repeats, options.min_rows)):
                 passed[reason].append(name)
             else:
                 columns.append(Column(name, DEFAULT_BANDS if is_banded else None))
@@ -96,6 +99,13 @@ def _has_role(name: str, roles: Roles) -> bool:
     outputs = (*roles.scores, *roles.predictions, *roles.class_scores.values())
     others = (roles.model, roles.weight, roles.cluster, roles.role, *roles.ids)
     return name in (*roles.truths, *outputs, *others) or bool(_OUTPUT_NAME.fullmatch(name))
+
+
+def _is_index(name: str, columns: Sequence[str]) -> bool:
+    """On its own, a `repeat` may well say whether a customer came back."""
+    return any(
+        name in own and set(own) <= set(columns) for own in INDEX_COLUMNS.values() if own[1:]
+    )
 
 
 def _readable(source: TableSource, names: Sequence[str], engine: Engine) -> dict[str, Contents]:
