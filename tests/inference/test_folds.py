@@ -117,3 +117,12 @@ def test_repeats_that_would_narrow_an_interval_are_warned_of(options, message):
     evaluate("regression", split(DATA, method="kfold"), metrics="mae", **options)
     with pytest.warns(EvalframeWarning, match=message):
         evaluate("regression", split(DATA, method="kfold", repeats=3), metrics="mae", **options)
+
+
+def test_an_unreadable_column_named_repeat_stops_nothing(tmp_path):
+    DATA[:60].with_columns(repeat=1).write_parquet(tmp_path / "a.parquet")
+    DATA[60:].write_parquet(tmp_path / "b.parquet")
+    mae = (DATA["y_pred"] - DATA["y_true"]).abs().mean()
+    for data in (tmp_path, DATA.with_columns(repeat=pl.concat_list("id"))):
+        found = evaluate("regression", data, metrics="mae")
+        assert row(found.metrics)["value"] == pytest.approx(mae)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from evalframe._errors import listing
+from evalframe._errors import InputError, listing
 from evalframe._evaluation.keys import Key
 from evalframe._evaluation.roles import Roles
 from evalframe._notices import warn
@@ -18,13 +18,22 @@ def warn_of_index_columns(source: Source, roles: Roles, options: Options, engine
     if find_column(source.columns, "role") and not roles.role and "role" not in mentioned:
         warn("Every row is evaluated, whatever its 'role'. If some train, add --role role.")
     is_allowed_for = roles.ids or roles.cluster or "repeat" in (*roles.folds, roles.model)
-    if "repeat" in source.columns and not is_allowed_for and "repeat" not in mentioned:
+    if not is_allowed_for and "repeat" not in mentioned and _has_repeats(source, engine):
+        warn(
+            "If an example is listed once for each 'repeat', the intervals are too narrow. "
+            "Add --id and --fold repeat."
+        )
+
+
+def _has_repeats(source: Source, engine: Engine) -> bool:
+    if "repeat" not in source.columns:
+        return False
+    try:
         repeats = source.load(engine, {"repeat": Want("repeat", Kind.KEY)})
-        if repeats.reduce(_two_values, _two_values_of_all).height > 1:
-            warn(
-                "If an example is listed once for each 'repeat', the intervals are too narrow. "
-                "Add --id and --fold repeat."
-            )
+        return repeats.reduce(_two_values, _two_values_of_all).height > 1
+    except InputError:
+        # Nobody asked for the column, so it may be a list, or missing from some files.
+        return False
 
 
 def _two_values(batch: pl.DataFrame) -> pl.DataFrame:
