@@ -29,7 +29,7 @@ def with_numbers(rows: pl.DataFrame, **columns: Floats) -> pl.DataFrame:
     )
 
 
-def _sample(rows: pl.DataFrame, alpha: float, far_tail: bool) -> Sample:
+def sample_of(rows: pl.DataFrame, alpha: float, far_tail: bool) -> Sample:
     def optional(name: str) -> pl.Expr:
         return pl.col(name) if name in rows.columns else pl.lit(None, pl.Float64)
 
@@ -58,7 +58,7 @@ def interval_ends(rows: pl.DataFrame, alpha: float, *, far_tail: bool) -> pl.Dat
     needed = rows.select("value", "std_error", pl.col("^_.*$"))
     for scale in rows["_scale"].filter(wanted).unique():
         places = (wanted & (rows["_scale"] == scale)).arg_true()
-        sample = _sample(needed[places], alpha, far_tail)
+        sample = sample_of(needed[places], alpha, far_tail)
         with np.errstate(all="ignore"):
             low, high = SCALES[scale](sample)
         low = np.minimum(np.where(low < sample.low, sample.low, low), sample.value)

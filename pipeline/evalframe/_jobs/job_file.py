@@ -62,11 +62,11 @@ def within(place: str) -> Iterator[None]:
 @contextmanager
 def within_gate(gate: Gate) -> Iterator[None]:
     """A gate is evaluated with its `segment_by` as --by, which is not the job's `by`."""
-    try:
-        yield
-    except InputError as error:
-        message = re.sub(r"--by\b", "segment_by", str(error))
-        raise InputError(f"gate {gate.name!r}: {message}") from None
+    with within(f"gate {gate.name!r}"):
+        try:
+            yield
+        except InputError as error:
+            raise InputError(re.sub(r"--by\b", "segment_by", str(error))) from None
 
 
 def _read(path: Path) -> dict[str, Any]:
