@@ -1,0 +1,70 @@
+"""How a message names an option: as a flag, a keyword argument or a job file's key.
+
+Each interface says which it is for as long as its call lasts, and Python is the default. A message
+is spelt when it is made, so it is plain text from then on and users' own text is never rewritten.
+"""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+
+
+@dataclass(frozen=True)
+class Interface:
+    is_command: bool = False
+    keys: Mapping[str, str] = field(default_factory=dict)
+    """The options that a job file sets, each with its key there."""
+
+
+_PYTHON = Interface(is_command=True)
+INTERFACE = ContextVar("interface", default=_PYTHON)
+"""Code that hands work to another thread or process must set this there too."""
+
+
+@contextmanager
+def using(interface: Interface) -> Iterator[None]:
+    token = INTERFACE.set(interface)
+    try:
+        yield
+    finally:
+        INTERFACE.reset(token)
+
+
+def job_keys(*same: str, **renamed: str) -> AbstractContextManager[None]:
+    """Name these options as a job file's keys. The others, such as `date`, stay as they were."""
+    outer = INTERFACE.get()
+    return using(replace(outer, keys={**outer.keys, **{key: key for key in same}, **renamed}))
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as the user would write it: `--by region`, `by="region"` or `by = "region"`.
+
+    The value is True for a switch, and a list for an option that is repeated.
+    """
+    name = name.removeprefix("--").replace("-", "_")
+    interface = INTERFACE.get()
+    if key := interface.keys.get(name):
+        return f"`{key}`" if value is None else f"{key} = {_literal(value)}"
+    if not interface.is_command:
+        return f"{name}={'' if value is None else True if value is True else _literal(value)}"
+    if value is None or value is True:
+        return flag(name)
+    values = value if isinstance(value, list | tuple) else [value]
+    return " ".join(f"{flag(name)} {_argument(str(each))}" for each in values)
+
+
+def flag(name: str) -> str:
+    """For text that is stored or put on a page, which must not depend on the interface."""
+    return "--" + name.replace("_", "-")
+
+
+def _literal(value: object) -> str:
+    """Python and TOML both write text, numbers and lists as JSON does."""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _argument(text: str) -> str:
+    return text if shlex.quote(text) == text else repr(text)
