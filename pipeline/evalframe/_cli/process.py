@@ -8,14 +8,20 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from evalframe._cli.streams import replace_streams
+
 # mallopt's parameters: one heap, which serves arrays up to 32 MiB and keeps 128 MiB that are free.
 _MALLOC = {-8: 1, -3: 2**25, -1: 2**27}
 
 
 @contextmanager
 def own_process() -> Iterator[None]:
-    # A scheduler's SIGTERM unwinds as Ctrl-C does, so spill and staging files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    replace_streams()
+    # A scheduler's SIGTERM and a lost terminal's SIGHUP unwind as Ctrl-C does, so spill and
+    # staging files are removed. A signal that the caller ignores, as `nohup` does, stays ignored.
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     # Imports make objects by the hundred thousand and no garbage: collecting would only cost time.
     gc.set_threshold(500_000)
     # By default glibc hands each batch's arrays back to the kernel, and faults them in again.

@@ -58,8 +58,6 @@ def session() -> Iterator[None]:
     except InputError as error:
         tell("error", error)
         raise typer.Exit(BAD_INPUT) from None
-    except BrokenPipeError:
-        raise  # A reader such as `head` has seen enough; Typer ends quietly.
     except (EnvironmentFailure, OSError) as error:
         tell("error", error)
         raise typer.Exit(ENVIRONMENT_FAILED) from None
