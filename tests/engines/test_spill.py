@@ -32,11 +32,11 @@ def spill(tmp_path, monkeypatch):
 def test_regrouped_rows_come_back_from_disk_and_leave_nothing(spill):
     with LocalEngine(NO_ROOM) as engine:
         pieces = engine.load([lambda: [ROWS, ROWS]]).regroup("piece")
-        assert list(spill.glob("*/*"))
+        assert list(spill.glob("*/*/*.arrows"))
         sums = pieces.reduce(lambda rows: rows.select(pl.sum("value")), pl.concat)
         assert sums["value"].to_list() == [8, 4, 8]
         pieces.release()
-        assert not list(spill.glob("*/*"))
+        assert not list(spill.glob("*/*/*.arrows"))
     assert not list(spill.iterdir())
 
 
@@ -76,7 +76,7 @@ def test_a_full_disk_is_named(spill, monkeypatch):
     assert not list(spill.iterdir())
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_command_leaves_nothing(tmp_path, spill, stop):
     scores = np.random.default_rng(0).random(1_500_000)
     pl.DataFrame({"y_true": scores > 0.9, "y_score": scores}).write_parquet(
@@ -89,9 +89,9 @@ def test_an_interrupted_command_leaves_nothing(tmp_path, spill, stop):
         stderr=subprocess.PIPE,
         text=True,
         # A shell's background jobs inherit an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     ) as child:
-        while not list(spill.glob("*/*")):
+        while not list(spill.glob("*/*/*.arrows")):
             assert child.poll() is None
             time.sleep(0.02)
         child.send_signal(stop)
@@ -99,6 +99,32 @@ def test_an_interrupted_command_leaves_nothing(tmp_path, spill, stop):
     assert child.returncode == 128 + stop
     assert not list(spill.iterdir())
     assert not list(tmp_path.glob("out/*.parquet"))
+
+
+def test_a_killed_runs_folder_is_swept_and_a_live_ones_is_kept(spill):
+    holding = (
+        "import polars as pl; from evalframe._engines.spill import Shelf\n"
+        "shelf = Shelf(0); shelf.hold(pl.DataFrame({'a': [1]})); print(flush=True); input()"
+    )
+    unrelated = [spill / "evalframe-notes", spill / "evalframe-spill-starting"]
+    for folder in unrelated:
+        folder.mkdir()
+    with LocalEngine(NO_ROOM) as engine:
+        kept = engine.load([lambda: [ROWS]]).keep()
+        with subprocess.Popen(
+            [sys.executable, "-c", holding],
+            env=os.environ | {"TMPDIR": str(spill)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        ) as child:
+            child.stdout.readline()
+            with LocalEngine(NO_ROOM):
+                assert len(list(spill.glob("*/*/*.arrows"))) == 2
+            child.kill()
+        with LocalEngine(NO_ROOM):
+            assert len(list(spill.glob("*/*/*.arrows"))) == 1
+        assert_frame_equal(kept.reduce(pl.DataFrame.clone, pl.concat), ROWS)
+    assert sorted(spill.iterdir()) == unrelated
 
 
 @pytest.mark.parametrize(("limit", "named"), [("1MB", "too small"), ("lots", "such as 2GB")])

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from evalframe._api.paths import out_folder
 from evalframe._api.result import Result
-from evalframe._engines import open_engine
+from evalframe._engines import open_engine, require_spark
 from evalframe._errors import InputError
 from evalframe._evaluation import OWNED_TABLES, check_options, evaluate_source
 from evalframe._inputs import open_source
@@ -65,6 +65,7 @@ def _open(data: Any, options: Options) -> tuple[Source, Options]:
             "--engine polars cannot read a Spark DataFrame. Leave the engine out, or pass "
             "frame.toArrow() if its rows fit in the driver's memory."
         )
+    require_spark()
     from evalframe._inputs.spark_frame import SparkSource
 
     return SparkSource(data, options), replace(options, engine="spark")

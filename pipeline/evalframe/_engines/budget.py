@@ -1,6 +1,8 @@
 """How a memory limit is shared out between batches, kept rows and results."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +21,8 @@ MOST_BATCH_ROWS = 600_000
 WORKING_BYTES_PER_ROW = 400
 
 _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUPS = Path("/sys/fs/cgroup")
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,19 @@ def _checked_limit(given: str | int) -> int:
 def _default_limit() -> int:
     import psutil
 
-    stated = [path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists()]
-    limits = [psutil.virtual_memory().total, *(int(text) for text in stated if text.isdigit())]
-    return int(DEFAULT_SHARE * min(limits))
+    return int(DEFAULT_SHARE * min([psutil.virtual_memory().total, *_cgroup_limits()]))
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """Those of this process's cgroup and its ancestors: containers, systemd and Slurm set them."""
+    listed = ""
+    with suppress(OSError):
+        listed = _OWN_CGROUPS.read_text(errors="surrogateescape")
+    own = dict(line.split(":", 2)[1:] for line in listed.splitlines())
+    # Version 2 has one hierarchy, with no name. Version 1 has one for each controller.
+    for hierarchy, file in (("", "memory.max"), ("memory", "memory.limit_in_bytes")):
+        group = Path(own.get(hierarchy, "").lstrip("/"))
+        for folder in (group, *group.parents):
+            # No limit reads "max", and a container sees only its own part of the hierarchy.
+            with suppress(OSError, ValueError):
+                yield int((_CGROUPS / hierarchy / folder / file).read_text())

@@ -2,12 +2,14 @@
 
 import tempfile
 import threading
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 import polars as pl
 
+from evalframe._engines.scratch import scratch_folder, sweep_dead_folders
 from evalframe._errors import EnvironmentFailure
 
 
@@ -44,7 +46,9 @@ class Shelf:
         self._room = room
         self._lock = threading.Lock()
         self._numbers = count()
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._folder: Path | None = None
+        self._cleanup = ExitStack()
+        sweep_dead_folders()
 
     def hold(self, batch: pl.DataFrame) -> Held:
         size = int(batch.estimated_size())
@@ -72,10 +76,9 @@ class Shelf:
         held.rows, held.size, held.path = pl.DataFrame(), 0, None
 
     def close(self) -> None:
-        if self._folder:
-            self._folder.cleanup()
+        self._cleanup.close()
 
     def _next_path(self) -> Path:
         with self._lock:
-            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="evalframe-")
-            return Path(self._folder.name, f"{next(self._numbers)}.arrows")
+            self._folder = self._folder or self._cleanup.enter_context(scratch_folder())
+            return self._folder / f"{next(self._numbers)}.arrows"

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, MutableMapping
 from contextlib import ExitStack, closing, contextmanager
@@ -34,6 +35,8 @@ _INSTALL_JAVA = (
 )
 _LONGEST_CAUSE = 500
 _STDOUT, _STDERR = 1, 2
+# Two threads that each save and restore a setting of the process can leave it changed.
+_PROCESS_SETTINGS = threading.RLock()
 
 
 @contextmanager
@@ -56,7 +59,7 @@ def open_spark(memory_limit: str | int | None) -> Iterator[SparkEngine]:
 @contextmanager
 def ignoring_pandas() -> Iterator[None]:
     """PySpark warns of pandas' version, though none of our rows passes through it."""
-    with warnings.catch_warnings():
+    with _PROCESS_SETTINGS, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*pandas")
         yield
 
@@ -69,6 +72,7 @@ def _start() -> SparkContext:
         raise EnvironmentFailure(f"Spark needs Java, and there is none {place}. {_INSTALL_JAVA}")
     progress("Starting Spark")
     with (
+        _PROCESS_SETTINGS,
         _defaulting(os.environ, "PYSPARK_PYTHON", sys.executable),
         _output_to_stderr(),
         ignoring_pandas(),
