@@ -170,3 +170,11 @@ def test_what_the_csv_module_writes_comes_back(read, save, cells, delimiter, quo
     writer.writerows([("row", "text"), *enumerate(cells)])
     found = read(save(text.getvalue()), {"row": "value", "text": "id"}, batch_rows=batch_rows)
     assert found == {"row": list(range(len(cells))), "text": [c.strip() or None for c in cells]}
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ",", ";"])
+def test_row_names_from_r_are_named_and_the_advice_works(read, save, delimiter):
+    text = '"town" "truth" "score"\n"1" "Lund" 1 0.75\n"2" "Lund" 0 0.5\n'
+    with pytest.raises(InputError, match=r"row names.*col\.names = NA"):
+        read(save(text.replace(" ", delimiter)), KINDS)
+    assert read(save(f'"" {text}'.replace(" ", delimiter)), KINDS)["score"] == [0.75, 0.5]

@@ -71,4 +71,6 @@ Engine = Annotated[Text, option("polars|spark", "Where the work runs. Default: p
 
 Delimiter = Annotated[Text, option("CHAR", "A text file's field separator. Default: detected.")]
 Decimal = Annotated[Text, option(".|,", "A text file's decimal mark, where it is ambiguous.")]
-DateFormat = Annotated[Text, option("FORMAT", "How dates are written, such as %d/%m/%Y.")]
+DateFormat = Annotated[
+    Text, option("FORMAT", "Such as %d/%m/%Y; or %s, ms, us or ns for a count since 1970.")
+]

@@ -97,7 +97,7 @@ def _split_irregular(
             # Files that were joined end to end repeat their header.
             if "".join(row).strip() and tuple(map(str.strip, row)) != layout.header:
                 if len(row) != len(layout.names):
-                    raise InputError(_ragged(f"{name}, line {first_line + used:,}", row, layout))
+                    raise InputError(_ragged(name, first_line + used, row, layout))
                 rows.append([row[field] for field in fields])
             used = reader.line_num
     except csv.Error as error:
@@ -115,14 +115,19 @@ def _are_unquoted_rows(lines: Sequence[str], layout: Layout) -> bool:
     return layout.delimiter == "\t" and tabs > 1 and all(line.count("\t") == tabs for line in lines)
 
 
-def _ragged(place: str, row: Sequence[str], layout: Layout) -> str:
+def _ragged(name: str, line: int, row: Sequence[str], layout: Layout) -> str:
     fix = (
         f"Put quotes around a cell that holds {layout.delimiter!r}, or name another --delimiter."
         if len(row) > len(layout.names)
         else "The file may be cut off. Complete the row, or remove it if it is a note or a total."
     )
+    if len(row) == len(layout.names) + 1 and line == layout.header_lines + 1:
+        fix += (
+            " If every row starts with a cell that the header lacks, those are row names, as R's "
+            "write.table adds them: write the file with row.names = FALSE or col.names = NA."
+        )
     shown = layout.delimiter.join(row)[:_SHOWN]
     return (
-        f"{place}: {shown!r} has {len(row)} {'cell' if len(row) == 1 else 'cells'}, but the "
-        f"header in line {layout.header_lines} has {len(layout.names)}. {fix}"
+        f"{name}, line {line:,}: {shown!r} has {len(row)} {'cell' if len(row) == 1 else 'cells'}, "
+        f"but the header in line {layout.header_lines} has {len(layout.names)}. {fix}"
     )

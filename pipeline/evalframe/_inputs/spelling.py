@@ -9,6 +9,7 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._inputs import numbers, times
 from evalframe._inputs.facts import Fact, Facts, Parser, marks_to_try, misfit, orders_to_try
+from evalframe._notices import warn
 from evalframe._options import TextOptions
 
 
@@ -58,6 +59,10 @@ class Evidence:
 
     def as_time(self, timezone: str) -> Spelling:
         parse = partial(_wall_clock, order=self._order(), timezone=timezone)
+        # Too fine a unit is no error, but it puts every row in January 1970.
+        first = self.everywhere.get(Fact.FILLED, "")
+        if self.text.date_format in times.EPOCH_UNITS and (advice := self._unit_advice(first)):
+            warn(f"--date-format {self.text.date_format} puts the time {first!r} in 1970. {advice}")
         return Spelling(
             pl.Datetime("us"), parse, Fact.ZONELESS in self.facts and Fact.CLOCK in self.facts
         )
@@ -89,10 +94,13 @@ class Evidence:
         orders = self._fitting(tried)
         if not orders and Fact.UNREADABLE in self.facts:
             form = f"the form {tried[0]!r}" if self.text.date_format else "a known form"
+            cell = self.facts[Fact.UNREADABLE]
+            advice = self._unit_advice(cell) or (
+                "Correct it, or name its form with --date-format: '%d/%m/%Y %H:%M', say, or "
+                "'%s', 'ms', 'us' or 'ns' for a count since 1970."
+            )
             raise InputError(
-                f"{self.place} holds {self.facts[Fact.UNREADABLE]!r}, which is not a date in "
-                f"{form}. Correct it, or name its form with --date-format: '%d/%m/%Y %H:%M', say, "
-                "or '%s' for seconds since 1970."
+                f"{self.place} holds {cell!r}, which is not a date in {form}. {advice}"
             )
         if not orders:
             mixed = self._misfits([times.DAY_FIRST, times.MONTH_FIRST])
@@ -110,6 +118,12 @@ class Evidence:
                 f"ambiguous. Say which part comes first: {choices}."
             )
         return shared[0]
+
+    def _unit_advice(self, cell: str) -> str | None:
+        likely = times.likely_epoch_format(cell)
+        if likely is None or likely == self.text.date_format:
+            return None
+        return f"Give --date-format {likely!r} for {times.EPOCH_UNITS[likely][0]} since 1970."
 
     def _fitting(self, readings: Iterable[str]) -> list[str]:
         return [reading for reading in readings if misfit(reading) not in self.facts]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 
 import polars as pl
 
@@ -46,6 +47,15 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:
 _CENTURY_PIVOT = 69
 _FULL_YEARS = (1000, 9999)
 _MICROSECONDS = pl.Datetime("us")
+# The formats of a count since 1970, each with its unit and how many of those make a second.
+EPOCH_UNITS = {
+    "%s": ("seconds", 1),
+    "ms": ("milliseconds", 10**3),
+    "us": ("microseconds", 10**6),
+    "ns": ("nanoseconds", 10**9),
+}
+# From 1973 to 2286: a range so narrow that a count falls inside it in one unit at most.
+_LIKELY_SECONDS = (10**8, 10**10)
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,8 @@ class Times:
 
 def times(cells: pl.Series, order: str) -> Times:
     """Read in one of the `ORDERS`, or else by the user's own format."""
+    if order in EPOCH_UNITS:
+        return _since_1970(cells, per_second=EPOCH_UNITS[order][1])
     if order not in ORDERS:
         return _by_format(cells, order)
     if (iso := _by_first_cell(cells)) is not None:
@@ -77,6 +89,25 @@ def times(cells: pl.Series, order: str) -> Times:
             break
     rows = cells.to_frame("cell").join(pl.concat(found), "cell", "left", maintain_order="left")
     return Times(rows["moment"], rows["zoned"].fill_null(False))
+
+
+def likely_epoch_format(cell: str) -> str | None:
+    """The one of `EPOCH_UNITS` that makes this cell a time of our era. For messages only."""
+    count = pl.Series([cell]).cast(pl.Float64, strict=False).item() or 0
+    low, high = _LIKELY_SECONDS
+    fitting = (name for name, (_, units) in EPOCH_UNITS.items() if low <= count / units < high)
+    return next(fitting, None)
+
+
+def _since_1970(cells: pl.Series, per_second: int) -> Times:
+    # Whole counts are kept apart from fractions, since a float cannot hold nanoseconds exactly.
+    whole = pl.first().cast(pl.Int64, strict=False).cast(pl.Int128) * 10**6 // per_second
+    fraction = (pl.first().cast(pl.Float64, strict=False) * 10**6 / per_second).floor()
+    count = pl.coalesce(part.cast(pl.Int64, strict=False) for part in (whole, fraction))
+    first, last = datetime(_FULL_YEARS[0], 1, 1), datetime.max
+    moment = count.cast(_MICROSECONDS)
+    moments = cells.to_frame().select(pl.when(moment.is_between(first, last)).then(moment))
+    return Times(moments.to_series(), moments.to_series().is_not_null())
 
 
 def _by_first_cell(cells: pl.Series) -> Times | None:
