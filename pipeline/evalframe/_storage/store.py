@@ -1,5 +1,6 @@
 """A nightly job's store: `<folder>/<table>/<grain>-<period>.parquet`."""
 
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,8 +10,8 @@ from pathlib import Path
 import polars as pl
 
 from evalframe._errors import InputError
-from evalframe._storage import layout
-from evalframe._storage.files import check_folder
+from evalframe._storage import identity, layout
+from evalframe._storage.files import check_folder, parquet_bytes
 from evalframe._storage.transaction import Changes, transaction
 from evalframe._tables import TABLES
 
@@ -23,7 +24,7 @@ class Store:
     _checked: set[Path] = field(default_factory=set)
 
     @property
-    def identity(self) -> dict[str, str]:
+    def footer(self) -> dict[str, str]:
         """What every file's footer records, and a later job must agree with."""
         return {"evalframe.task": self.task, "evalframe.period": self.grain}
 
@@ -46,15 +47,22 @@ class Store:
         """Those that the table has a published file for."""
         return [layout.period_of(path) for path in layout.period_files(self.folder).get(table, [])]
 
+    def read(self, table: str, period: date) -> pl.DataFrame:
+        """The published rows, if any. In `runs`, the row of the period's results comes last."""
+        path = self.folder / layout.period_name(table, self.grain, period)
+        return pl.read_parquet(path.read_bytes()) if path.exists() else TABLES[table].empty()
+
     @contextmanager
     def writing(self) -> Iterator["StoreWriter"]:
         """Hold the store, and publish what was written once the block ends without an error."""
         with transaction(self.folder) as changes:
             self.check()
-            yield StoreWriter(self, changes)
+            writer = StoreWriter(self, changes)
+            yield writer
+            writer.finish()
 
     def _check_fit(self, footer: Mapping[str, str]) -> None:
-        for key, ours in self.identity.items():
+        for key, ours in self.footer.items():
             if footer.get(key) != ours:
                 option = key.partition(".")[2]
                 raise InputError(
@@ -77,6 +85,9 @@ class Written(Mapping[str, pl.DataFrame]):
         found = {table: files.get(period) for table, files in self._files.items()}
         return {table: pl.read_parquet(content) for table, content in found.items() if content}
 
+    def periods(self, table: str) -> list[date]:
+        return list(self._files.get(table, ()))
+
     def __getitem__(self, table: str) -> pl.DataFrame:
         return TABLES[table].sort(pl.concat(map(pl.read_parquet, self._files[table].values())))
 
@@ -92,11 +103,44 @@ class StoreWriter:
     store: Store
     changes: Changes
     written: Written = field(default_factory=Written)
+    _runs: dict[date, pl.DataFrame] = field(default_factory=dict)
+    _judges: dict[date, set[str]] = field(default_factory=dict)
+    """For each period whose checks were replaced, the runs that its checks now come from."""
 
     def replace(self, table: str, period: date, rows: pl.DataFrame | None) -> None:
         """None removes what an earlier run wrote."""
-        name = layout.period_name(table, self.store.grain, period)
+        if table == "checks":
+            self._judges[period] = set() if rows is None else set(rows["run_id"])
         if rows is None:
-            self.changes.remove(name)
+            self.changes.remove(layout.period_name(table, self.store.grain, period))
+        elif table == "runs":
+            # Staged last, when it is known which of the period's earlier checks survive.
+            self._runs[period] = rows
+            self.written.add(table, period, parquet_bytes(rows, None))
         else:
-            self.written.add(table, period, self.changes.write(name, rows, self.store.identity))
+            self.written.add(table, period, self._stage(table, period, rows))
+
+    def finish(self) -> None:
+        for period, rows in self._runs.items():
+            self._stage("runs", period, pl.concat([self._runs_of_checks(period), rows]))
+        self._record_identity()
+
+    def _stage(self, table: str, period: date, rows: pl.DataFrame) -> bytes:
+        name = layout.period_name(table, self.store.grain, period)
+        return self.changes.write(name, rows, self.store.footer)
+
+    def _runs_of_checks(self, period: date) -> pl.DataFrame:
+        """The earlier rows of `runs` that say under which settings surviving checks were made."""
+        judges = self._judges.get(period)
+        if judges is None:
+            judges = set(self.store.read("checks", period)["run_id"])
+        return self.store.read("runs", period).filter(pl.col("run_id").is_in(list(judges)))
+
+    def _record_identity(self) -> None:
+        held = identity.holdings(self.store.folder)
+        # A store that has lost all its periods is a new one: it was wiped, not pruned.
+        before = identity.read_identity(self.store.folder) if held else None
+        before = before or identity.Identity(uuid.uuid4().hex, identity.Holdings())
+        added = identity.Holdings.of({table: self.written.periods(table) for table in self.written})
+        after = identity.Identity(before.id, before.ever_held | held | added)
+        self.changes.write_bytes(identity.NAME, after.encode())

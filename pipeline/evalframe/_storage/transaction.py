@@ -14,9 +14,10 @@ import msgspec
 import polars as pl
 from filelock import FileLock, Timeout
 
+from evalframe._errors import EnvironmentFailure
 from evalframe._notices import progress
 from evalframe._storage import files
-from evalframe._storage.layout import VERSION_STAMP, check_version
+from evalframe._storage.layout import VERSION_STAMP, check_version, flat_files, period_files
 from evalframe._tables import FORMAT_VERSION
 
 LOCK, STAGING, PLAN = ".evalframe.lock", ".staging", "plan.json"
@@ -41,12 +42,15 @@ class Changes:
         self, name: str, rows: pl.DataFrame, metadata: Mapping[str, str] | None = None
     ) -> bytes:
         """Stage a table's file, and return its content."""
-        staged = f"{len(self.steps)}.staged"
         content = files.parquet_bytes(rows, {**VERSION_STAMP, **(metadata or {})})
+        self.write_bytes(name, content)
+        return content
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        staged = f"{len(self.steps)}.staged"
         with files.writing(self._folder / name):
             files.write_durably(self._folder / STAGING / staged, content)
         self.steps.append((name, staged))
-        return content
 
     def remove(self, name: str) -> None:
         self.steps.append((name, None))
@@ -72,12 +76,25 @@ def transaction(folder: Path) -> Iterator[Changes]:
 @contextmanager
 def at_rest(folder: Path) -> Iterator[None]:
     """Keep writers out while a folder is read. One that we may not write to is read as it is."""
-    if not (folder / LOCK).exists() or not os.access(folder / LOCK, os.W_OK):
+    # Copies of a folder often lack the lock's file, so its absence does not mean "no writers".
+    lock = folder / LOCK
+    if _is_output(folder) and os.access(lock if lock.exists() else folder, os.W_OK):
+        with _locked(folder):
+            _settle(folder)
+            yield
+    elif os.path.exists(folder / STAGING / PLAN):
+        raise EnvironmentFailure(
+            f"A run has published only part of its files in {folder}. Try again when it has "
+            "finished, or as a user who may write to that folder."
+        )
+    else:
         yield
-        return
-    with _locked(folder):
-        _settle(folder)
-        yield
+
+
+def _is_output(folder: Path) -> bool:
+    """A folder that was named by mistake gets no lock file."""
+    started = (folder / LOCK).exists() or (folder / STAGING / PLAN).exists()
+    return bool(started or flat_files(folder) or period_files(folder))
 
 
 @contextmanager
