@@ -49,7 +49,9 @@ def option(name: str, value: object = None) -> str:
     if key := interface.keys.get(name):
         return f"`{key}`" if value is None else f"{key} = {_literal(value)}"
     if not interface.is_command:
-        return f"{name}={'' if value is None else True if value is True else _literal(value)}"
+        if value is None:
+            return f"{name}="
+        return f"{name}={value if isinstance(value, bool) else _literal(value)}"
     if value is None or value is True:
         return flag(name)
     values = value if isinstance(value, list | tuple) else [value]
@@ -57,8 +59,8 @@ def option(name: str, value: object = None) -> str:
 
 
 def flag(name: str) -> str:
-    """For text that is stored or put on a page, which must not depend on the interface."""
-    return "--" + name.replace("_", "-")
+    """For a report's page or a quoted command, which read the same whoever asked for them."""
+    return "-m" if name == "metrics" else "--" + name.replace("_", "-")
 
 
 def _literal(value: object) -> str:

@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 import polars as pl
 
 from evalframe._errors import InputError, listing, suggestion
+from evalframe._interface import option
 
 T = TypeVar("T")
 Part = Callable[[], Iterable[pl.DataFrame]]
@@ -100,10 +101,12 @@ def find_column(columns: Sequence[str], name: str) -> str | None:
     return alike[0] if alike else None
 
 
-def require_column(columns: Sequence[str], name: str, flag: str) -> str:
+def require_column(columns: Sequence[str], name: str, option_name: str) -> str:
     found = find_column(columns, name)
     if found is None:
-        raise InputError(f"{flag}: there is no column {name!r}. {suggestion(name, columns)}")
+        raise InputError(
+            f"{option(option_name)}: there is no column {name!r}. {suggestion(name, columns)}"
+        )
     return found
 
 

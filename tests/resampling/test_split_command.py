@@ -178,7 +178,7 @@ def test_an_index_column_never_replaces_one_of_the_users(name):
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (ROWS, {}, "Choose a --method"),
+        (ROWS, {}, "Set --method to one of holdout"),
         (ROWS, {"method": "kfold", "fold": 3}, "Did you mean 'folds'"),
         (ROWS.clear(), {"method": "kfold"}, "no rows"),
         (ROWS.head(1), {"method": "bootstrap"}, "only 1 row"),

@@ -103,7 +103,7 @@ def _labels(table: pl.DataFrame, ids: tuple[str, ...], cluster: str | None) -> p
     """The columns that name each row in a prediction table. Its position stands in for an id."""
     labels = named(table, ids) if ids else pl.int_range(table.height, eager=True).to_frame("row")
     if cluster is not None:
-        labels = labels.with_columns(table[require_column(table.columns, cluster, "--cluster")])
+        labels = labels.with_columns(table[require_column(table.columns, cluster, "cluster")])
     return labels
 
 

@@ -12,6 +12,7 @@ import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._evaluation.limits import MOST_BANDS
+from evalframe._interface import option
 from evalframe._metrics.totals import TOLERANCE, Step, curve_best, totals_in
 from evalframe._source import Batches, Engine
 from evalframe._totals.layout import Layout, Rows
@@ -28,7 +29,7 @@ def parse_bins(given: Sequence[str]) -> dict[str, BinRequest]:
     for text in given:
         column, _, request = text.rpartition("=")
         if column in bins:
-            raise InputError(f"--bin is given twice for {column!r}. Give it once.")
+            raise InputError(f"{option('bin')} is given twice for {column!r}. Give it once.")
         quantiles = re.fullmatch(r"\s*[qQ](\d+)\s*", request)
         try:
             edges = () if quantiles else tuple(float(edge) for edge in request.split(","))
@@ -38,7 +39,7 @@ def parse_bins(given: Sequence[str]) -> dict[str, BinRequest]:
         rises = all(map(math.isfinite, edges)) and list(edges) == sorted(set(edges))
         if not column or not rises or not 2 <= count <= MOST_BANDS:
             raise InputError(
-                f"--bin {text!r} must be written COL=18,30,50 with rising edges, or COL=q4, "
+                f"{option('bin', text)} must be written COL=18,30,50 with rising edges, or COL=q4, "
                 f"for 2 to {MOST_BANDS:,} bands."
             )
         bins[column] = edges or count

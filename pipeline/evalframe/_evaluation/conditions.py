@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._source import Kind, Want, require_column
 
 _QUOTING = "Text goes in 'single quotes', and a column's name, if it needs any, in \"double\" ones."
@@ -15,25 +16,29 @@ _QUOTING = "Text goes in 'single quotes', and a column's name, if it needs any, 
 @dataclass(frozen=True)
 class Condition:
     sql: str
-    flag: str
+    option_name: str
     expression: pl.Expr
 
     @classmethod
-    def parse(cls, sql: str, flag: str) -> Self:
+    def parse(cls, sql: str, option_name: str) -> Self:
         try:
             expression = pl.sql_expr(sql)
         except pl.exceptions.PolarsError as error:
-            raise InputError(f"{flag} {sql!r} is not valid SQL: {_gist(error)}") from None
-        return cls(sql, flag, expression)
+            raise InputError(
+                f"{option(option_name, sql)} is not valid SQL: {_gist(error)}"
+            ) from None
+        return cls(sql, option_name, expression)
 
     @property
     def keys(self) -> Mapping[str, str]:
-        return {name: f"{self.flag} {name}" for name in self.expression.meta.root_names()}
+        return {name: f"{self.option_name} {name}" for name in self.expression.meta.root_names()}
 
     def wants(self, columns: list[str]) -> dict[str, Want]:
         try:
             return {
-                key: Want(require_column(columns, name, self.flag), Kind.VALUE, is_label=False)
+                key: Want(
+                    require_column(columns, name, self.option_name), Kind.VALUE, is_label=False
+                )
                 for name, key in self.keys.items()
             }
         except InputError as error:
@@ -51,16 +56,17 @@ class Condition:
         except pl.exceptions.PolarsError as error:
             types = ", ".join(f"{name} is {dtype}" for name, dtype in own.schema.items())
             raise InputError(
-                f"{self.flag} {self.sql!r} failed: {_gist(error)} ({types}). {_QUOTING}"
+                f"{option(self.option_name, self.sql)} failed: {_gist(error)} ({types}). {_QUOTING}"
             ) from None
         if not is_by_row:
             raise InputError(
-                f"{self.flag} {self.sql!r} looks at other rows, with an aggregate or a window. It "
-                "must judge each row alone: put in the number, or add such a column to the table."
+                f"{option(self.option_name, self.sql)} looks at other rows, with an aggregate or a "
+                "window. It must judge each row alone: put in the number, or add such a column to "
+                "the table."
             )
         if result.dtype not in (pl.Boolean, pl.Null):
             raise InputError(
-                f"{self.flag} {self.sql!r} gives {result.dtype}, not true or false. "
+                f"{option(self.option_name, self.sql)} gives {result.dtype}, not true or false. "
                 "Write a comparison, such as amount > 100."
             )
         result = result.alias("").cast(pl.Boolean).fill_null(False)  # A name can be a pattern.

@@ -13,6 +13,7 @@ from evalframe._evaluation.keys import Key
 from evalframe._evaluation.limits import MOST_GROUPS
 from evalframe._evaluation.prepare import TRAIN
 from evalframe._evaluation.roles import Grouping, Roles
+from evalframe._interface import option
 from evalframe._source import Batches
 from evalframe._tables import GROUP_COLUMNS, NULL_LABEL, OVERALL, SEGMENT_VALUES
 from evalframe._totals.arrays import Array, Bins, index_in
@@ -20,10 +21,14 @@ from evalframe._totals.layout import NO_GROUP, Layout, Level
 from evalframe._totals.sums import KEY, WEIGHT, Columns, arrays, combine, merge
 
 _SMALL_FAMILY = 2**16
-_TOO_MANY = (
-    f"There would be over {MOST_GROUPS:,} groups (models x segments x periods x folds). Is a --by "
-    "column an id or a continuous number? Cross fewer columns, use --bin, or a longer --period."
-)
+
+
+def _too_many() -> InputError:
+    return InputError(
+        f"There would be over {MOST_GROUPS:,} groups (models x segments x periods x folds). Is a "
+        f"{option('by')} column an id or a continuous number? Cross fewer columns, use "
+        f"{option('bin')}, or a longer {option('period')}."
+    )
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Cells:
             else:
                 families.append(shared + grouping.keys)
         if any(size(family) >= 2**62 for family in families):
-            raise InputError(_TOO_MANY)
+            raise _too_many()
         return cls(keys, families or [shared])
 
     def combinations(self, batch: pl.DataFrame) -> tuple[Array, list[Array]]:
@@ -102,7 +107,7 @@ class Cells:
     def _merge_counts(self, counts: list[list[pl.DataFrame]]) -> list[pl.DataFrame]:
         merged = [merge(list(frames)) for frames in zip(*counts, strict=True)]
         if any(frame.height > MOST_GROUPS for frame in merged):
-            raise InputError(_TOO_MANY)
+            raise _too_many()
         return merged
 
 
@@ -151,7 +156,7 @@ def find_groups(
             (family, np.where(group_of_cell == NO_GROUP, NO_GROUP, group_of_cell + count))
         )
         if (count := count + len(table)) > MOST_GROUPS:
-            raise InputError(_TOO_MANY)
+            raise _too_many()
     table = pl.concat(tables).with_row_index().sort("is_train", *GROUP_COLUMNS)
     # The last place maps NO_GROUP to itself.
     numbers = np.full(count + 1, NO_GROUP, np.int32)

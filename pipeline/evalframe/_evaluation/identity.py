@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evalframe._errors import InputError, listing
+from evalframe._errors import InputError
 from evalframe._evaluation.keys import Key
 from evalframe._evaluation.roles import Roles
+from evalframe._interface import option
 from evalframe._resampling.hashing import mix
 from evalframe._source import Batches, as_text
 from evalframe._totals.arrays import Array
@@ -25,10 +26,11 @@ def check_ids(batches: Batches, roles: Roles, keys: Mapping[str, Key], parts: in
         names = dict(zip(roles.id_keys, roles.ids, strict=True))
         example = ", ".join(f"{name} = {as_text(twice[key])[0]}" for key, name in names.items())
         raise InputError(
-            f"--id {listing(roles.ids)} must be unique within a model, fold and period, but "
+            f"{option('id', roles.ids)} must be unique within a model, fold and period, but "
             f"{example} is repeated for the model {as_text(twice['model'])[0]!r}. Remove the "
-            "duplicates, add the column that tells them apart as a further --id (or as --model, or "
-            "evaluate's --fold), or use --cluster if rows may share it."
+            f"duplicates, add the column that tells them apart as a further {option('id')} (or as "
+            f"{option('model')}, or evaluate's {option('fold')}), or use {option('cluster')} if "
+            "rows may share it."
         )
     if not roles.folds:
         return False

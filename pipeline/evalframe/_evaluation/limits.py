@@ -1,6 +1,7 @@
 """Sizes past which a request is far more likely a mistake than a need."""
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 
 MOST_CROSSED = 4
 MOST_GROUPS = 2_000_000
@@ -14,10 +15,11 @@ LOOKS_LIKE_AN_ID = 100_000
 _BYTES_AN_OUTPUT_ROW = 250
 
 
-def too_many_values(flag: str, column: str, count: int) -> InputError:
+def too_many_values(option_name: str, column: str, count: int) -> InputError:
     return InputError(
-        f"{flag} {column}: {count:,} or more distinct values are too many. Is it an id or a "
-        f"continuous number? Use a coarser column, or cut numbers into bands: --bin {column}=q10."
+        f"{option(option_name, column)}: {count:,} or more distinct values are too many. Is it an "
+        "id or a continuous number? Use a coarser column, or cut numbers into bands: "
+        f"{option('bin', column + '=q10')}."
     )
 
 
@@ -29,6 +31,6 @@ def check_output(table: str, rows: int, result_bytes: int, remedy: str) -> None:
         )
     if rows * _BYTES_AN_OUTPUT_ROW > result_bytes:
         raise InputError(
-            f"The {table} table would have {rows:,} rows, which do not fit in memory. "
-            f"{remedy}, or raise --memory-limit."
+            f"The {table} table would have {rows:,} rows, which do not fit in memory. {remedy}, or "
+            f"raise {option('memory_limit')}."
         )

@@ -10,6 +10,7 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._evaluation.dataset import Dataset
 from evalframe._evaluation.prepare import TEST
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._source import as_text
 from evalframe._totals.delong import PAIRS_A_PART
@@ -46,7 +47,7 @@ def check_overlap(
     if own and not shared and not may_be_none:
         raise InputError(
             f"{model!r} and the baseline {baseline!r} share no example, so they cannot be "
-            "compared. Give an --id that names the same example for every model."
+            f"compared. Give an {option('id')} that names the same example for every model."
         )
     if shared < own:
         warn(
@@ -103,6 +104,6 @@ class _Pairing:
                 raise InputError(
                     f"The models {self.models[row['lane'][0]]!r} and "
                     f"{self.models[self.baseline]!r} disagree on the truth of the example "
-                    f"{example}. Mend the table, or give an "
-                    "--id that names the same example for every model."
+                    f"{example}. Mend the table, or give an {option('id')} that names the same "
+                    "example for every model."
                 )

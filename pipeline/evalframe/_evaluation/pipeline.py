@@ -14,6 +14,7 @@ from evalframe._evaluation.estimates import Subject, subjects_of
 from evalframe._evaluation.limits import check_output
 from evalframe._evaluation.metrics_table import MetricsTable
 from evalframe._inference.folds import summarise_folds
+from evalframe._interface import option
 from evalframe._notices import progress, warn
 from evalframe._options import Options
 from evalframe._source import Engine, Source
@@ -110,26 +111,31 @@ def _check_sizes(
     dataset: Dataset, subjects: Sequence[Subject], options: Options, replicates: int
 ) -> None:
     sizes, room = dataset.rows.layout.sizes, dataset.rows.result_bytes
-    fewer = "Ask for fewer groups (is a --by column an id?) or metrics"
+    fewer = f"Ask for fewer groups (is a {option('by')} column an id?) or metrics"
     each = sum(1 if c.across else len(one.targets) for one in subjects for c in one.choices)
     series = max(one.view.targets for one in subjects if one.choices)
     check_output("metrics", sizes.size * max(each, series), room, fewer)
     if options.keep_replicates:
-        remedy = "Drop --keep-replicates, or ask for fewer replicates, groups or metrics"
+        remedy = f"Drop {option('keep_replicates')}, or ask for fewer replicates, groups or metrics"
         check_output("replicates", sizes.size * each * replicates, room, remedy)
     if dataset.has_scores and options.curves:
         shown = sizes[side_tables.shown_groups(dataset, options.min_rows)]
         targets = max(one.view.targets for one in subjects if one.has_classes)
         points = int(np.minimum(shown + 1, options.curves).sum()) * targets
-        check_output("curves", points, room, "Give --curves a smaller number, or 0")
+        check_output("curves", points, room, f"Give {option('curves')} a smaller number, or 0")
 
 
 def _check_units(dataset: Dataset, options: Options) -> None:
     compares = options.baseline is not None and any(map(needs_bootstrap, dataset.choices))
     has_units = dataset.roles.ids or dataset.roles.cluster
     if options.engine == "spark" and (options.replicates or compares) and not has_units:
-        cause = "A bootstrap" if options.replicates else "--baseline uses a bootstrap, which"
-        raise InputError(f"{cause} needs --id or --cluster on Spark, where rows have no order.")
+        cause = (
+            "A bootstrap" if options.replicates else f"{option('baseline')} uses a bootstrap, which"
+        )
+        raise InputError(
+            f"{cause} needs {option('id')} or {option('cluster')} on Spark, where rows have no "
+            "order."
+        )
 
 
 def _warn_of_scores(dataset: Dataset, options: Options) -> None:
@@ -141,7 +147,7 @@ def _warn_of_scores(dataset: Dataset, options: Options) -> None:
     if lacking and not options.tune_where and any(one.needs_threshold for one in dataset.choices):
         warn(
             f"The scores of {listing(lacking)} are not all in [0, 1], so there is no default "
-            "threshold, and the metrics that need one are null. Set --threshold."
+            f"threshold, and the metrics that need one are null. Set {option('threshold')}."
         )
     unnormalised = dataset.profile.counts["unnormalised"]
     if (

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
+from evalframe._interface import flag
 from evalframe._report.markup import Html, html, join
 from evalframe._tables import NULL_LABEL, SEGMENT_VALUES
 
 Row = dict[str, Any]
 MOST_DIGITS = 12
-NO_INTERVALS = "These values have no intervals; --bootstrap 1000 adds them."
+NO_INTERVALS = f"These values have no intervals; {flag('bootstrap')} 1000 adds them."
 BAND = r"^\[(-inf|[-+\d.e]+), [^,/]+\)$"
 UNSEEN = (
     "There may still be a weak segment: a small or slight one can go unseen, and so can one that "

@@ -9,6 +9,7 @@ import numpy.typing as npt
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._resampling.hashing import mix, uniform
 from evalframe._resampling.options import SplitOptions
@@ -32,7 +33,7 @@ def held_out(units: Units, column: pl.Series | None, options: SplitOptions) -> I
     tested = _rounded_share(np.array(len(units)), share)
     if tested in (0, len(units)):
         raise InputError(
-            f"--test-size {options.test_size:g} of {units.counted} leaves the "
+            f"{option('test_size', options.test_size)} of {units.counted} leaves the "
             f"{'training' if tested else 'test'} side empty. Move it nearer to 0.5."
         )
     enough = math.ceil(1 / min(share, 1 - share))
@@ -55,8 +56,8 @@ def folds(units: Units, column: pl.Series | None, options: SplitOptions) -> Iter
 
     if options.folds > len(units):
         raise InputError(
-            f"--folds {options.folds:,} is more than the {units.counted} can fill. "
-            f"Give --folds {len(units)} or fewer."
+            f"{option('folds', options.folds)} is more than the {units.counted} can fill. Give "
+            f"{option('folds', len(units))} or fewer."
         )
     strata = find_strata(column, units, options.folds, "some folds may have none")
     for repeat in range(options.repeats):
@@ -80,7 +81,7 @@ def draws(units: Units, column: pl.Series | None, options: SplitOptions) -> Iter
     if untested:
         warn(
             f"{untested:,} of the {options.repeats:,} repeats drew all {units.counted}, and so "
-            "have no test rows. With so little data, --method kfold is safer."
+            f"have no test rows. With so little data, {option('method', 'kfold')} is safer."
         )
 
 
@@ -99,15 +100,16 @@ def _stable_positions(
 ) -> Iterator[npt.NDArray[np.float64]]:
     if column is not None:
         warn(
-            "--stable places each row without looking at the others, so --stratify has no "
-            "effect: strata are balanced only on average."
+            f"{option('stable', True)} places each row without looking at the others, so "
+            f"{option('stratify')} has no effect: strata are balanced only on average."
         )
     for repeat in range(options.repeats):
         positions = uniform(mix(units.hashes, stream, options.seed, repeat))
         if _is_lopsided(positions):
             warn(
-                f"The {units.counted} seem to be one part of an earlier split with --seed "
-                f"{options.seed}, so --stable gives them the wrong sizes. Give another --seed."
+                f"The {units.counted} seem to be one part of an earlier split with "
+                f"{option('seed', options.seed)}, so {option('stable', True)} gives them the wrong "
+                f"sizes. Give another {option('seed')}."
             )
         yield positions
 
@@ -122,7 +124,7 @@ def _is_lopsided(positions: npt.NDArray[np.float64]) -> bool:
 def _noting_gaps(places: Integers, count: int, place: str, units: Units) -> Integers:
     if np.unique(places).size < count:
         warn(
-            f"With --stable, the {units.counted} left a {place} empty. "
-            "Leave --stable out for exact sizes."
+            f"With {option('stable', True)}, the {units.counted} left a {place} empty. Leave "
+            f"{option('stable')} out for exact sizes."
         )
     return places

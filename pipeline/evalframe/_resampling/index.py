@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._notices import progress
 from evalframe._resampling import at_random
 from evalframe._resampling.in_time import time_folds
@@ -37,12 +38,15 @@ def check_size(rows: int, bytes_per_row: float, options: SplitOptions, room: int
     copies = min(options.folds, rows) // 2 + 1 if in_time else options.repeats
     needed = rows * copies * (bytes_per_row + INDEX_BYTES_PER_ROW)
     if copies > 1 and needed > room:
-        given = f"--folds {options.folds}" if in_time else f"--repeats {options.repeats}"
+        given = option("folds", options.folds) if in_time else option("repeats", options.repeats)
+        slimmer = (
+            f", or add {option('index_only', True)}" if bytes_per_row > INDEX_BYTES_PER_ROW else ""
+        )
         raise InputError(
             f"{given} would turn {rows:,} rows into about {rows * copies:,}, which need "
-            f"{needed / 1e9:,.1f}GB where there is room for {room / 1e9:,.1f}GB. Give fewer"
-            f"{', or add --index-only' if bytes_per_row > INDEX_BYTES_PER_ROW else ''}. "
-            "For an interval on a metric, `evaluate --bootstrap N` needs no split."
+            f"{needed / 1e9:,.1f}GB where there is room for {room / 1e9:,.1f}GB. Give "
+            f"fewer{slimmer}. For an interval on a metric, `evaluate` with "
+            f"{option('bootstrap', 1000)} needs no split."
         )
 
 

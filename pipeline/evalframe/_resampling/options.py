@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, get_args
 from msgspec import Meta
 
 from evalframe._errors import InputError
-from evalframe._options import MOST_REPLICATES, Seed, TextOptions, flag, parse
+from evalframe._interface import option
+from evalframe._options import MOST_REPLICATES, Seed, TextOptions, parse
 
 Method = Literal["holdout", "subsample", "kfold", "bootstrap", "time"]
 
@@ -56,7 +57,7 @@ class SplitOptions(TextOptions, frozen=True, kw_only=True):
 def split_options(given: Mapping[str, Any]) -> SplitOptions:
     given = {name: value for name, value in given.items() if value is not None}
     if "method" not in given:
-        raise InputError(f"Choose a --method: {', '.join(get_args(Method))}.")
+        raise InputError(f"Set {option('method')} to one of {', '.join(get_args(Method))}.")
     if isinstance(given.get("gap"), timedelta):
         given["gap"] = f"{given['gap'] // timedelta(microseconds=1)}us"
     default_repeats = {"repeats": DEFAULT_REPEATS.get(str(given["method"]), 1)}
@@ -66,8 +67,8 @@ def split_options(given: Mapping[str, Any]) -> SplitOptions:
     for name, methods in _TAKEN_BY.items():
         if in_effect.get(name) is not None and options.method not in methods:
             raise InputError(
-                f"--method {options.method} has no use for {flag(name)}. "
-                f"Leave it out, or use --method {' or '.join(methods)}."
+                f"{option('method', options.method)} has no use for {option(name)}. Leave it out, "
+                f"or use {' or '.join(option('method', each) for each in methods)}."
             )
     _check_values(options)
     return options
@@ -76,14 +77,18 @@ def split_options(given: Mapping[str, Any]) -> SplitOptions:
 def _check_values(options: SplitOptions) -> None:
     if not 0 < options.test_size < 1:
         raise InputError(
-            f"--test-size {options.test_size:g} leaves a side empty. "
-            "Give the test side's share, between 0 and 1, such as 0.25."
+            f"{option('test_size', options.test_size)} leaves a side empty. Give the test side's "
+            "share, between 0 and 1, such as 0.25."
         )
     if options.method == "kfold" and options.folds == 1:
-        raise InputError("--folds 1 leaves nothing to train on. Give 2 or more.")
+        raise InputError(f"{option('folds', 1)} leaves nothing to train on. Give 2 or more.")
     if options.method == "time" and options.time is None:
-        raise InputError("--method time needs --time, the column that puts the rows in order.")
+        raise InputError(
+            f"{option('method', 'time')} needs {option('time')}, the column that puts the rows in "
+            "order."
+        )
     if options.stable and not options.id and options.cluster is None:
         raise InputError(
-            "--stable needs --id or --cluster, to recognise a row when others come and go."
+            f"{option('stable', True)} needs {option('id')} or {option('cluster')}, to recognise a "
+            "row when others come and go."
         )

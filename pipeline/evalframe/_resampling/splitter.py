@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._errors import InputError, listing
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._resampling.hashing import fingerprint
 from evalframe._resampling.index import ROW, TEST, TRAIN
@@ -130,7 +131,7 @@ def _index_columns(stored: pl.DataFrame) -> pl.DataFrame:
     if set(present) not in [{"fold"}, *map(set, INDEX_COLUMNS.values())]:
         raise InputError(
             f"splits has the index columns {listing(present) or 'of no method'}, which is not what "
-            "`split` writes. Give its output, best made with --index-only."
+            f"`split` writes. Give its output, best made with {option('index_only', True)}."
         )
     # By way of text, since a direct cast would cut 0.5 down to 0.
     index = pl.DataFrame(

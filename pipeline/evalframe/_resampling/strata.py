@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._errors import InputError, listing
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._resampling.hashing import Hashes, fingerprint, mix
 from evalframe._resampling.units import Integers, Units
@@ -46,14 +47,14 @@ def find_strata(column: pl.Series | None, units: Units, enough: int, otherwise: 
     sizes = np.bincount(rarity)
     if (sizes[of_unit] == 1).mean() > 0.5:
         raise InputError(
-            f"--stratify: most of the {units.counted} are alone in their stratum of "
+            f"{option('stratify')}: most of the {units.counted} are alone in their stratum of "
             f"{column.name!r}. Use a column with fewer values, such as a label or bands of a "
-            "number, or leave --stratify out."
+            f"number, or leave {option('stratify')} out."
         )
     if (small := first_rows[rarest_first[sizes < enough]]).size:
         values = as_text(column.rename("stratum").gather(small)).fill_null(NULL_LABEL)
         warn(
-            f"--stratify: {column.name!r} has fewer than {enough:,} {units.noun}s with "
+            f"{option('stratify')}: {column.name!r} has fewer than {enough:,} {units.noun}s with "
             f"{listing(values, most=5)}, so {otherwise}. Merge rare values to avoid that."
         )
     return Strata(hashes[rarest_first], of_unit)

@@ -7,6 +7,7 @@ import numpy.typing as npt
 import polars as pl
 
 from evalframe._errors import InputError, listing
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._resampling.hashing import Hashes, fingerprint
 
@@ -49,7 +50,7 @@ def find_units(keys: Keys) -> Units:
         assert clusters is not None
         return clusters
 
-    check_present(keys.ids, "--id")
+    check_present(keys.ids, "id")
     examples = _units("row", keys.ids)
     if len(examples) < keys.rows:
         _check_repeated_ids(keys.ids, examples, keys.models, clusters)
@@ -57,12 +58,13 @@ def find_units(keys: Keys) -> Units:
     return examples if clusters is None else clusters
 
 
-def check_present(columns: pl.DataFrame, flag: str) -> None:
+def check_present(columns: pl.DataFrame, option_name: str) -> None:
     for column in columns:
         if missing := _missing(column):
             raise InputError(
-                f"{flag}: the column {column.name!r} is empty in {missing:,} of {len(column):,} "
-                "rows, which therefore have no place in a split. Fill them in or remove them."
+                f"{option(option_name)}: the column {column.name!r} is empty in {missing:,} of "
+                f"{len(column):,} rows, which therefore have no place in a split. Fill them in or "
+                "remove them."
             )
 
 
@@ -81,7 +83,7 @@ def _units(noun: str, names: pl.DataFrame) -> Units:
 def _clusters(column: pl.Series) -> Units:
     if missing := _missing(column):
         warn(
-            f"--cluster: the column {column.name!r} is empty in {missing:,} of "
+            f"{option('cluster')}: the column {column.name!r} is empty in {missing:,} of "
             f"{len(column):,} rows. They count as one cluster."
         )
     return _units("cluster", column.to_frame())
@@ -98,14 +100,17 @@ def _check_repeated_ids(
             .select(pl.col("cluster").n_unique().over("example") > 1)
             .to_series()
         )
-        fault, fix = "lies in more than one cluster", "Add another --id column"
+        fault, fix = "lies in more than one cluster", f"Add another {option('id')} column"
     else:
         faulty = (rows if models is None else rows.with_columns(model=models)).is_duplicated()
         fault = "is a duplicate"
-        fix = "To keep its rows together, give the column as --cluster; else add another --id"
+        fix = (
+            f"To keep its rows together, give the column as {option('cluster')}; else add another "
+            f"{option('id')}"
+        )
     if faulty.any():
         value = spelt_id(ids, faulty.arg_true()[0])
         raise InputError(
-            f"--id: {value!r} in {listing(ids.columns)} {fault} "
-            f"({faulty.sum():,} rows are like that). {fix}."
+            f"{option('id')}: {value!r} in {listing(ids.columns)} {fault} ({faulty.sum():,} rows "
+            f"are like that). {fix}."
         )

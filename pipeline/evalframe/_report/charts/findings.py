@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from evalframe._interface import flag
 from evalframe._report.charts.points import interval_chart, numbered, zero_line
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.findings import findings_of, what_was_tried
@@ -42,9 +43,10 @@ def section(subject: Subject) -> Section:
         appendix=html(
             '<div class="scroll" tabindex="0"><table class="findings"><thead><tr><th>Rank</th>'
             "<th>Segment</th><th>{}</th><th>Against {}</th><th>Evidence</th>"
-            "<th>Select with --where</th></tr></thead><tbody>{}</tbody></table></div>",
+            "<th>Select with {}</th></tr></thead><tbody>{}</tbody></table></div>",
             findings[0]["label"],
             other,
+            flag("where"),
             join(map(_line, findings)),
         ),
     )

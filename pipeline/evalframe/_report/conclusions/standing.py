@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from evalframe._interface import flag
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.markup import Html, html, join
 from evalframe._report.subject import BADNESS, HAS_VALUE, IS_OVERALL, IS_POOLED, Subject
@@ -119,7 +120,7 @@ def _separation(subject: Subject, first: Row, second: Row) -> tuple[bool, Html]:
     return False, html(
         "{} {} would test the pair.",
         "Their intervals overlap;" if all(ranges) else "There are no intervals to judge by;",
-        code(f"--baseline {second['model']}"),
+        code(f"{flag('baseline')} {second['model']}"),
     )
 
 

@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import polars as pl
 
+from evalframe._interface import flag
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.findings import findings_of, what_was_tried
 from evalframe._report.markup import Html, html
@@ -131,7 +132,9 @@ def suspect_segments(subject: Subject) -> Iterator[Conclusion]:
             *(measure, value, bracketed_interval(worst), counted(worst["n"], "row"), overall),
             _likewise(suspects.filter(same)[1:].to_dicts(), "whole"),
             html(" There are also signs {}.", places(others.to_dicts())) if others.height else "",
-            code(f"evalframe slices -m {worst['label']}") if subject.search else SEARCH,
+            code(f"evalframe slices {flag('metrics')} {worst['label']}")
+            if subject.search
+            else SEARCH,
         ),
     )
 
