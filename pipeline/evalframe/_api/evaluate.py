@@ -11,6 +11,7 @@ from evalframe._engines import open_engine, require_spark
 from evalframe._errors import InputError
 from evalframe._evaluation import OWNED_TABLES, check_options, evaluate_source
 from evalframe._inputs import open_source
+from evalframe._metrics.registry import plugin_scope
 from evalframe._notices import progress
 from evalframe._options import Options, parse
 from evalframe._source import Source
@@ -18,6 +19,7 @@ from evalframe._storage.files import AnyPath
 from evalframe._storage.runs import Run
 
 
+@plugin_scope()
 def evaluate(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result:
     """Compute metrics for every model and segment.
 

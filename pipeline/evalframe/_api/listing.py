@@ -6,6 +6,7 @@ import polars as pl
 from msgspec import Struct
 
 from evalframe._metrics.plugins import load_plugins
+from evalframe._metrics.registry import plugin_scope
 from evalframe._metrics.selection import example_of, metrics_of
 from evalframe._options import Task, parse
 
@@ -23,6 +24,7 @@ class _ListingOptions(Struct, frozen=True, kw_only=True):
     plugin: tuple[str, ...] = ()
 
 
+@plugin_scope()
 def metrics(**options: Any) -> pl.DataFrame:
     """The catalogue: a row for each metric of each task, your own included.
 

@@ -8,6 +8,7 @@ from evalframe._api.paths import out_folder
 from evalframe._api.result import Result
 from evalframe._engines import open_engine
 from evalframe._inputs import open_source
+from evalframe._metrics.registry import plugin_scope
 from evalframe._notices import progress
 from evalframe._options import parse
 from evalframe._search import (
@@ -42,6 +43,7 @@ def slices(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result:
     return search(data, out=out, **options)[0]
 
 
+@plugin_scope()
 def search(data: Any, *, out: AnyPath | None = None, **options: Any) -> tuple[Result, Search]:
     """Also gives what was tried, for the command's summary."""
     run = Run.start("slices")

@@ -10,6 +10,7 @@ from typing import Any
 import typer
 
 from evalframe._errors import EnvironmentFailure, EvalframeWarning, InputError
+from evalframe._metrics.registry import plugin_scope
 from evalframe._notices import listening
 
 QUIET_SECONDS = 2.0
@@ -51,7 +52,8 @@ def session() -> Iterator[None]:
             tell("warning", message)
 
     try:
-        with warnings.catch_warnings(), listening(_Progress()):
+        # A summary is printed after the library's call, and still needs the plugins' metrics.
+        with warnings.catch_warnings(), listening(_Progress()), plugin_scope():
             warnings.simplefilter("always", EvalframeWarning)
             warnings.showwarning = show_warning
             yield
