@@ -110,9 +110,7 @@ def _single_column(columns: Sequence[str], name: str, flag: str) -> str:
 def _class_scores(columns: Sequence[str], given: Sequence[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for text in given:
-        label, has_class, column = text.partition("=")
-        if text in columns or not has_class:
-            label = column = text
+        label, column = _class_and_column(columns, text)
         column = _single_column(columns, column, "--class-score")
         if label in found or column in found.values():
             raise InputError(f"--class-score {text} repeats a class or a column. Give each once.")
@@ -120,6 +118,15 @@ def _class_scores(columns: Sequence[str], given: Sequence[str]) -> dict[str, str
     if len(found) == 1:
         raise InputError("--class-score is needed once for every class. For two, use --score.")
     return found
+
+
+def _class_and_column(columns: Sequence[str], text: str) -> tuple[str, str]:
+    """Either name may hold `=`, so `[CLASS=]COL` is split at the first one that leaves a column."""
+    splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
+    readings = [(text, text), *splits]
+    exact = (reading for reading in readings if reading[1] in columns)
+    alike = (reading for reading in readings if find_column(columns, reading[1]))
+    return next(exact, None) or next(alike, readings[-1])
 
 
 def _default_outputs(
