@@ -7,10 +7,11 @@ from importlib import import_module
 
 import polars as pl
 
-from evalframe._errors import InputError, suggestion
+from evalframe._errors import InputError
 from evalframe._metrics.averages import mean_of_outputs
 from evalframe._metrics.catalogue import CATALOGUE, Direction, Metric, Task
 from evalframe._metrics.formula import Formula, Scale
+from evalframe._metrics.names import metric_meant
 from evalframe._metrics.totals import Count, CurveTotal, Total, totals_in
 from evalframe._metrics.vetting import vetted
 
@@ -131,10 +132,9 @@ def check_known(text: str) -> None:
     """Catch a misspelt name before any row is read, when the task may still be unknown."""
     name, known = text.partition("@")[0].strip(), [name for _, name in CATALOGUE]
     if name not in known:
-        raise InputError(
-            f"There is no metric {name!r}. {suggestion(name, known)} "
-            "`evalframe metrics` lists them all."
-        )
+        meant = metric_meant(name, known)
+        hint = f" Did you mean {meant!r}?" if meant else ""
+        raise InputError(f"There is no metric {name!r}.{hint} `evalframe metrics` lists them all.")
 
 
 def parse_metric(text: str, task: Task) -> Choice:
