@@ -16,6 +16,8 @@ default. `evalframe metrics` lists them all, and [you can add your own](custom-m
 
 - TP, FP, FN and TN are weights, and every mean and share is weighted. Without `--weight`, each row
   weighs 1.
+- Each metric has one name. Another name for it, such as `sensitivity`, `pr_auc` or scikit-learn's
+  `neg_mean_squared_error`, is an error that gives the name to use.
 - An undefined value is null, with [its reason](tables.md#statuses) in `status`. Besides the reasons
   below, any metric can have `too_few_rows`, `no_labels` or `undefined`.
 - The tests hold every metric to a slow, plain definition, and to scikit-learn where it has the
@@ -38,7 +40,8 @@ have a null `target`, and cover only the classes that occur in the segment's tru
 In an average of precision, recall or an F score, a class whose own value is null counts as 0, so
 that never predicting a class cannot raise it. Any other average skips such a class.
 
-Class scores are used as they are, and are not rescaled to add up to 1.
+Class scores are used as they are, and are not rescaled to add up to 1. Where they add up to more,
+`brier` can exceed 2.
 """,
     "regression": """\
 With several outputs, each has a row, with its truth column's name in `target`. Their plain mean has

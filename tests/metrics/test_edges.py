@@ -64,7 +64,7 @@ def test_margins_null_just_the_metrics_that_need_a_threshold_or_probabilities():
     assert set(by_status["not_probabilities"]) == {"log_loss", "brier", "ece"}
     assert set(by_status["no_threshold"]) == {
         *("tp", "fp", "fn", "tn", "accuracy", "precision", "recall", "fpr", "fnr", "specificity"),
-        *("npv", "f1", "fbeta", "balanced_accuracy", "mcc", "kappa", "prevalence"),
+        *("npv", "f1", "fbeta", "balanced_accuracy", "mcc", "kappa"),
     }
     is_kept = wide["status"] == "ok"
     assert wide["value"].filter(is_kept).to_list() == close(

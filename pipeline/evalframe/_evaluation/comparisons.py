@@ -118,6 +118,7 @@ def _compared(
             variance = np.where(clustered, variance, delong * (high - low) ** 2)
             source = np.where(clustered, source, Source.CLOSED_FORM)
         size = np.where(np.repeat(clustered, 2, axis=0), one.cluster_size, one.columns["size"])
+        floors, ceilings = map(_sides, one.limits)
         columns = {
             "value": value,
             "baseline_value": other,
@@ -125,6 +126,8 @@ def _compared(
             "std_error": np.where(np.isnan(value - other), np.nan, np.sqrt(variance)),
             "_sum_error": np.sqrt(sums.variance) if sums else np.nan,
             "_source": source.astype(np.int8),
+            "_floor": floors[0] - ceilings[1],
+            "_ceiling": ceilings[0] - floors[1],
             "_size": np.minimum(*_sides(size)),
             "_roughness": (source != Source.CLOSED_FORM) * _roughness(one, resampling),
         }

@@ -61,6 +61,16 @@ class Estimate:
         return np.nan_to_num(self.columns.get("roughness", np.zeros(1)))
 
     @property
+    def limits(self) -> tuple[Array, Array]:
+        """The least and the most that each value could be; NaN for an open end."""
+        floor, ceiling = (
+            self.columns.get(name, np.array(bound, float))
+            for name, bound in zip(("floor", "ceiling"), self.choice.bounds, strict=True)
+        )
+        shape = self.columns["value"].shape
+        return np.broadcast_to(floor, shape), np.broadcast_to(ceiling, shape)
+
+    @property
     def cluster_size(self) -> Array:
         """How many clusters' worth of information there is, from how much the basis varied."""
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -112,7 +122,9 @@ def expressions_of(
         wanted["threshold"] = formula.threshold
     if with_variance and formula.variance is not None:
         wanted["variance"] = formula.variance.clip(lower_bound=0)
-    extras = {"unit": formula.unit, "noise": formula.noise} if with_interval else {}
+    extras = {"floor": formula.floor, "ceiling": formula.ceiling}
+    if with_interval:
+        extras |= {"unit": formula.unit, "noise": formula.noise}
     wanted |= {name: extra for name, extra in extras.items() if extra is not None}
     return wanted
 

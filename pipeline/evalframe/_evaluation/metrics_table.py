@@ -134,6 +134,8 @@ class MetricsTable:
             "std_error": np.where(is_wanted, error, np.nan),
             "_source": source * is_wanted,
             "_size": size,
+            "_floor": one.limits[0],
+            "_ceiling": one.limits[1],
         }
         if self.replicates:
             roughness = (source >= Source.BOOTSTRAP) * (self._resampling.roughness + one.roughness)

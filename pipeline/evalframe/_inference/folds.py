@@ -16,7 +16,8 @@ def summarise_folds(estimates: pl.DataFrame, k: int, confidence: float) -> pl.Da
     folds = estimates.filter(pl.col("fold").is_not_null()) if k else estimates
     varies = value.max() - value.min() > _ROUNDING * value.abs().max()
     summary = folds.group_by(_KEY, maintain_order=True).agg(
-        pl.col("_low", "_high").first(),
+        pl.col("_floor").filter(~is_train).min(),
+        pl.col("_ceiling").filter(~is_train).max(),
         mean=value.mean(),
         sd=pl.when(varies).then(value.std()).when(value.count() > 1).then(0.0),
         min=value.min(),
@@ -40,13 +41,12 @@ def summarise_folds(estimates: pl.DataFrame, k: int, confidence: float) -> pl.Da
     reach = pl.col("sd") * (1 / pl.col("n_folds") + ratio).sqrt() * quantile
     # Folds that all agree, such as perfect ones, are not certain: the pooled interval stands in.
     agree = pl.col("sd") == 0
+    mean = pl.col("mean")
+    low = pl.when(agree).then("ci_low").otherwise(mean - reach)
+    high = pl.when(agree).then("ci_high").otherwise(mean + reach)
     summary = summary.with_columns(
-        ci_low=pl.when(agree)
-        .then(pl.col("ci_low").clip(upper_bound=pl.col("mean")))
-        .otherwise((pl.col("mean") - reach).clip(pl.col("_low"))),
-        ci_high=pl.when(agree)
-        .then(pl.col("ci_high").clip(pl.col("mean")))
-        .otherwise((pl.col("mean") + reach).clip(upper_bound=pl.col("_high"))),
+        ci_low=low.clip(pl.col("_floor")).clip(upper_bound=mean),
+        ci_high=high.clip(upper_bound=pl.col("_ceiling")).clip(mean),
         status=pl.when(pl.col("n_folds") > 0).then(pl.lit("ok")).otherwise("status"),
     )
     return TABLES["fold_summary"].sort(TABLES["fold_summary"].conform(summary))

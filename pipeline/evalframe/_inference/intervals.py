@@ -1,8 +1,9 @@
 """Adds intervals, and the names of their methods, to a table of estimates.
 
 The rows hold `value` and `std_error`; `_size`, the effective number of the scarcest rows; `_scale`;
-the metric's bounds `_low` and `_high`; the `_source` of the error and its `_closed_form`. They may
-hold `_rows`, `_roughness`, `_unit`, `_bias` and `_binomial_error`, which `Sample` explains.
+the metric's bounds `_low` and `_high`; the row's own limits `_floor` and `_ceiling`; the `_source`
+of the error and its `_closed_form`. They may hold `_rows`, `_roughness`, `_unit`, `_bias` and
+`_binomial_error`, which `Sample` explains.
 """
 
 from enum import IntEnum
@@ -11,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._inference.moments import Floats
-from evalframe._inference.scales import SCALES, Sample
+from evalframe._inference.scales import SCALES, Ends, Sample
 
 _NAMES = {"proportion": "wilson", "f1": "wilson", "root": "log", "count": "poisson", "plain": "t"}
 
@@ -29,6 +30,14 @@ def with_numbers(rows: pl.DataFrame, **columns: Floats) -> pl.DataFrame:
     )
 
 
+def within_limits(value: Floats, low: Floats, high: Floats, floor: Floats, ceiling: Floats) -> Ends:
+    """An interval cut to what is possible, but still around its value. A NaN limit is open."""
+    return (
+        np.minimum(np.where(low < floor, floor, low), value),
+        np.maximum(np.where(high > ceiling, ceiling, high), value),
+    )
+
+
 def sample_of(rows: pl.DataFrame, alpha: float, far_tail: bool) -> Sample:
     def optional(name: str) -> pl.Expr:
         return pl.col(name) if name in rows.columns else pl.lit(None, pl.Float64)
@@ -41,6 +50,8 @@ def sample_of(rows: pl.DataFrame, alpha: float, far_tail: bool) -> Sample:
         "roughness": optional("_roughness"),
         "low": pl.col("_low"),
         "high": pl.col("_high"),
+        "floor": pl.col("_floor"),
+        "ceiling": pl.col("_ceiling"),
         "unit": optional("_unit"),
         "bias": optional("_bias"),
         "binomial_error": optional("_binomial_error"),
@@ -61,8 +72,7 @@ def interval_ends(rows: pl.DataFrame, alpha: float, *, far_tail: bool) -> pl.Dat
         sample = sample_of(needed[places], alpha, far_tail)
         with np.errstate(all="ignore"):
             low, high = SCALES[scale](sample)
-        low = np.minimum(np.where(low < sample.low, sample.low, low), sample.value)
-        high = np.maximum(np.where(high > sample.high, sample.high, high), sample.value)
+        low, high = within_limits(sample.value, low, high, sample.floor, sample.ceiling)
         ends[:, places.to_numpy()] = low, high
     ends[:, ~np.isfinite(ends).all(axis=0)] = np.nan
     return with_numbers(rows, ci_low=ends[0], ci_high=ends[1])

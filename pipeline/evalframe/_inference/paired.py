@@ -11,7 +11,7 @@ from evalframe._inference.distributions import (
     t_quantile,
     wilson,
 )
-from evalframe._inference.intervals import Source, with_numbers
+from evalframe._inference.intervals import Source, with_numbers, within_limits
 from evalframe._inference.moments import Floats
 
 _FAMILY = ("model", "grain", "period", "metric", "parameter")
@@ -65,8 +65,8 @@ def difference_ends(rows: pl.DataFrame, alpha: float, quantile: Floats) -> tuple
         (source == Source.CLOSED_FORM) & (difference == 0) & is_inside["value"].to_numpy()
     )
     reach = np.where((error == 0) & ~is_delong_tie, if_agreed, quantile * error)
-    limit = np.nan_to_num(span, nan=np.inf)
-    return np.maximum(difference - reach, -limit), np.minimum(difference + reach, limit)
+    floor, ceiling = rows["_floor"].to_numpy(), rows["_ceiling"].to_numpy()
+    return within_limits(difference, difference - reach, difference + reach, floor, ceiling)
 
 
 def with_tests(rows: pl.DataFrame, confidence: float) -> pl.DataFrame:

@@ -40,6 +40,10 @@ class Sample:
     """What the bootstrap adds to one over the degrees of freedom."""
     low: Floats
     high: Floats
+    """The metric's bounds, which set the scale."""
+    floor: Floats
+    ceiling: Floats
+    """What is possible for this parameter and segment, which can be less."""
     unit: Floats
     """How far off one more row might be, for when all rows agree and the error is 0."""
     bias: Floats

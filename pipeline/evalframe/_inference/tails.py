@@ -25,8 +25,8 @@ def far_tail_interval(rows: pl.DataFrame, alpha: float) -> pl.DataFrame:
     down, up = map(np.nan_to_num, _least_reach(sample, rows["_scale"]))
     return with_numbers(
         rows,
-        ci_low=np.minimum(rows["ci_low"].to_numpy(), np.fmax(sample.value - down, sample.low)),
-        ci_high=np.maximum(rows["ci_high"].to_numpy(), np.fmin(sample.value + up, sample.high)),
+        ci_low=np.minimum(rows["ci_low"].to_numpy(), np.fmax(sample.value - down, sample.floor)),
+        ci_high=np.maximum(rows["ci_high"].to_numpy(), np.fmin(sample.value + up, sample.ceiling)),
     )
 
 
@@ -42,7 +42,7 @@ def _least_reach(sample: Sample, scales: pl.Series) -> tuple[Floats, Floats]:
     down, up = (
         np.hypot(reach, unseen * np.nan_to_num(bound - sample.value))
         + np.fmax(side * sample.bias, 0)
-        for bound, side in ((sample.low, 1), (sample.high, -1))
+        for bound, side in ((sample.floor, 1), (sample.ceiling, -1))
     )
     # A signed mean may have its long tail on either side.
     is_signed = is_mean & (scales == "plain").to_numpy()

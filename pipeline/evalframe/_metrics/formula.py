@@ -13,6 +13,7 @@ from evalframe._metrics.totals import (
     POSITIVES,
     TOLERANCE,
     WEIGHT,
+    squared_deviations,
     total,
     weighted_sum,
 )
@@ -59,6 +60,14 @@ class Formula:
     """A typical miss, in the metric's own unit if it has one, for rows that all agree."""
     noise: pl.Expr | None = None
     """What sampling alone would make of a true value of 0, for a sum of absolute gaps."""
+    floor: pl.Expr | None = None
+    ceiling: pl.Expr | None = None
+    """The least and the most that is possible, where that is tighter than the metric's bounds.
+
+    They may depend on the parameter or the totals. Intervals are cut off at them, while the bounds
+    set their scale. A limit that moves with the sample's prevalence is none: the true value can
+    lie beyond it.
+    """
 
     def unless(self, condition: pl.Expr, reason: Reason) -> "Formula":
         return replace(self, undefined=(*self.undefined, (condition, reason)))
@@ -116,7 +125,5 @@ def share(
 def mean(term: pl.Expr) -> Formula:
     """The weighted mean of a number over a segment's rows, with Student's interval."""
     value = total(term) / WEIGHT
-    square = term.cast(pl.Float64) ** 2
-    squares = squares_about(value, *(weighted_sum(power, 2) for power in (EVERY_ROW, term, square)))
-    variance = unbiased(squares / WEIGHT**2, effective_rows(EVERY_ROW))
+    variance = unbiased(squared_deviations(term) / WEIGHT**2, effective_rows(EVERY_ROW))
     return Formula(value, variance=variance, method="t")

@@ -16,7 +16,7 @@ from evalframe._metrics.catalogue import (
     register_per_class,
 )
 from evalframe._metrics.formula import Formula, mean, ratio, share
-from evalframe._metrics.probability import surprise
+from evalframe._metrics.probability import mean_surprise
 from evalframe._metrics.totals import (
     FP,
     IS_CORRECT,
@@ -25,6 +25,7 @@ from evalframe._metrics.totals import (
     SQUARED_SCORES,
     TP,
     TRUE_CLASS_SCORE,
+    largest,
 )
 
 Define = Callable[[], Formula]
@@ -91,16 +92,18 @@ def log_loss() -> Formula:
 
     When the probabilities themselves are used.
     """
-    return mean(surprise(TRUE_CLASS_SCORE))
+    return mean_surprise(TRUE_CLASS_SCORE)
 
 
-@metric(task="multiclass", better="lower", bounds=(0, 2), probabilities=True)
+@metric(task="multiclass", better="lower", bounds=(0, None), probabilities=True)
 def brier() -> Formula:
     """The mean, over rows, of the sum over classes of (truth - score)².
 
     Like log loss, but a single confident mistake cannot dominate it.
     """
-    return mean(SQUARED_SCORES - 2 * TRUE_CLASS_SCORE + 1)
+    # Scores that add up to 1 cannot take it above 2, but those of one classifier per class can.
+    ceiling = 1 + largest(SQUARED_SCORES).clip(lower_bound=1)
+    return replace(mean(SQUARED_SCORES - 2 * TRUE_CLASS_SCORE + 1), ceiling=ceiling)
 
 
 @_across("pairs", (0, 1))

@@ -96,7 +96,8 @@ def max_accuracy() -> Formula:
     To choose a cut-off when a miss and a false alarm cost the same.
     """
     gain, threshold = _gain_over_flagging_nothing((Step.tp - Step.fp) / _STEP_WEIGHT)
-    return Formula(NEGATIVES / WEIGHT + gain, threshold=threshold)
+    # Flagging everything or flagging nothing gets at least half right.
+    return Formula(NEGATIVES / WEIGHT + gain, threshold=threshold, floor=pl.lit(0.5))
 
 
 @metric(task="binary", better="higher", bounds=(0, 1))
@@ -124,4 +125,6 @@ def min_cost(miss: float) -> Formula:
         pl.when(pays).then(-best).otherwise(idle),
         threshold=pl.when(pays).then(threshold),
         basis=(IS_POSITIVE,),
+        # At any prevalence, flagging everything or flagging nothing costs no more than this.
+        ceiling=pl.lit(miss / (1 + miss)),
     )

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from dataclasses import replace
 
 import polars as pl
 
@@ -12,8 +13,10 @@ from evalframe._metrics.totals import IS_POSITIVE, SCORE, WEIGHT, total, weighte
 _RESIDUAL = IS_POSITIVE.cast(pl.Float64) - SCORE
 
 
-def surprise(probability: pl.Expr) -> pl.Expr:
-    return -probability.clip(sys.float_info.epsilon, 1 - sys.float_info.epsilon).log()
+def mean_surprise(probability: pl.Expr) -> Formula:
+    least = sys.float_info.epsilon
+    formula = mean(-probability.clip(least, 1 - least).log())
+    return replace(formula, ceiling=pl.lit(-math.log(least)))
 
 
 def score_bin(bins: int) -> pl.Expr:
@@ -28,7 +31,7 @@ def log_loss() -> Formula:
 
     When the probabilities themselves are used. One confident mistake costs a lot.
     """
-    return mean(surprise(pl.when(IS_POSITIVE).then(SCORE).otherwise(1 - SCORE)))
+    return mean_surprise(pl.when(IS_POSITIVE).then(SCORE).otherwise(1 - SCORE))
 
 
 @metric(task="binary", better="lower", bounds=(0, 1), probabilities=True, default=True)

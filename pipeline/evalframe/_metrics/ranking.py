@@ -128,8 +128,12 @@ def partial_auc(limit: float) -> Formula:
     room = (limit - (FPR - _RUN)).clip(lower_bound=0)
     width = pl.when(room >= _RUN).then(room - _RUN / 2).otherwise(room**2 / (2 * _RUN))
     chance = limit**2 / 2
+
+    def rescaled(area: pl.Expr) -> pl.Expr:
+        return (1 + (area - chance) / (limit - chance)) / 2
+
     area = curve_sum(_RISE * width)
-    return Formula((1 + (area - chance) / (limit - chance)) / 2).needing_both_classes()
+    return Formula(rescaled(area), floor=rescaled(pl.lit(0.0))).needing_both_classes()
 
 
 @metric(task="binary", better="higher", bounds=(0, 1))
@@ -173,4 +177,5 @@ def lift(share: float) -> Formula:
 
     How many times better a campaign on the top share does than one at random.
     """
-    return Formula(precision_at_top(share).value * WEIGHT / POSITIVES).needing_positives()
+    value = precision_at_top(share).value * WEIGHT / POSITIVES
+    return Formula(value, ceiling=pl.lit(1 / share)).needing_positives()

@@ -15,6 +15,7 @@ from evalframe._metrics.totals import (
     POSITIVES,
     TN,
     TP,
+    WEIGHT,
     weighted_sum,
 )
 
@@ -24,25 +25,25 @@ BETA = Parameter("B", example=2, low=0, high=1000, ends="(]")
 @metric(task="binary", bounds=(0, None))
 def tp() -> Formula:
     """True positives: the weight of the positives that were flagged."""
-    return Formula(TP, scale="count")
+    return Formula(TP, scale="count", ceiling=WEIGHT)
 
 
 @metric(task="binary", bounds=(0, None))
 def fp() -> Formula:
     """False positives, or false alarms: the weight of the negatives that were flagged."""
-    return Formula(FP, scale="count")
+    return Formula(FP, scale="count", ceiling=WEIGHT)
 
 
 @metric(task="binary", bounds=(0, None))
 def fn() -> Formula:
     """False negatives, or misses: the weight of the positives that were not flagged."""
-    return Formula(FN, scale="count")
+    return Formula(FN, scale="count", ceiling=WEIGHT)
 
 
 @metric(task="binary", bounds=(0, None))
 def tn() -> Formula:
     """True negatives: the weight of the negatives that were not flagged."""
-    return Formula(TN, scale="count")
+    return Formula(TN, scale="count", ceiling=WEIGHT)
 
 
 @metric(task="binary", better="higher", bounds=(0, 1), default=True)
@@ -176,9 +177,8 @@ def kappa() -> Formula:
 
 @metric(task="binary", bounds=(0, 1), default=True)
 def prevalence() -> Formula:
-    """The share of rows that are positive: (TP + FN) / all.
+    """The share of rows that are positive.
 
     Not a score but its context: the precision, and the average precision, of guessing.
     """
-    # Read from the confusion matrix, so it is there exactly when the matrix is.
-    return share((IS_POSITIVE & IS_FLAGGED) | (IS_POSITIVE & ~IS_FLAGGED))
+    return share(IS_POSITIVE)

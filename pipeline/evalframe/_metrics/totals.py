@@ -26,6 +26,9 @@ EVERY_ROW = pl.lit(True)
 # Comparisons of sums allow for this much rounding, so 3/10 reaches a target of 0.3.
 TOLERANCE = 1e-12
 
+WITH_SQUARED_WEIGHTS = "_w2"
+"""Ends the name of a spread that weighs each row by the square of its weight."""
+
 OUTCOMES = ("tn", "fp", "fn", "tp")
 """In the order of 2 * positive + flagged."""
 _OUTCOME_ROWS = pl.DataFrame({"positive": [False, False, True, True], "flagged": [False, True] * 2})
@@ -67,7 +70,7 @@ class Count(Total):
 
 
 class Spread(Total):
-    """The weighted sum of squares about the mean."""
+    """The weighted sum of squares about the mean; with squared weights if its name says so."""
 
 
 class Largest(Total):
@@ -106,16 +109,23 @@ def _column(total: Total) -> pl.Expr:
     return pl.col(total.name)
 
 
+def _by_outcome(term: pl.Expr) -> list[float] | None:
+    """The term's value for each outcome, if it depends on nothing else."""
+    if not set(term.meta.root_names()) <= set(_OUTCOME_ROWS.columns):
+        return None
+    values = _OUTCOME_ROWS.with_columns(value=term.cast(pl.Float64))["value"]
+    return values.fill_null(float("nan")).to_list()
+
+
 def weighted_sum(term: pl.Expr, power: int) -> pl.Expr:
     name = f"{_name('sum', term)}_w{power}"
     if name in _KNOWN:
         return pl.col(name)
-    if not set(term.meta.root_names()) <= set(_OUTCOME_ROWS.columns):
+    if (factors := _by_outcome(term)) is None:
         return _column(Sum(name, term, power))
-    factors = _OUTCOME_ROWS.with_columns(factor=term.cast(pl.Float64))["factor"]
     parts = [
         factor * pl.col(outcome_column(outcome, power))
-        for outcome, factor in zip(OUTCOMES, factors.fill_null(float("nan")), strict=True)
+        for outcome, factor in zip(OUTCOMES, factors, strict=True)
     ]
     return _column(Count(name, term, reduce(add, parts)))
 
@@ -128,6 +138,25 @@ def total(term: pl.Expr) -> pl.Expr:
 def spread(term: pl.Expr) -> pl.Expr:
     """The weighted sum of squared distances from the mean; exactly 0 for a constant."""
     return _column(Spread(_name("spread", term), term))
+
+
+def squared_deviations(term: pl.Expr) -> pl.Expr:
+    """The sum of (weight * (term - its weighted mean))², or 0 if that is only rounding.
+
+    It is built from distances, because sums of raw squares cancel when the mean dwarfs the spread.
+    """
+    mean, squared_weights = total(term) / WEIGHT, weighted_sum(EVERY_ROW, 2)
+    if (values := _by_outcome(term)) is None:
+        about_own_mean = _column(Spread(_name("spread", term) + WITH_SQUARED_WEIGHTS, term))
+        shift = weighted_sum(term, 2) / squared_weights - mean
+        squares = about_own_mean + squared_weights * shift**2
+    else:
+        about_own_mean = squares = pl.sum_horizontal(
+            pl.col(outcome_column(outcome, 2)) * (value - mean) ** 2
+            for outcome, value in zip(OUTCOMES, values, strict=True)
+        )
+    rounding = squared_weights * (TOLERANCE * mean) ** 2
+    return pl.when(about_own_mean > rounding).then(squares).otherwise(0.0)
 
 
 def largest(term: pl.Expr) -> pl.Expr:

@@ -8,6 +8,7 @@ import polars as pl
 
 from evalframe._errors import listing
 from evalframe._inference.distributions import t_quantile
+from evalframe._inference.intervals import within_limits
 from evalframe._metrics.totals import SCORE, WEIGHT, spread, totals_in
 from evalframe._search.cautions import Cautions
 from evalframe._search.judge import Judge
@@ -33,6 +34,8 @@ def describe(
     features = {feature.codes: feature for feature in space.features}
     difference = trial.own.value - trial.other.value
     reach = t_quantile(1 - options.confidence, trial.units) * np.sqrt(trial.own.difference_variance)
+    floor, ceiling = trial.own.floor - trial.other.ceiling, trial.own.ceiling - trial.other.floor
+    low, high = within_limits(difference, difference - reach, difference + reach, floor, ceiling)
     is_narrow = _has_narrow_scores(judge, peeled, not space.dataset.improbable[lane])
     for place in range(len(peeled.found)):
         codes = [(features[key], code) for key, code in peeled.found.segment(place).codes.items()]
@@ -51,8 +54,8 @@ def describe(
             "value": trial.own.value[place],
             "rest_value": trial.other.value[place],
             "difference": difference[place],
-            "ci_low": difference[place] - reach[place] if has_interval else None,
-            "ci_high": difference[place] + reach[place] if has_interval else None,
+            "ci_low": low[place] if has_interval else None,
+            "ci_high": high[place] if has_interval else None,
             "p_adjusted": max(trial.p[place] * tried, _LEAST_P),
             "n": int(peeled.found.n[place]),
             "predicate": " AND ".join([*of_searched_rows(options), *conditions]),

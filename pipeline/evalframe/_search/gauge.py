@@ -42,6 +42,9 @@ class Reading:
 
     value: Array
     status: Array
+    floor: Array
+    ceiling: Array
+    """The least and the most that the value could be."""
     size: Array
     """How many equally weighted rows the value rests on."""
     units: Array
@@ -117,6 +120,8 @@ class Gauge:
             closed_form = columns.get("variance", unknown)
             reading = Reading(
                 **{name: columns[name] for name in ("value", "status", "size", "mass")},
+                floor=found.limits[0],
+                ceiling=found.limits[1],
                 units=columns["size"],
                 row_variance=closed_form,
                 variance=closed_form,

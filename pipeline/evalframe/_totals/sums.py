@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evalframe._metrics.totals import TOLERANCE
+from evalframe._metrics.totals import TOLERANCE, WITH_SQUARED_WEIGHTS
 from evalframe._source import Batches
 from evalframe._totals.arrays import Array, Bins, exact_parts
 from evalframe._totals.layout import NO_GROUP, Layout
@@ -18,6 +18,7 @@ Contribution = Callable[[pl.DataFrame], tuple[Array | int, Columns]]
 KEY = "key"
 COUNT = "w0"
 WEIGHT = "w1"
+SQUARED_WEIGHT = "w2"
 ANCHOR, OFFSET = "_anchor", "_offset"
 """A spread's least value, and the weighted sum of the distances from it."""
 AT, RANK = "_at", "_rank"
@@ -47,9 +48,14 @@ def combine(bins: Bins, columns: Mapping[str, Array]) -> Columns:
     return combined
 
 
+# An infinite term has no spread, and its metric is reported as undefined.
+@np.errstate(invalid="ignore", over="ignore")
 def _spread(bins: Bins, name: str, columns: Mapping[str, Array]) -> Columns:
     """Squares are taken about the mean: raw ones drown when the mean dwarfs the spread."""
     anchors, weights = columns[name + ANCHOR], columns.get(WEIGHT, columns.get(COUNT))
+    if name.endswith(WITH_SQUARED_WEIGHTS) and SQUARED_WEIGHT in columns:
+        # The square of a tiny weight can round to 0, and is divided by below.
+        weights = np.maximum(columns[SQUARED_WEIGHT], np.finfo(float).tiny)
     anchor = -bins.max(-anchors)
     means = anchors - bins.back(anchor)
     if name + OFFSET in columns:

@@ -13,6 +13,7 @@ from evalframe._totals.sums import (
     ANCHOR,
     COUNT,
     KEY,
+    SQUARED_WEIGHT,
     WEIGHT,
     Columns,
     combine,
@@ -20,8 +21,6 @@ from evalframe._totals.sums import (
     weights_of,
 )
 from evalframe._totals.views import View
-
-_SQUARED_WEIGHT = "w2"
 
 
 def streamed(totals: Sequence[Total]) -> list[Total]:
@@ -41,7 +40,7 @@ def tally(rows: Rows, view: View, totals: Sequence[Total], buckets: int = 1) -> 
     bins = Bins(keys)
     result = combine(bins, sums)
     places = bins.back(np.arange(bins.keys.size))
-    for power, name in enumerate((COUNT, WEIGHT, _SQUARED_WEIGHT)):
+    for power, name in enumerate((COUNT, WEIGHT, SQUARED_WEIGHT)):
         wide = np.zeros((len(OUTCOMES), bins.keys.size))
         wide[outcomes, places] = sums.get(name, sums[COUNT])
         result |= dict(zip(outcome_columns(power), wide, strict=True))
@@ -59,7 +58,7 @@ def _contribution(
 
     columns = weights_of(batch)
     if columns:
-        columns[_SQUARED_WEIGHT] = columns[WEIGHT] ** 2
+        columns[SQUARED_WEIGHT] = columns[WEIGHT] ** 2
     terms = batch.with_columns(total.term.cast(pl.Float64).alias(total.name) for total in totals)
     for total in totals:
         values = terms[total.name].to_numpy()
