@@ -1,3 +1,4 @@
+import json
 from datetime import datetime
 
 import pytest
@@ -95,3 +96,44 @@ def test_a_place_with_nothing_to_read_is_named(read, save, tmp_path, files, give
 def test_an_empty_folder_is_named(read, tmp_path):
     with pytest.raises(InputError, match=f"{tmp_path.name} holds no Parquet"):
         read(tmp_path, N)
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/00001-5f2c.metadata.json", "Iceberg"),
+    ],
+)
+def test_no_path_into_a_table_with_a_log_is_read(read, save, tmp_path, monkeypatch, log, kind):
+    save(b"x", f"lake/t/{log}")
+    file = save({"n": [1]}, "lake/t/data/day=1/a.parquet")
+    (tmp_path / "link").symlink_to(file.parent)
+    monkeypatch.chdir(file.parent)
+    globs = [tmp_path / "lake/*/data/*/*.parquet", tmp_path / "lake/**/*.parquet"]
+    for given in (file, file.parent, tmp_path / "lake", tmp_path / "link", ".", file.name, *globs):
+        with pytest.raises(InputError, match=f"{kind} table, .*lake/t, and those include deleted"):
+            read(given, N)
+
+
+def test_a_table_s_neighbours_are_read(read, save):
+    save(b"x", "t/_delta_log/0.json")
+    save(b"x", "metadata/model.metadata.json")
+    assert read(save({"n": [1]}, "t2/a.parquet").parent, N) == {"n": [1]}
+
+
+def test_only_the_files_that_a_spark_stream_committed_are_read(read, save, tmp_path):
+    files = [save({"n": [n]}, f"out/day=1/part- {n}.parquet") for n in range(4)]
+    for batch, numbers in {"8": [3], "9.compact": [0], "10": [1], ".11.tmp": [2]}.items():
+        entries = [{"path": f"hdfs://old/day=1/part-%20{n}.parquet"} for n in numbers]
+        save("\n".join(["v1", *map(json.dumps, entries)]), f"out/_spark_metadata/{batch}")
+    for given in ("out", "out/day=1", "*/*/*.parquet"):
+        with pytest.warns(EvalframeWarning, match=r"does not list .*part- 2\.parquet"):
+            assert read(tmp_path / given, N) == {"n": [0, 1]}
+    with pytest.raises(InputError, match="_spark_metadata does not list"):
+        read(files[2], N)
+    assert read(save("n\n7\n", "out/labels.csv"), N) == {"n": [7]}
+    save('v1\n{"pa', "out/_spark_metadata/11")
+    with pytest.raises(InputError, match="11 is cut off"):
+        read(tmp_path / "out", N)

@@ -3,6 +3,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import duckdb
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -206,3 +207,67 @@ def test_a_decimal_that_is_too_long_is_named(read, tmp_path):
     pq.write_table(table, tmp_path / "big.parquet")
     with pytest.raises(InputError, match=r"big\.parquet.*more than 38 digits"):
         read(tmp_path / "big.parquet", {"n": "number"})
+
+
+@pytest.mark.parametrize("claimed", [0, 3, 60])
+def test_the_row_groups_outrank_a_footer_s_count(read, tmp_path, claimed):
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"n": range(50)}), path, row_group_size=20)
+    # In Thrift: a 64-bit field that holds twice the count, and then the list of row groups.
+    before, _, after = path.read_bytes().rpartition(bytes([0x16, 2 * 50, 0x19]))
+    path.write_bytes(before + bytes([0x16, 2 * claimed, 0x19]) + after)
+    assert pq.read_metadata(path).num_rows == claimed
+    found = read(path, {"n": "value", "at": "position"})
+    assert found["n"] == found["at"] == list(range(50))
+    assert open_source(path, TextOptions()).whole()["n"].to_list() == list(range(50))
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "BYTE_STREAM_SPLIT"])
+def test_an_encoding_that_polars_lacks(read, tmp_path, encoding):
+    table = pa.table({"s": pa.array([Decimal("0.25"), None], pa.decimal128(20, 2))})
+    pq.write_table(table, tmp_path / "a.parquet", use_dictionary=False, column_encoding=encoding)
+    assert read(tmp_path, {"s": "number"}) == {"s": [0.25, None]}
+
+
+def test_a_type_that_pyarrow_lacks(read, save):
+    path = save({"n": pl.Series([1, 2, 3], dtype=pl.Int128), "t": [date(2026, 1, 1)] * 3})
+    source = open_source(path, TextOptions()).within("t", "UTC", date(2026, 1, 1), date.max)
+    assert read(source, {"n": "id"}, batch_rows=2) == {"n": [1, 2, 3]}
+
+
+@pytest.mark.parametrize(
+    "frequency",
+    [
+        "Y",
+        "Y-JUN",
+        "Q",
+        "Q-MAR",
+        "M",
+        "2M",
+        "W",
+        "W-MON",
+        "W-THU",
+        "D",
+        "h",
+        "min",
+        "s",
+        "ms",
+        "ns",
+    ],
+)
+def test_a_pandas_period_is_the_text_that_pandas_prints(read, tmp_path, frequency):
+    periods = pd.PeriodIndex(["2025-02-03 04:05:06.789", "1969-11-30", None], freq=frequency)
+    path, frame = tmp_path / "a.parquet", pd.DataFrame({"p": periods})
+    frame.to_parquet(path)
+    for data in (path, frame, pq.read_table(path), pl.read_parquet(path), pl.scan_parquet(path)):
+        assert read(data, {"p": "key"}) == {"p": [str(periods[0]), str(periods[1]), None]}
+
+
+@pytest.mark.parametrize("batch_rows", [1, 100])
+def test_other_extension_types(read, tmp_path, batch_rows):
+    bands = pd.arrays.IntervalArray.from_breaks([0, 0.5, 1])
+    table = pa.table(pd.DataFrame({"band": bands, "p": pd.PeriodIndex(["2025", "2026"], freq="Y")}))
+    table = table.append_column("flag", pa.array([1, 0], pa.int8()).cast(pa.bool8()))
+    pq.write_table(table, tmp_path / "a.parquet")
+    found = read(tmp_path, {"band": "key", "flag": "value", "p": "key"}, batch_rows=batch_rows)
+    assert found == {"band": list(map(str, bands)), "flag": [True, False], "p": ["2025", "2026"]}

@@ -7,17 +7,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import polars as pl
+from obstore.exceptions import BaseError as StoreError
 
 from evalframe._errors import EnvironmentFailure, EvalframeError, InputError
 
 _SECRET_SETTINGS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _SHORTEST_SECRET = 6
 _LONGEST_DETAIL = 300
+_BAD_KEY = "Could not parse path"
 _FAILURES = (
     OSError,
     EOFError,
     UnicodeDecodeError,
     zlib.error,
+    StoreError,
     pl.exceptions.PolarsError,
     pl.exceptions.PanicException,
 )
@@ -49,8 +52,8 @@ def reading(name: str, damage: str = "cannot be read") -> Iterator[None]:
         raise
     except _FAILURES as error:
         raise _explained(error, name, damage) from None
-    except ValueError as error:
-        if not type(error).__module__.startswith("pyarrow"):
+    except (ValueError, NotImplementedError) as error:
+        if not type(error).__module__.startswith("pyarrow") and _BAD_KEY not in str(error):
             raise
         raise _explained(error, name, damage) from None
 
@@ -64,7 +67,10 @@ def _explained(error: BaseException, name: str, damage: str) -> EvalframeError:
             return InputError(f"{name}: there is no such bucket. Check its name and the endpoint.")
         if "404 Not Found" in said:
             return InputError(f"{name}: there is no such object or folder. Check the address.")
-        if re.search(r"object.store|Generic S3|credential", said, re.IGNORECASE):
+        if _BAD_KEY in said or "empty path segment" in said:
+            return InputError(f"{name}: a key with '//', '.' or '..' cannot be read. ({detail})")
+        is_store = isinstance(error, StoreError)
+        if is_store or re.search(r"object.store|Generic S3|credential", said, re.IGNORECASE):
             return EnvironmentFailure(
                 f"{name} could not be fetched ({detail}). Check the network and the AWS "
                 "settings: credentials, AWS_REGION and AWS_ENDPOINT_URL."
@@ -79,5 +85,10 @@ def _explained(error: BaseException, name: str, damage: str) -> EvalframeError:
         return InputError(
             f"{name} holds text that is not UTF-8. Save it again as UTF-8 (in Excel: 'CSV UTF-8'), "
             "and any raw bytes as hexadecimal text."
+        )
+    if isinstance(error, NotImplementedError) or re.search("not yet (supp|impl)", said.lower()):
+        return InputError(
+            f"{name} uses a feature of its format that cannot be read ({detail}). "
+            "Write it again with the default encodings and compression."
         )
     return InputError(f"{name} {damage}. ({detail})")

@@ -1,19 +1,24 @@
-"""What a local Parquet file's footer says and Polars does not show."""
+"""What a Parquet file's footer says and Polars does not show."""
 
 import json
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
+from evalframe._inputs.stored import StoredFile
+
 SECONDS_A_DAY = 86_400
 _TICKS_A_SECOND = {"milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
+_ALL_TIME = float("-inf"), float("inf")
+# Polars cannot decode these in columns of fixed-length bytes, such as decimals and UUIDs.
+_RARE_ENCODINGS = frozenset({"DELTA_BYTE_ARRAY", "BYTE_STREAM_SPLIT"})
 
 
 class Footer:
-    def __init__(self, path: str) -> None:
+    def __init__(self, stored: StoredFile) -> None:
         import pyarrow.parquet
 
-        with open(path, "rb") as file:
+        with stored.open() as file:
             self._metadata = pyarrow.parquet.read_metadata(file)
         self._groups = list(map(self._metadata.row_group, range(self._metadata.num_row_groups)))
         self._leaves = list(map(self._metadata.schema.column, range(self._metadata.num_columns)))
@@ -26,6 +31,16 @@ class Footer:
     @cached_property
     def arrow_schema(self) -> Any:
         return self._metadata.schema.to_arrow_schema()
+
+    @property
+    def suits_polars(self) -> bool:
+        """Polars lacks some encodings, and trusts a total that some writers have got wrong."""
+        fixed = [i for i, c in enumerate(self._leaves) if c.physical_type == "FIXED_LEN_BYTE_ARRAY"]
+        return self._metadata.num_rows == sum(map(len, self.row_groups)) and all(
+            _RARE_ENCODINGS.isdisjoint(group.column(leaf).encodings)
+            for group in self._groups
+            for leaf in fixed
+        )
 
     def is_uuid(self, column: str) -> bool:
         return bool(self._leaves[self._leaf(column)].logical_type.type == "UUID")
@@ -51,6 +66,25 @@ class Footer:
         return [(leaf.path, leaf.name) for leaf in self._leaves].index((column, column))
 
 
+class UnreadFooter(Footer):
+    """Stands in where PyArrow refuses a file that Polars reads: one with 128-bit integers."""
+
+    def __init__(self, height: int) -> None:
+        self.row_groups = [range(height)]
+
+    def is_uuid(self, column: str) -> bool:
+        return False
+
+    def is_unmarked_utc(self, column: str) -> bool:
+        return False
+
+    def sizes(self, column: str) -> list[int]:
+        return [0]
+
+    def spans(self, column: str) -> list[tuple[float, float]]:
+        return [_ALL_TIME]
+
+
 def _seconds(statistics: Any) -> tuple[float, float]:
     """By the unit in the file, which is not always that of the type that Polars shows."""
     if statistics is not None and statistics.has_min_max:
@@ -59,4 +93,4 @@ def _seconds(statistics: Any) -> tuple[float, float]:
             return statistics.min_raw * SECONDS_A_DAY, statistics.max_raw * SECONDS_A_DAY
         if ticks := _TICKS_A_SECOND.get(stored.get("timeUnit")):
             return statistics.min_raw // ticks, statistics.max_raw // ticks
-    return float("-inf"), float("inf")
+    return _ALL_TIME

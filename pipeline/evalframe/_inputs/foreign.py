@@ -1,27 +1,39 @@
-"""Parquet files that Polars cannot open, for the sake of one column of a type that it lacks."""
+"""Parquet files that Polars cannot read whole, and the choice of a file's reader."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 
 import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._inputs.arrow import from_arrow
-from evalframe._inputs.faults import is_remote
-from evalframe._inputs.parquet import ParquetFile
+from evalframe._inputs.faults import reading
+from evalframe._inputs.footer import Footer, UnreadFooter
+from evalframe._inputs.parquet import ParquetFile, scan
+from evalframe._inputs.stored import StoredFile
 from evalframe._inputs.table import CELL_BYTES, Piece, rows_per_batch
 
 
-def open_parquet(path: str) -> ParquetFile:
-    file = ParquetFile(path)
-    try:
-        return file if is_remote(path) or file.columns else ForeignParquetFile(path)
-    except InputError:
-        return ForeignParquetFile(path)  # If the file is damaged, this says so too.
+def open_parquet(name: str, file: StoredFile) -> ParquetFile:
+    with reading(name, ParquetFile.damage):
+        try:
+            footer = Footer(file)
+        except NotImplementedError:
+            height = scan(file).select(pl.len()).collect().item()
+            return ParquetFile(name, file, UnreadFooter(height))
+    with suppress(InputError):
+        if footer.suits_polars and (table := ParquetFile(name, file, footer)).columns:
+            return table
+    return ForeignParquetFile(name, file, footer)
 
 
 class ForeignParquetFile(ParquetFile):
-    """One with a variant, an interval or a zone such as +05:30, read column by column."""
+    """Read with PyArrow, a row group at a time.
+
+    It has a type that Polars lacks (a variant, an interval, a zone such as +05:30), an encoding
+    that it lacks, or a wrong count of rows.
+    """
 
     @cached_property
     def columns(self) -> Sequence[str]:
@@ -42,7 +54,3 @@ class ForeignParquetFile(ParquetFile):
 
         with self._reading():
             return from_arrow(pyarrow.nulls(0, self._footer.arrow_schema.field(column).type)).dtype
-
-    @cached_property
-    def _height(self) -> int:
-        return sum(map(len, self._footer.row_groups))

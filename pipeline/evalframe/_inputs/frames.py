@@ -10,6 +10,7 @@ import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._inputs.arrow import from_arrow
+from evalframe._inputs.extensions import plain_columns, plain_type
 from evalframe._inputs.faults import reading
 from evalframe._inputs.table import (
     CELL_BYTES,
@@ -108,7 +109,11 @@ class HeldTable(Table):
     def _column(self, column: str) -> pl.Series:
         if column not in self._fetched:
             try:
-                self._fetched[column] = self._fetch(column)
+                values = self._fetch(column)
+                if isinstance(values.dtype, pl.BaseExtension):
+                    rows = plain_columns(values.to_frame(slot(0)).lazy(), {slot(0): values.dtype})
+                    values = rows.collect().to_series()
+                self._fetched[column] = values
             except (TypeError, ValueError, OverflowError, NotImplementedError) as error:
                 raise InputError(
                     f"{self.name}: the column {column!r} has no single type ({error}). "
@@ -129,10 +134,11 @@ class LazyTable(Table):
         return list(self._schema)
 
     def dtype(self, column: str) -> pl.DataType:
-        return self._schema[column]
+        return plain_type(self._schema[column])
 
     def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]:
         query = pick(self._query, self.columns, columns or self.columns[:1])
+        query = plain_columns(query, {slot(i): self._schema[c] for i, c in enumerate(columns)})
         most = rows_per_batch(batch_rows, CELL_BYTES * len(columns))
         return [Piece(partial(_streamed, query, most), 1)]
 

@@ -4,13 +4,50 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import PurePath, PurePosixPath
 
+from obstore.exceptions import BaseError as StoreError
+
 from evalframe._errors import EnvironmentFailure, InputError
-from evalframe._inputs.faults import reading, redacted
+from evalframe._inputs.faults import is_remote, reading, redacted
+from evalframe._inputs.stored import StoredFile
+from evalframe._object_store import open_store
 
 _WILDCARD = re.compile(r"[*?\[]")
+_PAGE_KEYS = 1000
+
+
+@dataclass(frozen=True)
+class Listing:
+    root: str
+    below: list[str] | None
+    """The files that were asked for, relative to `root`. None if `root` is itself the file."""
+    objects: dict[str, StoredFile] = field(default_factory=dict)
+    """In an object store, all that is below `root`, by address."""
+
+
+def list_files(address: str) -> Listing:
+    return _list_remote(address) if is_remote(address) else Listing(*list_local(address))
+
+
+def names_in(folder: str, whole: bool) -> list[str]:
+    """A folder's files, or an object store's first page of them unless `whole`.
+
+    A folder that is missing, or that we may not list, has none.
+    """
+    if not is_remote(folder):
+        return os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
+    store, key = open_store(folder)
+    try:
+        pages = islice(store.list(key, chunk_size=_PAGE_KEYS), None if whole else 1)
+        return [meta["path"].removeprefix(f"{key}/") for page in pages for meta in page]
+    except StoreError as error:
+        if not re.search("401 Unauthorized|403 Forbidden", str(error)):
+            raise
+        return []
 
 
 def checked_address(given: str) -> str:
@@ -59,33 +96,41 @@ def _walk(root: str, folder: str) -> Iterator[str]:
                 yield below
 
 
-def list_remote(address: str) -> tuple[str, list[str] | None]:
+def _list_remote(address: str) -> Listing:
     path = address.rstrip("/")
     if not _WILDCARD.search(path):
         try:
-            below = _keys_below(path)
+            objects = _objects_below(path)
         except EnvironmentFailure:
             if not PurePosixPath(address).suffix:
                 raise
-            below = []  # One may be allowed to read an object, and not to list its bucket.
-        is_folder = below or address.endswith("/") or path.count("/") == 2
-        return (path, _something(address, below)) if is_folder else (address, None)
+            objects = {}  # One may be allowed to read an object, and not to list its bucket.
+        below = _filled_keys(path, objects)
+        if below or address.endswith("/") or path.count("/") == 2:
+            return Listing(path, _something(address, below), objects)
+        return Listing(address, None)
     root = _WILDCARD.split(path)[0].rpartition("/")[0]
-    keys, rest = _keys_below(root), path.removeprefix(root + "/")
+    objects, rest = _objects_below(root), path.removeprefix(root + "/")
+    keys = _filled_keys(root, objects)
     if rest in keys:
-        return address, None
+        return Listing(path, None)
     below = [key for key in keys if key.startswith(rest + "/")]
     below = below or [key for key in keys if _matches(key.split("/"), rest.split("/"))]
-    return root, _something(address, below)
+    return Listing(root, _something(address, below), objects)
 
 
-def _keys_below(folder: str) -> list[str]:
-    # Polars has no public call that lists a bucket without reading it.
-    from polars.io._expand_paths import _expand_paths
-
+def _objects_below(folder: str) -> dict[str, StoredFile]:
     with reading(folder):
-        found = _expand_paths(f"{folder}/**/*").collect().to_series()
-    return [key.removeprefix(folder + "/") for key in found]
+        store, key = open_store(folder)
+        found = store.list(key).collect()
+    bucket = folder.removesuffix(key).rstrip("/")
+    files = (StoredFile.of_object(f"{bucket}/{meta['path']}", meta) for meta in found)
+    return {file.path: file for file in files}
+
+
+def _filled_keys(folder: str, objects: dict[str, StoredFile]) -> list[str]:
+    """An object of zero bytes cannot be told from the marker that stands for a folder."""
+    return [path.removeprefix(folder + "/") for path, file in objects.items() if file.size]
 
 
 def _something(address: str, keys: list[str]) -> list[str]:

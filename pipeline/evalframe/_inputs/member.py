@@ -7,6 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._inputs.stored import Origin, StoredFile
 from evalframe._inputs.table import Table
 from evalframe._source import Kind, find_column
 
@@ -19,6 +20,7 @@ class Member:
     table: Table
     partitions: Mapping[str, str | None] = field(default_factory=dict)
     first_position: int = 0
+    file: StoredFile | None = None
     facts: dict[Question, dict[str, str]] = field(default_factory=dict)
 
     @cached_property
@@ -26,6 +28,10 @@ class Member:
         own = self.table.columns
         held = {folded(column) for column in own}
         return [*own, *(column for column in self.partitions if folded(column) not in held)]
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.table.name, self.table.damage, self.file)
 
     def find(self, name: str, exactly: bool = False) -> str | None:
         """This file's spelling of a column's name."""

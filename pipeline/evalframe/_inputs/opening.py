@@ -34,18 +34,21 @@ def open_source(data: Any, text: TextOptions) -> TableSource:
         return TableSource([Member(table)], [f"<{table.name.removeprefix('the ')}>"], text)
     paths = [os.fspath(item) for item in given]
     delimiter = checked_delimiter(text.delimiter)
-    members = [
-        Member(
-            open_parquet(at.path) if at.is_parquet else DelimitedFile(at.path, delimiter),
-            at.partitions,
-            index * POSITIONS_A_FILE,
+    located = locate(paths)
+
+    def opened(index: int) -> Member:
+        at = located[index]
+        table = (
+            open_parquet(at.path, at.file) if at.is_parquet else DelimitedFile(at.path, delimiter)
         )
-        for index, at in enumerate(locate(paths))
-    ]
-    if remote := [member.table for member in members if is_remote(member.table.name)]:
-        # One after another, the round trips for a thousand footers would take minutes.
-        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-            list(pool.map(lambda table: (table.columns, table.is_empty), remote))
+        if is_remote(at.path):
+            _ = table.columns
+        return Member(table, at.partitions, index * POSITIONS_A_FILE, at.file)
+
+    # One after another, the round trips for a thousand footers would take minutes.
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        each = pool.map if any(is_remote(at.path) for at in located) else map
+        members = list(each(opened, range(len(located))))
     return TableSource(members, [redacted(path) for path in paths], text)
 
 

@@ -1,6 +1,5 @@
 """Parquet files, cut along their row groups."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
@@ -14,8 +13,10 @@ import polars as pl
 
 from evalframe._inputs.arrow import from_arrow
 from evalframe._inputs.casts import is_scalar
-from evalframe._inputs.faults import anchored, is_remote, reading
-from evalframe._inputs.footer import Footer
+from evalframe._inputs.extensions import plain_columns, plain_type
+from evalframe._inputs.faults import is_remote, reading
+from evalframe._inputs.footer import Footer, UnreadFooter
+from evalframe._inputs.stored import StoredFile
 from evalframe._inputs.table import (
     CELL_BYTES,
     NARROW_ROW_BYTES,
@@ -30,14 +31,18 @@ from evalframe._inputs.table import (
 # Below this, reading the footer in detail costs more than it can save.
 FEW_ROWS = 50_000
 STREAM_BUFFER_BYTES = 2**20
-_SPARK_SCHEMA = "org.apache.spark.sql.parquet.row.metadata"
 
 
 class ParquetFile(Table):
     damage = "is empty, cut off or not Parquet. Write or copy it again"
 
-    def __init__(self, path: str) -> None:
-        self.name = path
+    def __init__(self, name: str, file: StoredFile, footer: Footer) -> None:
+        self.name = name
+        self._file = file
+        self._height = sum(map(len, footer.row_groups))
+        # Thousands of footers take much memory, and one on disk is quick to read again.
+        if is_remote(name) or isinstance(footer, UnreadFooter):
+            self._footer = footer
         self._kept: list[range] | None = None
         self._spans: dict[str, list[tuple[float, float]]] = {}
 
@@ -50,7 +55,7 @@ class ParquetFile(Table):
         return not self._height
 
     def dtype(self, column: str) -> pl.DataType:
-        return pl.String() if self._is_uuid(column) else self._stored(column)
+        return pl.String() if self._is_uuid(column) else plain_type(self._stored(column))
 
     def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]:
         reader = self._reader(columns)
@@ -58,7 +63,7 @@ class ParquetFile(Table):
         row_bytes: float = CELL_BYTES * len(columns)
         groups = self._kept or [range(self._height)]
         heavy: dict[range, int] = {}
-        if self._height > min(FEW_ROWS, batch_rows) and not is_remote(self.name):
+        if self._height > min(FEW_ROWS, batch_rows):
             groups = self._kept or self._footer.row_groups
             sizes = {c: self._footer.sizes(c) for c in columns if is_scalar(stored[c])}
             texts = (sum(sizes[c]) for c in sizes if stored[c] in (pl.String, pl.Binary))
@@ -67,6 +72,7 @@ class ParquetFile(Table):
                 rows: index
                 for index, rows in enumerate(self._footer.row_groups)
                 if len(sizes) == len(columns)
+                and not is_remote(self.name)  # There, streaming costs a request a megabyte.
                 and sum(some[index] for some in sizes.values()) > batch_rows * NARROW_ROW_BYTES
             }
         most = rows_per_batch(batch_rows, row_bytes)
@@ -81,16 +87,7 @@ class ParquetFile(Table):
         return sorted(pieces, key=lambda piece: piece.first_row)
 
     def is_unmarked_utc(self, column: str) -> bool:
-        if self.dtype(column) != pl.Datetime("ns"):
-            return False
-        if not is_remote(self.name):
-            return self._footer.is_unmarked_utc(column)
-        with self._reading():
-            written = json.loads(pl.read_parquet_metadata(self.name).get(_SPARK_SCHEMA, "{}"))
-        return any(
-            (field["name"], field["type"]) == (column, "timestamp")
-            for field in written.get("fields", [])
-        )
+        return self.dtype(column) == pl.Datetime("ns") and self._footer.is_unmarked_utc(column)
 
     def during(self, column: str, timezone: str, start: date, end: date) -> "ParquetFile | None":
         dtype = self.dtype(column)
@@ -98,55 +95,36 @@ class ParquetFile(Table):
             return self
         is_instant = getattr(dtype, "time_zone", None) or self.is_unmarked_utc(column)
         low, high = _epoch_seconds(start, end, timezone if is_instant else "UTC")
-        if is_remote(self.name):
-            kept = self._probe(column, low, high)
-        else:
-            if column not in self._spans:
-                self._spans[column] = self._footer.spans(column)
-            groups = zip(self._footer.row_groups, self._spans[column], strict=True)
-            kept = [rows for rows, (first, last) in groups if rows and last >= low and first < high]
+        if column not in self._spans:
+            self._spans[column] = self._footer.spans(column)
+        groups = zip(self._footer.row_groups, self._spans[column], strict=True)
+        kept = [rows for rows, (first, last) in groups if rows and last >= low and first < high]
         if not kept:
             return None
         narrowed = copy(self)
         narrowed._kept = kept
         return narrowed
 
-    def _probe(self, column: str, low: int, high: int) -> list[range]:
-        """Polars does not show a remote footer, but a filter makes it use the statistics."""
-        times = pl.nth(self.columns.index(column))
-        bounds = pl.Series([low * 1000, high * 1000], dtype=pl.Datetime("ms"))
-        first, last = (pl.lit(at, self.dtype(column)) for at in bounds.cast(self.dtype(column)))
-        with self._reading():
-            inside = _scan(self.name).filter(times >= first, times < last)
-            found = inside.select(times).head(1).collect()
-        return [range(self._height)] if found.height else []
-
     def _reader(self, columns: Sequence[str]) -> "_Reader":
         stored = pl.Schema({column: self._stored(column) for column in columns})
         uuids = [slot(i) for i, column in enumerate(columns) if self._is_uuid(column)]
-        return _Reader(anchored(self.name), self.columns, stored, uuids)
+        return _Reader(self._file, self.columns, stored, uuids)
 
     def _stored(self, column: str) -> pl.DataType:
         return self._schema[column]
 
     def _is_uuid(self, column: str) -> bool:
-        is_bytes = self._stored(column) == pl.Binary
-        return is_bytes and not is_remote(self.name) and self._footer.is_uuid(column)
+        return self._stored(column) == pl.Binary and self._footer.is_uuid(column)
 
     @cached_property
     def _footer(self) -> Footer:
         with self._reading():
-            return Footer(self.name)
+            return Footer(self._file)
 
     @cached_property
     def _schema(self) -> pl.Schema:
         with self._reading():
-            return _scan(self.name).collect_schema()
-
-    @cached_property
-    def _height(self) -> int:
-        with self._reading():
-            return int(_scan(self.name).select(pl.len()).collect().item())
+            return scan(self._file).collect_schema()
 
     def _reading(self) -> AbstractContextManager[None]:
         return reading(self.name, self.damage)
@@ -154,20 +132,20 @@ class ParquetFile(Table):
 
 @dataclass(frozen=True)
 class _Reader:
-    path: str
+    file: StoredFile
     names: Sequence[str]
     wanted: pl.Schema
     uuids: Sequence[str]
 
     def sliced(self, rows: range) -> Iterator[Rows]:
-        some = _scan(self.path).slice(rows.start, len(rows))
+        some = scan(self.file).slice(rows.start, len(rows))
         yield self._spelt(pick(some, self.names, list(self.wanted))), len(rows)
 
     def streamed(self, group: int, most: int) -> Iterator[Rows]:
-        """For a row group too large to hold, all of which Polars would fetch for each slice."""
+        """With PyArrow. Polars would fetch all of a large row group again for each slice."""
         import pyarrow.parquet
 
-        with open(self.path, "rb") as opened:
+        with self.file.open() as opened:
             file = pyarrow.parquet.ParquetFile(
                 opened, buffer_size=STREAM_BUFFER_BYTES, pre_buffer=False
             )
@@ -179,7 +157,8 @@ class _Reader:
                 yield self._spelt(pl.LazyFrame(columns)), len(batch)
 
     def _spelt(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        return rows.with_columns(
+        dtypes = {slot(i): dtype for i, dtype in enumerate(self.wanted.values())}
+        return plain_columns(rows, dtypes).with_columns(
             pl.col(name).bin.encode("hex").str.replace("^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
             for name in self.uuids
         )
@@ -194,8 +173,8 @@ def _epoch_seconds(start: date, end: date, timezone: str) -> tuple[int, int]:
     return int(min(low)), int(max(high))
 
 
-def _scan(path: str) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+def scan(file: StoredFile) -> pl.LazyFrame:
+    return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
 
 
 def _cut(groups: Sequence[range], most: int) -> list[range]:

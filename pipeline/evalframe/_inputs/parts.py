@@ -7,8 +7,8 @@ from functools import partial
 import polars as pl
 
 from evalframe._inputs.facts import Parser
-from evalframe._inputs.faults import reading
 from evalframe._inputs.numbers import present
+from evalframe._inputs.stored import Origin
 from evalframe._inputs.table import Piece
 from evalframe._source import Part
 
@@ -35,8 +35,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Reader:
-    name: str
-    damage: str
+    origin: Origin
     piece: Piece
     recipe: Recipe
     partitions: pl.DataFrame
@@ -47,7 +46,7 @@ class Reader:
 
     def __call__(self) -> Iterator[pl.DataFrame]:
         position = self.first_position + self.piece.first_row
-        with reading(self.name, self.damage):
+        with self.origin.reading():
             for rows, height in self.piece.read():
                 columns = self.recipe.apply(rows).to_dict() if self.recipe.selected else {}
                 for constant in self.partitions:

@@ -106,9 +106,7 @@ class TableSource:
             schema = tuple((k, wanted[k].target if k in wanted else pl.Int64()) for k in wants)
             table, first = member.table, member.first_position
             for piece in table.pieces(columns, batch_rows):
-                reader = Reader(
-                    table.name, table.damage, piece, steps, row, positions, first, list(wants)
-                )
+                reader = Reader(member.origin, piece, steps, row, positions, first, list(wants))
                 readers.append((reader, piece.share, schema))
         first_wanted = next(iter(planned.values()), {})
         empty = pl.DataFrame(

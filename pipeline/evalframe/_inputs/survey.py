@@ -6,9 +6,9 @@ from functools import partial
 import polars as pl
 
 from evalframe._inputs.facts import observe
-from evalframe._inputs.faults import reading
 from evalframe._inputs.member import Member, Question
 from evalframe._inputs.parts import pack
+from evalframe._inputs.stored import Origin
 from evalframe._inputs.table import Piece, slot
 from evalframe._options import TextOptions
 from evalframe._source import Kind, Part
@@ -34,9 +34,8 @@ def survey(
     for index, (member, questions) in enumerate(work):
         columns = list(dict.fromkeys(column for column, _ in questions))
         slots = [(slot(columns.index(column)), kind) for column, kind in questions]
-        naming = member.table.name, member.table.damage
         observers += [
-            (partial(_observe, naming, piece, index, slots, text), piece.share, None)
+            (partial(_observe, member.origin, piece, index, slots, text), piece.share, None)
             for piece in member.table.pieces(columns, batch_rows)
         ]
     parts: list[Part] = [partial(_gathered, group) for group in pack(observers)]
@@ -57,14 +56,14 @@ def _gathered(observers: Sequence[Part]) -> list[pl.DataFrame]:
 
 
 def _observe(
-    naming: tuple[str, str],
+    origin: Origin,
     piece: Piece,
     member: int,
     slots: Sequence[tuple[str, Kind]],
     text: TextOptions,
 ) -> Iterator[pl.DataFrame]:
     found: dict[tuple[int, str], str] = {}
-    with reading(*naming):
+    with origin.reading():
         for rows, _ in piece.read():
             cells = rows.collect()
             for question, (column, kind) in enumerate(slots):

@@ -7,7 +7,6 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._inputs import casts
 from evalframe._inputs.facts import observe
-from evalframe._inputs.faults import reading
 from evalframe._inputs.member import Member, folded
 from evalframe._inputs.numbers import present
 from evalframe._inputs.spelling import Evidence
@@ -53,7 +52,7 @@ def _read(member: Member, names: Sequence[str | None]) -> list[pl.Series]:
     own = [name for name in names if name is not None and not member.is_partition(name)]
     batches = [pl.DataFrame(schema={slot(i): table.dtype(name) for i, name in enumerate(own)})]
     height = 0
-    with reading(table.name, table.damage):
+    with member.origin.reading():
         for piece in table.pieces(own, BATCH_ROWS):
             for rows, count in piece.read():
                 batches += [rows.collect()] if own else []
