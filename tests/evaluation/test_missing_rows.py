@@ -52,15 +52,16 @@ def test_strict_refuses_a_gap_but_not_a_filtered_row():
     with refuses("--strict.*'y_true'"):
         evalframe.evaluate(gappy()[1], strict=True)
     rows = scored(y_true=[1, 1, 0, 0, 1, None], w=[1, 1, 1, 1, 1, 0])
-    for options in ({"weight": "w"}, {"where": "y_true IS NOT NULL"}):
-        assert value(rows, "tp", strict=True, column="n", **options) == 5
+    assert value(rows, "tp", strict=True, column="n", where="y_true IS NOT NULL") == 5
+    with warns("weight of 0"):
+        assert value(rows, "tp", strict=True, column="n", weight="w") == 5
 
 
 def test_a_zero_weight_is_deleted_before_any_check():
     rows = scored(y_score=[0.9, 0.7, 0.6, 0.4, float("inf"), -5], w=[1, 1, 1, 1, 0, 0])
-    result = evalframe.evaluate(
-        rows.with_columns(id=pl.Series([1, 2, 3, 4, 4, None])), weight="w", id="id"
-    )
+    rows = rows.with_columns(id=pl.Series([1, 2, 3, 4, 4, None]))
+    with warns("2 rows have a weight of 0"):
+        result = evalframe.evaluate(rows, weight="w", id="id")
     assert result.metrics.select("status", "n", "n_excluded").unique().rows() == [("ok", 4, 0)]
 
 

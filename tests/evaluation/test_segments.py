@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import evalframe
-from evaluation.tables import refuses, scored, sizes, value, values
+from evaluation.tables import refuses, scored, sizes, value, values, warns
 
 SEGMENT = ("segment_by", "segment", "segment_1", "segment_2", "segment_3", "segment_4", "n")
 
@@ -80,7 +80,8 @@ def test_a_fractional_edge_cuts_integers():
 def test_quantile_bands_have_equal_weight_and_short_edges():
     rows = scored(x=[1.234, 2.345, 3.456, 3.567, 18.9, 123.4], w=[3, 1, 1, 1, 0, 0])
     assert sizes(rows, by="x", bin="x=q3") == {"[-inf, 3)": 2, "[3, 10)": 2, "[10, inf)": 2}
-    assert sizes(rows, by="x", bin="x=q2", weight="w") == {"[-inf, 2)": 1, "[2, inf)": 3}
+    with warns("weight of 0"):
+        assert sizes(rows, by="x", bin="x=q2", weight="w") == {"[-inf, 2)": 1, "[2, inf)": 3}
 
 
 @pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])

@@ -66,7 +66,7 @@ def test_classes_match_across_types():
 
 def test_labels_that_never_match_are_warned_of():
     with warns("spelt alike"):
-        task_of(["a", "b", "c"], ["A", "B", "C"])
+        task_of(["a", "b", "c"], ["x", "y", "z"])
 
 
 def labelled(positive, negative):
@@ -117,5 +117,6 @@ def test_a_positive_label_that_is_not_there():
 
 def test_a_label_that_is_filtered_out_is_no_third_label():
     rows = scored(y_true=[1, 1, 0, 0, 1, 2], w=[1, 1, 1, 1, 1, 0])
-    for options in ({"where": "y_true < 2"}, {"weight": "w"}):
-        assert value(rows, "roc_auc", **options) == pytest.approx(4 / 6)
+    assert value(rows, "roc_auc", where="y_true < 2") == pytest.approx(4 / 6)
+    with warns("weight of 0"):
+        assert value(rows, "roc_auc", weight="w") == pytest.approx(4 / 6)

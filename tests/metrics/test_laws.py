@@ -66,7 +66,8 @@ def test_a_zero_weight_is_a_deleted_row(task):
     rows, metrics = case(task)
     ghosts = table(task, 22, segments=90).with_columns(pl.col(pl.Float64) * 3)
     padded = pl.concat([ghosts.with_columns(w=0.0), rows])
-    assert_same(results(task, padded), metrics)
+    with pytest.warns(evalframe.EvalframeWarning, match="weight of 0"):
+        assert_same(results(task, padded), metrics)
 
 
 @pytest.mark.parametrize("factor", [1e-20, 3e15])

@@ -15,10 +15,12 @@ from evalframe._evaluation.exclusions import NoRows, check_counts
 from evalframe._evaluation.groups import Cells, Groups, find_groups
 from evalframe._evaluation.identity import check_ids
 from evalframe._evaluation.keys import Key
+from evalframe._evaluation.label_cautions import warn_of_labels
 from evalframe._evaluation.limits import LOOKS_LIKE_AN_ID, too_many_values
 from evalframe._evaluation.prepare import TEST, TRAIN, TUNE, Preparation, Stacking
 from evalframe._evaluation.profile import Profile, Profiling
 from evalframe._evaluation.roles import Roles, resolve_roles
+from evalframe._evaluation.score_cautions import warn_of_metrics, warn_of_scores
 from evalframe._evaluation.task import Problem, decide_problem
 from evalframe._evaluation.thresholds import (
     Thresholds,
@@ -81,6 +83,7 @@ def load_dataset(
     problem = decide_problem(roles, options, profile)
     has_scores = bool(roles.scores or roles.class_scores)
     choices = select(options.metrics, problem.task, has_scores=has_scores)
+    warn_of_labels(roles, options, problem, profile)
     keys = _keys(profile, stacking.edges)
     cautions.warn_of_keys(keys, described, roles)
     models = keys["model"].labels.to_list()
@@ -92,6 +95,8 @@ def load_dataset(
     if roles.folds and not profile.counts["train"]:
         cautions.warn_of_ratio(roles, keys, ids_recur)
     thresholds = _thresholds(stacked, roles, options, problem, profile, keys, engine, periods_only)
+    warn_of_scores(roles, options, problem, profile)
+    warn_of_metrics(roles, options, choices)
 
     progress("Finding the segments")
     judged = _of_parts(stacked, TEST, TRAIN) if profile.counts["tune"] else stacked

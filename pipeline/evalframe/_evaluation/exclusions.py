@@ -1,6 +1,7 @@
 """Tells of the rows that were left out, and refuses an input that leaves too few."""
 
 from evalframe._errors import InputError, listing
+from evalframe._evaluation.hints import argument, sql_name
 from evalframe._evaluation.profile import Profile
 from evalframe._evaluation.roles import Roles
 from evalframe._notices import warn
@@ -40,6 +41,14 @@ def check_counts(profile: Profile, roles: Roles, options: Options, periods_only:
         if not counts["usable"] and not waits_for_labels:
             raise InputError(f"No row can be evaluated: there are {why}.")
         warn(f"{sum(exclusions.values()):,} of {counts['rows']:,} rows were left out: {why}.")
+    if counts["n_zero_weight"]:
+        weight = sql_name(str(roles.weight))
+        warn(
+            f"{counts['n_zero_weight']:,} rows have a weight of 0 in {roles.weight!r}, so they are "
+            "in no metric and no count. A weight says how many rows a row stands for; if this "
+            "is an amount, drop --weight. To leave them out on purpose, add --where "
+            f"{argument(f'{weight} IS DISTINCT FROM 0')}."
+        )
     if counts["n_other_role"]:
         warn(f"{counts['n_other_role']:,} rows are neither train nor test, and were passed over.")
     if counts["undated"]:

@@ -78,11 +78,13 @@ class Preparation:
         n_read = batch.height
         if self.where:
             batch = batch.filter(self.where.holds(batch)).drop(self.where.keys.values())
+        n_matched = batch.height
         if self.roles.weight:
             batch = batch.cast({"weight": pl.Float64}).filter(pl.col("weight").ne_missing(0))
         n_wanted = batch.height
         batch = self._with_parts(batch)
-        yield pl.DataFrame({"n_read": [n_read], "n_other_role": [n_wanted - batch.height]})
+        dropped = {"n_zero_weight": n_matched - n_wanted, "n_other_role": n_wanted - batch.height}
+        yield pl.DataFrame([{"n_read": n_read, **dropped}])
         # In one chunk, every later pass sees a column as an array without a copy.
         batch = pl.DataFrame([self._tidied(column).rechunk() for column in batch])
         self._check(batch)

@@ -1,5 +1,6 @@
 """One pass that learns what the rows hold: their labels, keys and missing values."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,11 @@ from evalframe._evaluation.limits import MOST_CLASSES, MOST_GROUPS, too_many_val
 from evalframe._evaluation.prepare import REASONS, TEST, TRAIN, TUNE, Stacking, is_receipt, reasons
 from evalframe._source import as_text
 
+LEAST_CONFIDENCE = 0.5
+"""Of two labels, the predicted one has at least this probability."""
 _SUM_TOLERANCE = 0.01
+# In an ordinary table, this many rows of a batch rule out what the warnings look for.
+_FIRST_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,18 @@ class Values:
 
 
 @dataclass(frozen=True)
+class Span:
+    """The range of some scores."""
+
+    low: float = math.inf
+    high: float = -math.inf
+    count: int = 0
+
+    def __or__(self, other: "Span") -> "Span":
+        return Span(min(self.low, other.low), max(self.high, other.high), self.count + other.count)
+
+
+@dataclass(frozen=True)
 class Profile:
     counts: Counter[str] = field(default_factory=Counter)
     """Of the input's rows, whatever number of models each holds."""
@@ -39,6 +56,12 @@ class Profile:
     keys: Mapping[str, pl.Series] = field(default_factory=dict)
     improbable: frozenset[str] = frozenset()
     """The models with a score outside [0, 1]."""
+    spans: Mapping[tuple[str, str | None], Span] = field(default_factory=dict)
+    """Binary scores by model and predicted label, which is None without predictions.
+
+    They cover all of a model's rows if none is under `LEAST_CONFIDENCE`, and else at least each
+    batch's first rows.
+    """
 
     @property
     def exclusions(self) -> dict[str, int]:
@@ -65,12 +88,16 @@ class Profiling:
                 keys[key] = pl.concat(parts).unique() if parts[1:] else parts[0]
                 if len(keys[key]) > MOST_GROUPS:
                     raise too_many_values(flag, column, len(keys[key]))
+        spans: dict[tuple[str, str | None], Span] = {}
+        for profile in profiles:
+            spans |= {key: spans.get(key, Span()) | span for key, span in profile.spans.items()}
         return Profile(
             sum((profile.counts for profile in profiles), Counter()),
             reduce(Values.__or__, (profile.truth for profile in profiles)),
             reduce(Values.__or__, (profile.prediction for profile in profiles)),
             keys,
             frozenset().union(*(profile.improbable for profile in profiles)),
+            spans,
         )
 
     def _of_model(self, rows: pl.DataFrame) -> Profile:
@@ -83,7 +110,11 @@ class Profiling:
         counts = Counter(
             usable=int((rows["excluded"] == 0).sum()), unnormalised=_unnormalised(scores)
         )
-        return Profile(counts, truth, prediction, keys, _improbable(rows["model"], scores))
+        if "truth1" in rows.columns:
+            counts["not_flags"] = int(not (_are_flags(rows.head(_FIRST_ROWS)) and _are_flags(rows)))
+        is_binary = "score" in rows.columns and self.has_labels and prediction.labels is not None
+        spans = _spans(rows, len(keys["model"])) if is_binary else {}
+        return Profile(counts, truth, prediction, keys, _improbable(rows["model"], scores), spans)
 
 
 def _counts(batch: pl.DataFrame) -> Counter[str]:
@@ -133,6 +164,27 @@ def _improbable(models: pl.Series, scores: Sequence[pl.Series]) -> frozenset[str
         for column in filter(_is_outside, scores)
         for name in as_text(models.filter((column < 0) | (column > 1)).unique())
     )
+
+
+def _are_flags(rows: pl.DataFrame) -> bool:
+    truths = rows.select(pl.col(r"^truth\d+$").cast(pl.Float64))
+    return all(((column == 0) | (column == 1)).all() for column in truths)
+
+
+def _spans(rows: pl.DataFrame, models: int) -> dict[tuple[str, str | None], Span]:
+    first = rows.head(_FIRST_ROWS)
+    if first["model"].filter(first["score"] < LEAST_CONFIDENCE).n_unique() == models:
+        rows = first
+    keys, score = [key for key in ("model", "prediction0") if key in rows.columns], pl.col("score")
+    found = (
+        rows.select(*keys, score)
+        .drop_nulls()
+        .group_by(keys)
+        .agg(low=score.min(), high=score.max(), count=pl.len())
+    )
+    labels = as_text(found["prediction0"]).to_list() if keys[1:] else [None] * len(found)
+    spans = (Span(*row) for row in found.drop(keys).rows())
+    return dict(zip(zip(as_text(found["model"]), labels, strict=True), spans, strict=True))
 
 
 def _unnormalised(scores: Sequence[pl.Series]) -> int:

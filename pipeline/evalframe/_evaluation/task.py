@@ -86,6 +86,8 @@ def _inferred(roles: Roles, options: ColumnOptions, profile: Profile) -> Task:
             return "multiclass"
         if len(truth.labels | set(_as_spelt_in(truth.labels, prediction.labels).values())) <= 2:
             return "binary"
+        if len(prediction.labels) <= 2 and not _share_a_label(truth.labels, prediction.labels):
+            raise _named_differently(roles, truth.labels, prediction.labels)
     elif "float" in truth.kinds:
         if "fraction" not in truth.kinds | prediction.kinds:
             warn(
@@ -96,6 +98,22 @@ def _inferred(roles: Roles, options: ColumnOptions, profile: Profile) -> Task:
     raise InputError(
         f"The task is not clear from {named}. Set --task binary, multiclass or regression, "
         "or name scores with --score."
+    )
+
+
+def _share_a_label(truths: Collection[str], predictions: Collection[str]) -> bool:
+    return not set(map(_plain, truths)).isdisjoint(map(_plain, predictions))
+
+
+def _named_differently(
+    roles: Roles, truths: Collection[str], predictions: Collection[str]
+) -> InputError:
+    return InputError(
+        f"{roles.truths[0]!r} holds {listing(sorted(truths))}, but {listing(roles.predictions)} "
+        f"holds {listing(sorted(predictions))}. The truth and the prediction must name the two "
+        "classes alike. Recode one of them, as in "
+        "--derive \"label=CASE WHEN COL = 1 THEN 'yes' WHEN COL = 0 THEN 'no' END\" "
+        "--prediction label. If there are more than two classes, set --task multiclass."
     )
 
 
@@ -116,6 +134,9 @@ def _binary(
     spelling = _as_spelt_in(truths, {*truths, *predictions})
     labels = sorted(set(spelling.values()))
     if len(labels) > 2:
+        sizes = len(truths), len(predictions)
+        if sizes == (2, 2) or (max(sizes) == 2 and not _share_a_label(truths, predictions)):
+            raise _named_differently(roles, truths, predictions)
         columns = roles.truths if len(truths) > 2 else (*roles.truths, *roles.predictions)
         raise InputError(
             f"A binary task has two labels, but there are {len(labels):,} in {listing(columns)}: "
@@ -157,11 +178,6 @@ def _multiclass(roles: Roles, truths: Collection[str], predictions: Collection[s
         )
     if len(set(classes)) < len(classes):
         raise InputError(f"--class-score names one class twice: {listing(roles.class_scores)}.")
-    if truths and predictions and not set(truths) & {spelling[label] for label in predictions}:
-        warn(
-            f"No predicted label ({listing(sorted(predictions), most=3)}) is ever the true one "
-            f"({listing(sorted(truths), most=3)}). Are the two columns spelt alike?"
-        )
     places = {label: place for place, label in enumerate(classes)}
     codes = {label: places[spelt] for label, spelt in spelling.items()}
     return Problem("multiclass", tuple(classes), codes)

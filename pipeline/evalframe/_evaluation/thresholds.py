@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalframe._errors import InputError, listing, suggestion
+from evalframe._evaluation.hints import argument
 from evalframe._metrics.formula import STATUSES
 from evalframe._metrics.selection import Choice, parse_metric
 from evalframe._metrics.totals import totals_in
@@ -83,6 +84,14 @@ def fixed_thresholds(
         return request.by_model.get(model, request.by_model.get(None, default))
 
     cutoffs = np.array([cutoff(model) for model in models])
+    if request.by_model and None not in request.by_model:
+        unnamed = [model for model in models if model not in request.by_model]
+        if defaulted := [model for model in unnamed if cutoff(model) == DEFAULT_THRESHOLD]:
+            warn(
+                f"--threshold does not name {listing(defaulted)}, so {DEFAULT_THRESHOLD} is used. "
+                f"Add --threshold {argument(f'{defaulted[0]}=T')}, or --threshold T for every "
+                "model that is not named."
+            )
     return Thresholds(cutoffs, np.isnan(cutoffs) & has_predictions)
 
 
