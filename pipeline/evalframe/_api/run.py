@@ -2,7 +2,9 @@
 
 import datetime
 import os
+from collections import ChainMap
 
+import polars as pl
 from msgspec.structs import replace
 
 from evalframe._api.paths import local_path
@@ -20,10 +22,11 @@ from evalframe._storage.store import Written
 class RunResult(Result):
     """The rows that a run wrote to its store."""
 
-    def __init__(self, job: Job, written: Written) -> None:
+    def __init__(self, job: Job, written: Written, checks: pl.DataFrame) -> None:
         super().__init__({}, owned=(*RESTATED, "checks"))
         self._job, self._written = job, written
-        self._tables = written  # type: ignore[assignment]
+        own = {"checks": checks} if checks.height or "checks" in written else {}
+        self._tables = ChainMap(own, written)  # type: ignore[assignment, arg-type]
 
     @property
     def passed(self) -> bool:
@@ -37,21 +40,24 @@ def run(
     date: datetime.date | str,
     through: datetime.date | str | None = None,
     engine: str | None = None,
+    force: bool = False,
 ) -> RunResult:
     """Evaluate a job file's period that holds `date`, and its lookback, into the job's store.
 
+    `date` may also be a timestamp, "today" or "yesterday", which are read in the job's zone.
+    `force` restates a period even if its label coverage falls by more than half.
     `through` backfills every period up to the one that holds it, and `engine` overrides the job's.
     The result has the rows that were written. A failed gate raises nothing: see the result's
     `passed` and `checks`.
     """
-    first = parse_date(date, "--date")
-    last = first if through is None else parse_date(through, "--through")
-    if last < first:
-        raise InputError(f"--through {last} is before --date {first}. Swap them.")
     chosen = parse(Options, {"engine": engine}).engine
     with explaining_flags():
         loaded = load_job(local_path(job, "the path of a TOML job file"))
         loaded = replace(loaded, engine=chosen or loaded.engine)
-        calendar = Calendar(loaded.period)
-        written = run_job(loaded, calendar.period_of(first), calendar.period_of(last))
-    return RunResult(loaded, written)
+        first = parse_date(date, "--date", loaded.timezone)
+        last = first if through is None else parse_date(through, "--through", loaded.timezone)
+        if last < first:
+            raise InputError(f"--through {last} is before --date {first}. Swap them.")
+        period_of = Calendar(loaded.period).period_of
+        written, checks = run_job(loaded, period_of(first), period_of(last), force)
+    return RunResult(loaded, written, checks)

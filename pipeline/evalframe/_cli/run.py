@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalframe._cli import flags
-from evalframe._cli.flags import Text, option
+from evalframe._cli.flags import Text, option, switch
 from evalframe._cli.session import GATE_FAILED, printable, session, tell
 
 if TYPE_CHECKING:
@@ -17,18 +17,23 @@ MOST_PERIODS_LISTED, MOST_FAILURES_LISTED = 10, 20
 
 def command(
     job: Annotated[Path, typer.Argument(metavar="JOB.toml", help="The job file.")],
-    date: Annotated[str, option("YYYY-MM-DD", "Evaluate the period that holds this date.")],
-    through: Annotated[Text, option("YYYY-MM-DD", "Backfill every period up to this one.")] = None,
+    date: Annotated[
+        str, option("DATE", "Evaluate the period of this date, timestamp, today or yesterday.")
+    ],
+    through: Annotated[Text, option("DATE", "Backfill every period up to this one.")] = None,
     engine: Annotated[
         Text, option("polars|spark", "Where the work runs. Default: the job's.")
     ] = None,
+    force: Annotated[
+        bool, switch("--force", "Restate periods that lose most of their labels.")
+    ] = False,
     format: flags.Format = None,
 ) -> None:
     """Run a nightly job: update its store, then judge its gates.
 
     \b
     Examples:
-      evalframe run job.toml --date 2025-03-30
+      evalframe run job.toml --date yesterday
       evalframe run job.toml --date 2025-01-01 --through 2025-03-30
 
     Exits with 3 when a gate fails. The tables are written whatever the gates say.
@@ -38,7 +43,7 @@ def command(
         from evalframe._cli.printing import print_table
         from evalframe._jobs.wording import failures
 
-        result = run(job, date=date, through=through, engine=engine)
+        result = run(job, date=date, through=through, engine=engine, force=force)
         # Told first, so that a closed pipe cannot hide them.
         for failure in failures(result.checks, result._job, MOST_FAILURES_LISTED):
             tell("error", failure)

@@ -1,6 +1,8 @@
 """A job's two inputs, and which of them each column comes from."""
 
 from collections.abc import Mapping
+from datetime import date
+from functools import partial
 from pathlib import Path, PurePath
 
 import polars as pl
@@ -10,7 +12,7 @@ from evalframe._evaluation.conditions import Condition
 from evalframe._inputs import TableSource, open_source
 from evalframe._inputs.listing import is_hidden, list_local
 from evalframe._jobs.definition import Job, Labels
-from evalframe._source import Kind, Want, find_column, require_column
+from evalframe._source import Engine, Kind, Want, as_text, find_column, require_column
 
 
 class Feed:
@@ -24,6 +26,7 @@ class Feed:
         """What the two are joined on, as the predictions spell it; `label_keys` is its twin."""
         self.label_keys: dict[str, Want] = {}
         self._from_labels: set[str] = set()
+        self._truths: dict[str, Want] = {}
         self.job = job
         """The job as it is evaluated."""
         if job.labels:
@@ -42,7 +45,9 @@ class Feed:
             self.label_keys[f"job_key_{number}"] = Want(its, kind, job.timezone)
         # The labels' truth outranks a placeholder in the predictions; any other column does not.
         for truth in truths:
-            self._from_labels.add(require_column(theirs, truth, "truth, in the labels"))
+            column = require_column(theirs, truth, "truth, in the labels")
+            self._from_labels.add(column)
+            self._truths[f"job_truth_{len(self._truths)}"] = Want(column, Kind.VALUE)
             self.columns = [name for name in self.columns if not find_column([name], truth)]
         self._from_labels |= {name for name in theirs if not find_column(self.columns, name)}
         self.columns += [name for name in theirs if name in self._from_labels]
@@ -63,6 +68,26 @@ class Feed:
             if want.kind is not Kind.POSITION and want.column in self._from_labels
         }
         return {key: want for key, want in wants.items() if key not in theirs}, theirs
+
+    def example_keys(self, engine: Engine, start: date, end: date) -> tuple[str, str] | None:
+        """A key of the predictions and one of the labels, or None where there is no label."""
+        if self.labels is None:
+            return None
+        least = partial(_least_key, list(self.keys))
+        labels = self.labels.load(engine, self.label_keys | self._truths)
+        if not (theirs := labels.reduce(least, _least_of_all)):
+            return None
+        predictions = self.predictions.within(self.time.column, self.time.timezone, start, end)
+        return predictions.load(engine, self.keys).reduce(least, _least_of_all) or "null", theirs
+
+
+def _least_key(keys: list[str], batch: pl.DataFrame) -> str:
+    least = batch.drop_nulls().select(keys).bottom_k(1, by=keys)
+    return ", ".join(repr(cell) for column in least for cell in as_text(column))
+
+
+def _least_of_all(keys: list[str]) -> str:
+    return min(filter(None, keys), default="")
 
 
 def _open_labels(job: Job, labels: Labels, truths: tuple[str, ...]) -> TableSource:

@@ -1,5 +1,6 @@
 """Judges one period's metrics against a gate's bound, giving rows of the `checks` table."""
 
+from collections.abc import Collection
 from datetime import date
 
 import polars as pl
@@ -8,26 +9,36 @@ from evalframe._evaluation import Evaluation
 from evalframe._inference.tails import far_tail_difference, far_tail_interval
 from evalframe._jobs.definition import Gate, Job
 from evalframe._metrics.selection import parse_metric
-from evalframe._tables import OVERALL, TABLES
+from evalframe._tables import GROUP_COLUMNS, OVERALL, TABLES
 
 PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
-NO_MATCH, NO_PREDICTIONS = "no_match", "no_predictions"
+NO_MATCH, NO_PREDICTIONS, ONE_CLASS = "no_match", "no_predictions", "one_class_labelled"
 # A drop from 0.9 to 0.88 is a little more than 0.02 in floats.
 ROUNDING = 1e-12
+_NUMBERS = ("value", "ci_low", "ci_high")
 
 
-def judge(gate: Gate, job: Job, period: date, evaluation: Evaluation | None) -> pl.DataFrame:
-    """`evaluation` is of `job.for_gate(gate)`, or None for a period without predictions."""
-    rows = _covered(gate, evaluation) if evaluation else pl.DataFrame()
-    if rows.is_empty():
-        rows = _nothing(gate, job, period, NO_MATCH if evaluation else NO_PREDICTIONS)
-    else:
+def judge(
+    gate: Gate, job: Job, period: date, evaluation: Evaluation | None, stopped: Collection[str] = ()
+) -> pl.DataFrame:
+    """`evaluation` is of `job.for_gate(gate)`, or None for a period without predictions.
+
+    The `stopped` models had rows in the period before, and have none in this one.
+    """
+    found = [
+        _nothing(gate, job, period, model, NO_PREDICTIONS)
+        for model in stopped
+        if gate.model in (None, model) or model == job.for_gate(gate).baseline
+    ]
+    if evaluation and (rows := _covered(gate, evaluation)).height:
         alpha = (1 - job.confidence) / rows.height
         if gate.max_drop is None:
             rows = far_tail_interval(_with_ceilings(rows), alpha)
         else:
             rows = _as_drops(far_tail_difference(rows, alpha), gate, job)
-    checks = TABLES["checks"].conform(rows)
+        found.append(_without_one_class(TABLES["checks"].conform(rows), job, evaluation))
+    status = NO_MATCH if evaluation else NO_PREDICTIONS
+    checks = pl.concat(found or [_nothing(gate, job, period, gate.model, status)])
     is_small = (pl.col("status") == "ok") & (pl.col("n") < gate.min_rows)
     return checks.with_columns(
         gate=pl.lit(gate.name),
@@ -52,11 +63,33 @@ def _with_ceilings(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(_high=pl.coalesce("_high", ceiling))
 
 
-def _nothing(gate: Gate, job: Job, period: date, status: str) -> pl.DataFrame:
-    """The one row of a gate that covers none, so that it cannot be taken for a pass."""
+def _without_one_class(checks: pl.DataFrame, job: Job, evaluation: Evaluation) -> pl.DataFrame:
+    """Labelled rows of one class beside unlabelled ones are no sample, so they give no value."""
+    if job.task == "regression" or "missing_truth" not in evaluation.exclusions:
+        return checks
+    groups = evaluation.estimates.filter(pl.col("n") > 0, pl.col("n_excluded") > 0)
+    if job.task == "binary":
+        groups = groups.filter((pl.col("n_positive") == 0) | (pl.col("n_positive") == pl.col("n")))
+    else:
+        classes = evaluation.tables["confusion"].group_by(GROUP_COLUMNS).agg(pl.n_unique("truth"))
+        groups = groups.join(classes.filter(truth=1), GROUP_COLUMNS, "semi", nulls_equal=True)
+    marked = groups.select(*GROUP_COLUMNS, is_one_class=True).unique()
+    is_void = pl.col("is_one_class") & (pl.col("status") != "too_few_rows")
+    return (
+        checks.join(marked, GROUP_COLUMNS, "left", nulls_equal=True, maintain_order="left")
+        .with_columns(
+            *(pl.when(is_void).then(None).otherwise(name).alias(name) for name in _NUMBERS),
+            status=pl.when(is_void).then(pl.lit(ONE_CLASS)).otherwise("status"),
+        )
+        .drop("is_one_class")
+    )
+
+
+def _nothing(gate: Gate, job: Job, period: date, model: str | None, status: str) -> pl.DataFrame:
+    """A row for what the gate could not look at, so that it cannot be taken for a pass."""
     choice = parse_metric(gate.metric, job.task)
     row = {
-        "model": gate.model,
+        "model": model,
         "grain": job.period,
         "period": period,
         "segment_by": gate.segment_by,
@@ -67,7 +100,7 @@ def _nothing(gate: Gate, job: Job, period: date, status: str) -> pl.DataFrame:
         "n": 0,
         "status": status,
     }
-    return pl.DataFrame([row])
+    return TABLES["checks"].conform(pl.DataFrame([row]))
 
 
 def _as_drops(rows: pl.DataFrame, gate: Gate, job: Job) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from contextvars import copy_context
 from datetime import date
@@ -13,11 +13,14 @@ import polars as pl
 from evalframe._engines import open_engine
 from evalframe._errors import EvalframeWarning, InputError
 from evalframe._evaluation import OWNED_TABLES, Evaluation, NoRows, evaluate_source
-from evalframe._jobs.definition import Job
+from evalframe._jobs.definition import Gate, Job
 from evalframe._jobs.feed import Feed
-from evalframe._jobs.gates import INCONCLUSIVE, judge
+from evalframe._jobs.gates import INCONCLUSIVE, NO_PREDICTIONS, judge
 from evalframe._jobs.job_file import within, within_gate
 from evalframe._jobs.periods import Calendar
+from evalframe._jobs.restatement import check_restatement, label_coverage
+from evalframe._jobs.schedule import Schedule
+from evalframe._jobs.settings import Settings
 from evalframe._jobs.window import Window
 from evalframe._jobs.wording import describe, heading
 from evalframe._notices import listening, progress, warn
@@ -32,33 +35,40 @@ WINDOW_PERIODS = 16
 RESTATED = (*OWNED_TABLES, "runs")
 
 
-def run_job(job: Job, first: date, last: date) -> Written:
-    """Do the work of each night from the period `first` to the period `last`."""
+def run_job(job: Job, first: date, last: date, force: bool) -> tuple[Written, pl.DataFrame]:
+    """Do the work of each night from the period `first` to the period `last`.
+
+    Returns the files' content, and this run's checks, which may share a file with earlier ones.
+    """
     store = Store(Path(job.out), job.task, job.period)
     store.check()
     with open_engine(job.engine, job.memory_limit) as engine:
-        night = _Night(job, engine, first, last)
+        night = _Night(job, engine, first, last, force)
         if not store.folder.exists():
             night.require_predictions(Feed(job))  # Taking the lock would create the store.
         with store.writing() as writer:
             # Listed under the lock: a run that had to wait must not publish an older view.
             night.restate(Feed(job), writer)
     night.tell()
-    return writer.written
+    checks = pl.concat([TABLES["checks"].empty(), *night.checks.values()])
+    return writer.written, TABLES["checks"].sort(checks)
 
 
 class _Night:
-    def __init__(self, job: Job, engine: Engine, first: date, last: date) -> None:
-        self._job, self._engine, self._first = job, engine, first
+    def __init__(self, job: Job, engine: Engine, first: date, last: date, force: bool) -> None:
+        self._job, self._engine, self._force = job, engine, force
+        self._first, self._last = first, last
         self._calendar = calendar = Calendar(job.period)
         self._run = Run.start("run")
         self._periods = list(calendar.span(calendar.shift(first, -job.lookback), last))
-        self._judged = {
-            calendar.shift(night, -job.gate_lag) for night in calendar.span(first, last)
-        }
-        self._restated: set[date] = set()
+        self.checks: dict[date, pl.DataFrame] = {}
+        self._models: dict[date, set[str]] = {}
+        """Of each period that was restated."""
+        self._has_labels = False
         self._warnings: dict[str, dict[date, None]] = defaultdict(dict)
         self._doubts: list[str] = []
+        self._unlabelled: list[str] = []
+        """The headings of the gates that had no labels to judge."""
 
     def require_predictions(self, feed: Feed) -> None:
         with closing(Window(feed, self._engine, self._calendar, [self._first])) as window:
@@ -66,6 +76,7 @@ class _Night:
                 raise self._no_predictions(feed, window.counts)
 
     def restate(self, feed: Feed, writer: StoreWriter) -> None:
+        schedule = Schedule(self._job, writer.store, self._first, self._last)
         for start in range(0, len(self._periods), WINDOW_PERIODS):
             periods = self._periods[start : start + WINDOW_PERIODS]
             with closing(Window(feed, self._engine, self._calendar, periods)) as window:
@@ -73,18 +84,32 @@ class _Night:
                     raise self._no_predictions(feed, window.counts)
                 for number, period in enumerate(periods, start + 1):
                     with self._naming(period), self._counting(period, number):
-                        self._restate_period(window, period, writer)
-        self._withdraw_early_checks(writer)
+                        self._restate_period(window, period, writer, schedule)
+        for period, checks in schedule.changes(self.checks):
+            writer.replace("checks", period, checks)
+        self._explain_missing_labels(feed)
+        for gate in self._job.gate:
+            if missed := schedule.missed(gate):
+                self._doubts.append(
+                    f"Gate {gate.name!r} never judged {self._names(missed)}, which lookback = "
+                    f"{self._job.lookback} no longer reaches. Raise it, and run again."
+                )
 
     def tell(self) -> None:
         for message, periods in self._warnings.items():
-            names = list(map(self._calendar.name, periods))
-            more = f" and {len(names) - 1:,} later {self._job.period}s" * (len(names) > 2)
-            warn(f"{names[0] + more if more else ' and '.join(names)}: {message}")
+            warn(f"{self._names(periods)}: {message}")
         for doubt in self._doubts:
             warn(doubt)
 
-    def _restate_period(self, window: Window, period: date, writer: StoreWriter) -> None:
+    def _names(self, periods: Collection[date]) -> str:
+        names = list(map(self._calendar.name, periods))
+        if len(names) > 2:
+            return f"{names[0]} and {len(names) - 1:,} later {self._job.period}s"
+        return " and ".join(names)
+
+    def _restate_period(
+        self, window: Window, period: date, writer: StoreWriter, schedule: Schedule
+    ) -> None:
         with window.source(period) as source:
             job = window.feed.job
             evaluation = self._evaluate(source, job, period) if window.counts[period] else None
@@ -93,23 +118,47 @@ class _Night:
                     warn("Skipped, for lack of predictions.")
                 return
             tables = self._stamped(evaluation, source, period)
+            run = tables["runs"].row(0, named=True)
+            if (stored := writer.store.read("runs", period)).height:
+                check_restatement(stored.row(-1, named=True), run, self._job, self._force)
             for table in RESTATED:
                 writer.replace(table, period, tables.get(table))
-            self._restated.add(period)
-            if period in self._judged:
-                writer.replace("checks", period, self._check(source, job, period))
+            self._has_labels |= label_coverage(run) > 0
+            self._models[period] = set(tables["metrics"]["model"].unique())
+            if gates := schedule.due(period):
+                stopped = self._models_before(period, writer.store) - self._models[period]
+                self._check(gates, source, job, period, stopped)
         # An empty period is judged only if its night has predictions, or no run would get so far.
         lagged = self._calendar.shift(period, -self._job.gate_lag)
-        if lagged in self._judged and lagged not in self._restated:
-            writer.replace("checks", lagged, self._check(None, job, lagged))
+        if lagged not in self._models and (gates := schedule.due(lagged)):
+            self._check(gates, None, job, lagged)
 
-    def _withdraw_early_checks(self, writer: StoreWriter) -> None:
-        """Those that a shorter gate_lag left would pass for the newest verdict."""
-        if all(period <= self._periods[-1] for period in writer.store.periods("runs")):
-            newest = max(self._judged)
-            for period in writer.store.periods("checks"):
-                if period > newest:
-                    writer.replace("checks", period, None)
+    def _models_before(self, period: date, store: Store) -> set[str]:
+        """Those of the last period that had predictions, in this run or in the store."""
+        before = max((one for one in self._models if one < period), default=None)
+        if before != self._calendar.shift(period, -1):
+            known = (*self._models, *store.periods("metrics"))
+            before = max((one for one in known if one < period), default=None)
+        if before is None:
+            return set()
+        return self._models.get(before) or set(store.read("metrics", before)["model"].unique())
+
+    def _explain_missing_labels(self, feed: Feed) -> None:
+        """Labels may be late. Where there are some and none matches, the keys are suspect."""
+        cause = (
+            f"they may come later than gate_lag = {self._job.gate_lag} allows. "
+            "Raise it, or check the labels."
+        )
+        span = self._periods[0], self._calendar.shift(self._last, 1)
+        if not self._has_labels and (keys := feed.example_keys(self._engine, *span)):
+            on = ", ".join(want.column for want in feed.keys.values())
+            cause = "no label's key matches a prediction."
+            self._doubts.append(
+                f"No label matches a prediction of {self._names(self._models)}. The predictions "
+                f"have keys ({on}) such as {keys[0]}, and the labels such as {keys[1]}. Check `on` "
+                "under [labels]. If the keys are of one kind, these labels have not come yet."
+            )
+        self._doubts += [f"{start} {cause}" for start in self._unlabelled]
 
     def _evaluate(self, source: Source, job: Job, period: date) -> Evaluation | None:
         try:
@@ -124,7 +173,7 @@ class _Night:
     ) -> dict[str, pl.DataFrame]:
         return self._run.stamp(
             evaluation.tables,
-            settings=self._job,
+            settings=Settings.of(self._job, self._first, self._last),
             inputs=source.description,
             n_read=evaluation.n_read,
             n_used=evaluation.n_used,
@@ -133,10 +182,17 @@ class _Night:
             period=period,
         )
 
-    def _check(self, source: Source | None, job: Job, period: date) -> pl.DataFrame | None:
+    def _check(
+        self,
+        gates: list[Gate],
+        source: Source | None,
+        job: Job,
+        period: date,
+        stopped: Collection[str] = (),
+    ) -> None:
         found = []
         evaluations: dict[Job, Evaluation] = {}
-        for gate in job.gate:
+        for gate in gates:
             options = job.for_gate(gate)
             if source and options not in evaluations:
                 with within_gate(gate):
@@ -144,17 +200,15 @@ class _Night:
                         source, options, self._engine, periods_only=True
                     )
             evaluation = evaluations.get(options)
-            found.append(checks := judge(gate, job, period, evaluation))
+            found.append(checks := judge(gate, job, period, evaluation, stopped))
             doubts = checks.filter(result=INCONCLUSIVE)
             if evaluation and not evaluation.n_used:
-                self._doubts.append(
-                    f"{heading(checks, gate, job, 'has no labels to judge')} they may come later "
-                    f"than gate_lag = {job.gate_lag} allows. Raise it, or check the labels."
-                )
-            elif doubts.height:
+                self._unlabelled.append(heading(checks, gate, job, "has no labels to judge"))
+                doubts = doubts.filter(status=NO_PREDICTIONS)
+            if doubts.height:
                 about = describe(doubts, gate, job, most=3)
                 self._doubts.append(heading(checks, gate, job, "is inconclusive") + about)
-        return self._run.mark(TABLES["checks"].sort(pl.concat(found))) if found else None
+        self.checks[period] = self._run.mark(pl.concat(found))
 
     def _counting(self, period: date, number: int) -> AbstractContextManager[None]:
         """Whatever step the evaluation announces, progress says how far the run has come."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -46,10 +47,15 @@ class Calendar:
         return f"the week of {period}" if self.grain == "week" else str(period)
 
 
-def parse_date(given: date | str, flag: str) -> date:
-    if isinstance(given, date):
-        return given.date() if isinstance(given, datetime) else given
+def parse_date(given: date | str, flag: str, timezone: str) -> date:
+    """A timestamp with an offset stands for the date that it is then in `timezone`."""
+    if given in ("today", "yesterday"):
+        return datetime.now(ZoneInfo(timezone)).date() - timedelta(given == "yesterday")
     try:
-        return date.fromisoformat(str(given))
-    except ValueError:
-        raise InputError(f"{flag} cannot be {given!r}. Write a date such as 2024-03-31.") from None
+        moment = given if isinstance(given, datetime) else datetime.fromisoformat(str(given))
+        return (moment.astimezone(ZoneInfo(timezone)) if moment.tzinfo else moment).date()
+    except (OverflowError, ValueError):
+        raise InputError(
+            f"{flag} cannot be {given!r}. Write a date such as 2024-03-31, an ISO timestamp, "
+            "today or yesterday."
+        ) from None

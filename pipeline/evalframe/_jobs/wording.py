@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from evalframe._jobs.definition import Gate, Job
-from evalframe._jobs.gates import FAIL, NO_MATCH, NO_PREDICTIONS
+from evalframe._jobs.gates import FAIL, NO_MATCH, NO_PREDICTIONS, ONE_CLASS
 from evalframe._jobs.periods import Calendar
 from evalframe._tables import OVERALL
 
@@ -36,6 +36,8 @@ def heading(checks: pl.DataFrame, gate: Gate, job: Job, outcome: str) -> str:
 
 
 def _sentence(check: Check, gate: Gate, job: Job) -> str:
+    if check["status"] == NO_PREDICTIONS and check["model"]:
+        return f"{check['model']} has no predictions in that {job.period}. Has it stopped logging?"
     if check["status"] == NO_PREDICTIONS:
         return f"That {job.period} has no predictions. Check the input, and gate_lag."
     if check["status"] == NO_MATCH:
@@ -43,6 +45,11 @@ def _sentence(check: Check, gate: Gate, job: Job) -> str:
         sought = " and ".join(f"{key} = {name!r}" for key, name in named.items() if name)
         return f"Nothing in that {job.period} matches {sought or 'the gate'}. Check the spelling."
     subject = _subject(check)
+    if check["status"] == ONE_CLASS:
+        return (
+            f"{subject}: the {check['n']:,} labelled rows are all of one class and others have no "
+            "label, so they are no fair sample. Supply the other labels, or raise gate_lag."
+        )
     if check["value"] is None:
         return f"{subject}: {gate.metric} has no value ({check['status']})."
     if check["status"] != "ok":

@@ -1,0 +1,66 @@
+"""The settings that a job's run records in `runs`, and how they differ from a later run's."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from pathlib import PurePath
+
+import msgspec
+from msgspec.structs import asdict
+
+from evalframe._jobs.definition import Job
+
+# These say when, where and how fast a period is evaluated, and leave its metrics as they are.
+_HARMLESS = ("out", "lookback", "gate_lag", "on_inconclusive", "gate", "engine", "memory_limit")
+_PATHS = ("inputs", "plugin")
+
+
+class Settings(Job, frozen=True, kw_only=True):
+    night: date | None = None
+    """The period of --date. The first release did not record it."""
+    through: date | None = None
+    """A backfill's last night. The gate_status view reads this."""
+
+    @classmethod
+    def of(cls, job: Job, first: date, last: date) -> "Settings":
+        return cls(**asdict(job), night=first, through=last if last > first else None)
+
+
+def night_of(stored: str) -> date | None:
+    return _decode(stored).night
+
+
+def changed_settings(stored: str, job: Job) -> list[str]:
+    """Such as `threshold was 0.5 and is now 0.7`."""
+    return list(_differences(job, _decode(stored), ""))
+
+
+def _decode(stored: str) -> Settings:
+    return msgspec.json.decode(stored, type=Settings)
+
+
+def _differences(now: msgspec.Struct, before: msgspec.Struct, section: str) -> Iterator[str]:
+    for key, new in asdict(now).items():
+        old = getattr(before, key)
+        if key in _HARMLESS or old == new or (key in _PATHS and _are_same_paths(old, new)):
+            continue
+        if isinstance(old, msgspec.Struct) and isinstance(new, msgspec.Struct):
+            yield from _differences(new, old, f"[{key}] ")
+        else:
+            yield f"{section}{key} was {_shown(old)} and is now {_shown(new)}"
+
+
+def _are_same_paths(old: Sequence[str], new: Sequence[str]) -> bool:
+    """Paths are recorded from the working folder, so one may be the end of the other."""
+    return len(old) == len(new) and all(
+        ours == theirs or ".." in (ours, theirs)
+        for paths in zip(old, new, strict=True)
+        for ours, theirs in zip(*(PurePath(path).parts[::-1] for path in paths), strict=False)
+    )
+
+
+def _shown(value: object) -> str:
+    if value is None or value == ():
+        return "unset"
+    if isinstance(value, tuple) and len(value) == 1:
+        value = value[0]
+    return msgspec.json.encode(value).decode()

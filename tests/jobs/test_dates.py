@@ -1,0 +1,34 @@
+"""--date, in the job's zone."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+import evalframe
+from evalframe._jobs.periods import parse_date
+from jobs.world import day
+
+
+@pytest.mark.parametrize(
+    ("given", "number"),
+    [
+        ("2024-03-01", 1),
+        ("2024-03-01T23:00:00", 1),
+        ("2024-03-01T23:00:00Z", 2),
+        ("2024-03-02 01:00:00+12:00", 1),
+        (datetime(2024, 3, 1, 23, tzinfo=UTC), 2),
+    ],
+)
+def test_a_timestamp_is_read_in_the_jobs_zone(world, given, number):
+    world.add(1)
+    world.job(timezone="Asia/Tokyo")
+    assert evalframe.run(world.path, date=given).runs["period"].to_list() == [day(number)]
+
+
+@pytest.mark.parametrize("zone", ["Etc/GMT-14", "Etc/GMT+12"])
+@pytest.mark.parametrize(("word", "days"), [("today", 0), ("yesterday", 1)])
+def test_today_and_yesterday_are_the_zones(zone, word, days):
+    before = datetime.now(ZoneInfo(zone)).date()
+    found = parse_date(word, "--date", zone) + timedelta(days)
+    assert found in (before, datetime.now(ZoneInfo(zone)).date())
