@@ -33,7 +33,7 @@ def judge(
     if evaluation and (rows := _covered(gate, evaluation)).height:
         alpha = (1 - job.confidence) / rows.height
         if gate.max_drop is None:
-            rows = far_tail_interval(_with_ceilings(rows), alpha)
+            rows = far_tail_interval(rows, alpha)
         else:
             rows = _as_drops(far_tail_difference(rows, alpha), gate, job)
         found.append(_without_one_class(TABLES["checks"].conform(rows), job, evaluation))
@@ -55,12 +55,6 @@ def _covered(gate: Gate, evaluation: Evaluation) -> pl.DataFrame:
         (pl.col("segment_by") == OVERALL) == (gate.segment_by == OVERALL),
         *(pl.col(column) == name for column, name in named.items() if name is not None),
     )
-
-
-def _with_ceilings(rows: pl.DataFrame) -> pl.DataFrame:
-    """The catalogue's bounds are constants, but that of a lift follows from its share."""
-    ceiling = pl.when(metric="lift").then(1 / pl.col("parameter"))
-    return rows.with_columns(_high=pl.coalesce("_high", ceiling))
 
 
 def _without_one_class(checks: pl.DataFrame, job: Job, evaluation: Evaluation) -> pl.DataFrame:
