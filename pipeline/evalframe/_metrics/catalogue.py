@@ -11,6 +11,7 @@ import polars as pl
 from evalframe._errors import InputError, suggestion
 from evalframe._metrics.averages import macro_average, weighted_average
 from evalframe._metrics.formula import Formula
+from evalframe._metrics.registry import Registry
 
 Task = Literal["binary", "multiclass", "regression"]
 Direction = Literal["higher", "lower", "zero"]
@@ -72,7 +73,7 @@ class Metric:
         return f"{self.name}@{self.parameter.symbol}" if self.parameter else self.name
 
 
-CATALOGUE: dict[tuple[Task, str], Metric] = {}
+CATALOGUE: Registry[tuple[Task, str], Metric] = Registry()
 
 
 def register(new: Metric) -> None:

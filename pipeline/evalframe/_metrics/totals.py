@@ -6,7 +6,7 @@ So a formula is a plain Polars expression, and its column names say what to accu
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from hashlib import blake2b
 from operator import add
 
@@ -66,7 +66,16 @@ class Sum(Total):
 class Count(Total):
     """A sum whose term depends on the outcome alone, so the four outcome counts give it."""
 
-    from_outcomes: pl.Expr
+    power: int
+
+    @cached_property
+    def from_outcomes(self) -> pl.Expr:
+        """Not worked out on import: a query starts Polars' threads, and then a fork hangs."""
+        parts = [
+            factor * pl.col(outcome_column(outcome, self.power))
+            for outcome, factor in zip(OUTCOMES, _by_outcome(self.term), strict=True)
+        ]
+        return reduce(add, parts)
 
 
 class Spread(Total):
@@ -109,10 +118,11 @@ def _column(total: Total) -> pl.Expr:
     return pl.col(total.name)
 
 
-def _by_outcome(term: pl.Expr) -> list[float] | None:
-    """The term's value for each outcome, if it depends on nothing else."""
-    if not set(term.meta.root_names()) <= set(_OUTCOME_ROWS.columns):
-        return None
+def _depends_on_outcome_alone(term: pl.Expr) -> bool:
+    return set(term.meta.root_names()) <= set(_OUTCOME_ROWS.columns)
+
+
+def _by_outcome(term: pl.Expr) -> list[float]:
     values = _OUTCOME_ROWS.with_columns(value=term.cast(pl.Float64))["value"]
     return values.fill_null(float("nan")).to_list()
 
@@ -121,13 +131,9 @@ def weighted_sum(term: pl.Expr, power: int) -> pl.Expr:
     name = f"{_name('sum', term)}_w{power}"
     if name in _KNOWN:
         return pl.col(name)
-    if (factors := _by_outcome(term)) is None:
+    if not _depends_on_outcome_alone(term):
         return _column(Sum(name, term, power))
-    parts = [
-        factor * pl.col(outcome_column(outcome, power))
-        for outcome, factor in zip(OUTCOMES, factors, strict=True)
-    ]
-    return _column(Count(name, term, reduce(add, parts)))
+    return _column(Count(name, term, power))
 
 
 def total(term: pl.Expr) -> pl.Expr:
@@ -146,14 +152,14 @@ def squared_deviations(term: pl.Expr) -> pl.Expr:
     It is built from distances, because sums of raw squares cancel when the mean dwarfs the spread.
     """
     mean, squared_weights = total(term) / WEIGHT, weighted_sum(EVERY_ROW, 2)
-    if (values := _by_outcome(term)) is None:
+    if not _depends_on_outcome_alone(term):
         about_own_mean = _column(Spread(_name("spread", term) + WITH_SQUARED_WEIGHTS, term))
         shift = weighted_sum(term, 2) / squared_weights - mean
         squares = about_own_mean + squared_weights * shift**2
     else:
         about_own_mean = squares = pl.sum_horizontal(
             pl.col(outcome_column(outcome, 2)) * (value - mean) ** 2
-            for outcome, value in zip(OUTCOMES, values, strict=True)
+            for outcome, value in zip(OUTCOMES, _by_outcome(term), strict=True)
         )
     rounding = squared_weights * (TOLERANCE * mean) ** 2
     return pl.when(about_own_mean > rounding).then(squares).otherwise(0.0)
