@@ -154,6 +154,48 @@ def test_a_later_row_or_another_file_settles_the_order(column, read, save):
     assert read(paths, {"t": "time"})["t"][0] == datetime(2026, 4, 3)
 
 
+@pytest.mark.parametrize(
+    ("unit", "last", "next_day"),
+    [
+        ("%s", "1738335599.999999", "1738335600"),
+        ("ms", "1738335599999.999", "1.7383356e12"),
+        ("us", "1738335599999999", "1738335600000000.0"),
+        ("ns", "1738335599999999999", "1738335600000000000"),
+    ],
+)
+def test_a_count_since_1970_falls_on_its_side_of_midnight(column, unit, last, next_day):
+    found = column([last, next_day, "NA"], "time", date_format=unit, timezone="Asia/Tokyo")
+    assert found == [datetime(2025, 1, 31, 23, 59, 59, 999999), datetime(2025, 2, 1), None]
+
+
+@pytest.mark.parametrize("stored", [1738368000000, 1738368000000.0, "1738368000000"])
+def test_milliseconds_in_parquet(read, save, stored):
+    found = read(save({"t": [stored, None]}), {"t": "time"}, date_format="ms")
+    assert found == {"t": [datetime(2025, 2, 1), None]}
+
+
+@pytest.mark.parametrize(
+    ("cell", "given", "advice"),
+    [
+        ("1738368000000", None, "'ms' for milliseconds"),
+        ("1738368000000", "%s", "'ms' for milliseconds"),
+        ("1738368000000000", "ms", "'us' for microseconds"),
+        ("1738368000000000000", "%s", "'ns' for nanoseconds"),
+        ("inf", "ms", "Correct it"),
+    ],
+)
+def test_a_count_that_is_refused_is_told_its_unit(column, cell, given, advice):
+    with pytest.raises(InputError, match=advice):
+        column([cell], "time", date_format=given)
+
+
+def test_too_fine_a_unit_draws_a_warning(column):
+    with pytest.warns(EvalframeWarning, match="in 1970.*'%s' for seconds"):
+        assert column(["1738368000"], "time", date_format="ms") == [
+            datetime(1970, 1, 21, 2, 52, 48)
+        ]
+
+
 def test_seconds_since_1970_by_format(column):
     found = column(["86400"], "time", date_format="%s", timezone="Asia/Tokyo")
     assert found == [datetime(1970, 1, 2, 9)]

@@ -21,6 +21,11 @@ def is_whole(dtype: pl.DataType) -> bool:
     return dtype.is_integer() or (isinstance(dtype, pl.Decimal) and dtype.scale == 0)
 
 
+def may_count_time(dtype: pl.DataType) -> bool:
+    """Whether it can hold 20260314 or a count since 1970. A Float32 would be minutes off."""
+    return dtype.is_integer() or isinstance(dtype, pl.Decimal | pl.Float64)
+
+
 def may_overflow(dtype: pl.DataType) -> bool:
     """Whether the type holds integers that Int64 does not."""
     if isinstance(dtype, pl.Decimal):
@@ -41,13 +46,11 @@ def check_type(place: str, dtype: pl.DataType, kind: Kind) -> None:
         )
     if kind is Kind.NUMBER and dtype.is_temporal():
         raise InputError(f"{place} is of the type {dtype}, where numbers are needed.")
-    is_time = (
-        is_text(dtype) or is_whole(dtype) or isinstance(dtype, pl.Date | pl.Datetime | pl.Null)
-    )
-    if kind is Kind.TIME and not is_time:
+    is_time = isinstance(dtype, pl.Date | pl.Datetime | pl.Null)
+    if kind is Kind.TIME and not (is_time or is_text(dtype) or may_count_time(dtype)):
         raise InputError(
-            f"{place} is of the type {dtype}, where dates or timestamps are needed. Convert it "
-            "first; for a count of seconds since 1970, Polars has pl.from_epoch(column, 's')."
+            f"{place} is of the type {dtype}, where dates or timestamps are needed. Store it "
+            "as one of those, or as a 64-bit count since 1970 with --date-format."
         )
 
 

@@ -38,7 +38,7 @@ class Field:
         """Whether it is text that stands for values of another type."""
         if self.want.kind is Kind.VALUE:
             return self.member.table.untyped and not self.is_partition
-        if self.want.kind is Kind.TIME and casts.is_whole(self.stored):
+        if self.want.kind is Kind.TIME and casts.may_count_time(self.stored):
             return True  # Such as 20260314, or seconds since 1970.
         return self.want.kind in (Kind.NUMBER, Kind.TIME) and casts.is_text(self.stored)
 
