@@ -15,6 +15,7 @@ from evalframe._jobs.gates import FAIL
 from evalframe._jobs.job_file import explaining_flags, load_job
 from evalframe._jobs.night import RESTATED, run_job
 from evalframe._jobs.periods import Calendar, parse_date
+from evalframe._metrics.registry import plugin_scope
 from evalframe._options import Options, parse
 from evalframe._storage.store import Written
 
@@ -34,6 +35,7 @@ class RunResult(Result):
         return FAIL not in self.checks["result"]
 
 
+@plugin_scope()
 def run(
     job: str | os.PathLike[str],
     *,

@@ -1,6 +1,5 @@
 """One run of a job: restate its periods, judge its gates, and publish it all at once."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -11,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from evalframe._engines import open_engine
-from evalframe._errors import EvalframeWarning, InputError
+from evalframe._errors import InputError
 from evalframe._evaluation import OWNED_TABLES, Evaluation, NoRows, evaluate_source
 from evalframe._jobs.definition import Gate, Job
 from evalframe._jobs.feed import Feed
@@ -23,7 +22,7 @@ from evalframe._jobs.schedule import Schedule
 from evalframe._jobs.settings import Settings
 from evalframe._jobs.window import Window
 from evalframe._jobs.wording import describe, heading
-from evalframe._notices import listening, progress, warn
+from evalframe._notices import holding_warnings, listening, progress, warn
 from evalframe._source import Engine, Source
 from evalframe._storage.runs import Run
 from evalframe._storage.store import Store, StoreWriter, Written
@@ -220,11 +219,10 @@ class _Night:
     @contextmanager
     def _naming(self, period: date) -> Iterator[None]:
         """Errors name their period. Warnings wait, so that periods can share one."""
-        with within(self._calendar.name(period)), warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", EvalframeWarning)
+        with within(self._calendar.name(period)), holding_warnings() as held:
             yield
-        for warning in caught:
-            self._warnings[str(warning.message)][period] = None
+        for message in held:
+            self._warnings[message][period] = None
 
     def _no_predictions(self, feed: Feed, counts: Mapping[date | None, int]) -> InputError:
         others = [period for period in counts if period]
