@@ -47,6 +47,7 @@ def postgres_server(require):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         settings = f"-h 127.0.0.1 -p {port} -c unix_socket_directories= -c fsync=off"
+        settings += " -c wal_level=logical"
         call("pg_ctl", "-o", settings, "-l", "log", "start")
         yield f"postgresql://tester:{PASSWORD}@127.0.0.1:{port}"
         call("pg_ctl", "-m", "immediate", "stop")

@@ -1,3 +1,4 @@
+import resource
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import duckdb
 import psycopg
 import pytest
 
-from evalframe import EnvironmentFailure, InputError
+from evalframe import EnvironmentFailure, EvalframeWarning, InputError
 from evalframe._api.export import export
 from evalframe._export import loading
 
@@ -148,6 +149,8 @@ def test_text_that_postgres_cannot_store_is_named(postgres, folder_of):
     [
         ("postgresql://tester:hunter2@{server}/postgres", 1),
         ("postgresql://tester@{server}/postgres?password=hunter2", 1),
+        ("postgresql://tester@{server}/postgres?password=a@hunter2", 1),
+        ("postgresql://{server}?user=tester&password=a@hunter2", 1),
         ("postgresql://tester:a@hunter2@{server}/postgres", 2),
         ("postgresql://tester:hunter2/a@{server}/postgres", 2),
         ("postgresql://tester:hunter2%zz@{server}/postgres", 2),
@@ -206,3 +209,58 @@ def test_views_work_in_a_duckdb_file_that_was_renamed_and_attached(duck, folder_
         connection.execute(f"ATTACH '{copy}' AS other (READ_ONLY)")
         leaders = connection.execute("SELECT value FROM other.job.model_leaderboard").fetchall()
     assert leaders == [(1.0,)]
+
+
+def test_a_new_duckdb_file_stays_in_the_format_of_duckdb_1(duck, folder_of):
+    for _ in range(2):
+        export(folder_of(metrics=[{}]), to=duck.to)
+    [(tags,)] = duck.sql("SELECT tags FROM duckdb_databases() WHERE NOT internal")
+    assert tags["storage_version"] == "v1.0.0+"
+
+
+@pytest.mark.skipif(duckdb.__version__.startswith("1."), reason="DuckDB 1.x writes no such file")
+def test_a_file_that_duckdb_1_cannot_open_is_filled_with_a_warning(duck, folder_of):
+    duck.sql("CREATE TABLE notes AS SELECT 1 AS note")
+    with pytest.warns(EvalframeWarning, match="DuckDB 1.x"):
+        export(folder_of(metrics=[{"value": 1.0}]), to=duck.to)
+    assert duck.sql("SELECT value, note FROM metrics, notes") == [(1.0, 1)]
+
+
+def test_a_duckdb_file_may_be_open_in_this_process(duck, folder_of):
+    export(folder_of(metrics=[{"value": 1.0}]), to=duck.to)
+    with duckdb.connect(duck.to) as notebook:
+        export(folder_of(metrics=[{"value": 2.0}]), to=duck.to)
+        assert notebook.sql("SELECT value FROM metrics").fetchall() == [(2.0,)]
+
+
+@pytest.mark.parametrize("room", [0, 5000, 13000])
+def test_a_first_export_to_a_full_disk_can_be_retried(duck, folder_of, room):
+    folder = folder_of(metrics=[{"value": 1.0}])
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        with pytest.raises(EnvironmentFailure):
+            export(folder, to=duck.to)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert export(folder, to=duck.to) == {"metrics": 1}
+
+
+def test_an_empty_file_becomes_a_database(duck, folder_of):
+    Path(duck.to).touch()
+    assert export(folder_of(metrics=[{}]), to=duck.to) == {"metrics": 1}
+
+
+@pytest.mark.parametrize("identity", ["FULL", "DEFAULT"])
+def test_tables_may_be_in_a_publication(postgres, folder_of, identity):
+    export(folder_of(metrics=[{"value": 1.0}]), to=postgres.to)
+    # The first release left the default.
+    postgres.sql(f"ALTER TABLE metrics REPLICA IDENTITY {identity}")
+    postgres.sql("CREATE PUBLICATION everything FOR ALL TABLES")
+    export(folder_of(metrics=[{"value": 2.0}]), to=postgres.to)
+    assert postgres.sql("SELECT value FROM metrics") == [(2.0,)]
+
+
+@pytest.mark.parametrize("query", ["application_name=me@corp", "application_name=a/b@c@d"])
+def test_an_address_may_have_an_at_sign_in_its_query(postgres, folder_of, query):
+    assert export(folder_of(metrics=[{}]), to=f"{postgres.to}?{query}") == {"metrics": 1}

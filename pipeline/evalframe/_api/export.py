@@ -3,24 +3,43 @@
 import os
 
 from evalframe._api.paths import local_path
+from evalframe._errors import InputError
+from evalframe._export.history import Mode, Output
 from evalframe._export.loading import load
 from evalframe._export.targets import open_target
+from evalframe._notices import warn
+from evalframe._storage.identity import holdings, read_identity
 from evalframe._storage.reading import read_folder
 from evalframe._storage.transaction import at_rest
 
 
 def export(
-    folder: str | os.PathLike[str], *, to: str | os.PathLike[str], schema: str | None = None
+    folder: str | os.PathLike[str],
+    *,
+    to: str | os.PathLike[str],
+    schema: str | None = None,
+    merge: bool = False,
+    replace: bool = False,
 ) -> dict[str, int]:
     """Load an output folder's tables, and the dashboard views, into a database.
 
     `to` is a `.duckdb` file or a `postgresql://` address, and `schema` defaults to the database's
-    own default. It all happens in one transaction. Returns the number of rows in each table.
+    own default. It all happens in one transaction. Returns each table's number of rows loaded.
+
+    Where the database has periods that a job's store lacks, and that were not pruned from it, the
+    export is refused unless `merge` keeps them or `replace` drops them.
     """
+    if merge and replace:
+        raise InputError("--merge keeps the periods that --replace drops. Give only one of them.")
     # Checked first: with the arguments swapped, an error about the folder would print the address.
     target = open_target(os.fspath(to), schema)
     folder = local_path(folder, "an output folder, as evaluate(out=...) or result.write makes")
     with at_rest(folder):
         tables = read_folder(folder)
+        held = holdings(folder)
+        if merge and not held:
+            warn(f"--merge has no effect: {folder} is not a job's store, so it is mirrored.")
+        mode: Mode = "replace" if replace else "merge" if merge and held else "plain"
+        output = Output(folder.resolve(), tables, held, read_identity(folder) if held else None)
         with target as database:
-            return load(database, folder.resolve(), tables)
+            return load(database, output, mode)

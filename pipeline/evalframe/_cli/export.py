@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from evalframe._cli.flags import Text, option
+from evalframe._cli.flags import Text, option, switch
 from evalframe._cli.session import session
 
 
@@ -15,6 +15,12 @@ def command(
     ],
     to: Annotated[str, option("TARGET", "FILE.duckdb, or postgresql://USER@HOST:PORT/DATABASE.")],
     schema: Annotated[Text, option("NAME", "One for each folder. Default: main or public.")] = None,
+    merge: Annotated[
+        bool, switch("--merge", "Keep the database's periods that the store lacks.")
+    ] = False,
+    replace: Annotated[
+        bool, switch("--replace", "Drop the database's periods that the store lacks.")
+    ] = False,
 ) -> None:
     """Load the tables and dashboard views into DuckDB or PostgreSQL.
 
@@ -27,6 +33,6 @@ def command(
         from evalframe._api.export import export
         from evalframe._export.views import VIEWS
 
-        counts = export(folder, to=to, schema=schema)
+        counts = export(folder, to=to, schema=schema, merge=merge, replace=replace)
         typer.echo("Rows: " + ", ".join(f"{table} {count:,}" for table, count in counts.items()))
         typer.echo("Views: " + ", ".join(VIEWS))

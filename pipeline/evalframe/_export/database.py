@@ -21,6 +21,13 @@ class Database(Protocol):
 
     def append(self, table: str, rows: pl.DataFrame) -> None: ...
 
+    def allow_deletes(self, table: str, *, new: bool) -> None:
+        """Do whatever the database needs before rows can be deleted from one of our tables."""
+
+
+def place(database: Database) -> str:
+    return f"The schema {database.schema!r} of {database.description}"
+
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

@@ -1,18 +1,24 @@
 """A DuckDB file as the target of an export."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from evalframe._errors import EnvironmentFailure, InputError, require_extra
 from evalframe._export.database import quoted
+from evalframe._notices import warn
 from evalframe._storage.files import check_folder, writing
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+# Dashboards' drivers lag behind DuckDB, and 1.x cannot open the format that 2.0 writes by default.
+_PORTABLE = {"storage_compatibility_version": "v1.0.0"}
+_LOCKED = "Could not set lock"
 
 
 class DuckDatabase:
@@ -35,6 +41,15 @@ class DuckDatabase:
         self._connection.register("evalframe_batch", rows.to_arrow())
         self.query(f"INSERT INTO {table} BY NAME SELECT * FROM temp.main.evalframe_batch")
 
+    def allow_deletes(self, table: str, *, new: bool) -> None:
+        """DuckDB needs nothing."""
+
+    def storage_version(self) -> str:
+        [(tags,)] = self.query(
+            "SELECT tags FROM duckdb_databases() WHERE database_name = current_database()"
+        )
+        return str(tags["storage_version"])
+
 
 @contextmanager
 def open_duckdb(path: Path, schema: str | None) -> Iterator[DuckDatabase]:
@@ -42,22 +57,45 @@ def open_duckdb(path: Path, schema: str | None) -> Iterator[DuckDatabase]:
     if path.is_dir():
         raise InputError(f"--to: {path} is a folder. Give the name of a file.")
     check_folder(path.parent)
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
     try:
+        if not path.exists() or not path.stat().st_size:
+            _create(duckdb, path.resolve())
         # Closing without a commit rolls back.
         with duckdb.connect(path.absolute()) as connection:
             connection.begin()
-            yield DuckDatabase(connection, path, schema)
+            database = DuckDatabase(connection, path, schema)
+            version = database.storage_version()
+            yield database
             connection.commit()
     except duckdb.Error as error:
         raise _explained(str(error), path) from error
+    if not version.startswith(("v0.", "v1.")):
+        warn(
+            f"{path} is in DuckDB's storage format {version}, which the DuckDB 1.x in many "
+            "dashboards' drivers cannot open. Export to a new file, or convert this one as "
+            "docs/dashboards.md shows."
+        )
+
+
+def _create(duckdb: ModuleType, path: Path) -> None:
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.stat().st_size:
+            path.unlink(missing_ok=True)  # DuckDB refuses an empty file.
+    try:
+        duckdb.connect(path, config=_PORTABLE).close()
+    except duckdb.IOException as error:
+        # A file with half a header would block every retry. A locked one is another export's.
+        if _LOCKED not in str(error):
+            with suppress(OSError):
+                path.unlink()
+        raise
 
 
 def _explained(problem: str, path: Path) -> Exception:
     if "not a valid DuckDB database" in problem:
         return InputError(f"--to: {path} is not a DuckDB database. Choose another file.")
-    if "Could not set lock" in problem:
+    if _LOCKED in problem:
         return EnvironmentFailure(
             f"{path} is open in another program, and DuckDB lets nobody write to it meanwhile. "
             "Close it there and export again."

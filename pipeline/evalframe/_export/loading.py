@@ -1,22 +1,17 @@
 """Replaces evalframe's own tables and views in a schema, and nothing else there."""
 
 import hashlib
-from collections.abc import Mapping
-from pathlib import Path
 
 import polars as pl
 
 from evalframe._errors import InputError, listing
-from evalframe._export.database import Database, quoted
+from evalframe._export.database import Database, place, quoted
+from evalframe._export.history import Mode, Output, kept_rows, periods_to_keep
+from evalframe._export.ledger import SCHEMAS, Ledger, read_ledger
 from evalframe._export.views import VIEWS, definition
 from evalframe._notices import progress
-from evalframe._tables import FORMAT_VERSION, TABLES
+from evalframe._tables import TABLES
 
-# Lists the tables and views that are ours, and the folder that filled them.
-LEDGER = "evalframe_export"
-_LEDGER_SCHEMA = pl.Schema(
-    {"name": pl.String, "digest": pl.String, "folder": pl.String, "format_version": pl.Int64}
-)
 _SQL_TYPES = {
     pl.String: "text",
     pl.Int64: "bigint",
@@ -27,33 +22,41 @@ _SQL_TYPES = {
 BATCH_ROWS = 100_000
 
 
-def load(database: Database, folder: Path, tables: Mapping[str, pl.LazyFrame]) -> dict[str, int]:
-    """Fill the schema from the folder's tables, and count each one's rows."""
+def load(database: Database, output: Output, mode: Mode) -> dict[str, int]:
+    """Fill the schema from the folder's tables, and count the rows loaded into each."""
     present = _names_in_schema(database)
-    ours = _own_objects(database, str(folder)) if LEDGER in present else {}
-    if taken := sorted(present & {*TABLES, *VIEWS} - ours.keys()):
+    before = read_ledger(database, present)
+    if taken := sorted(present & {*TABLES, *VIEWS} - before.digests.keys()):
         raise InputError(
-            f"{_place(database)} already has {listing(taken)}, which evalframe did not create. "
+            f"{place(database)} already has {listing(taken)}, which evalframe did not create. "
             "Give the export a schema of its own with --schema."
         )
-
-    counts = {}
-    # Every table exists, if only empty, so that every view works.
-    for name, table in TABLES.items():
-        progress(f"Loading {name}")
-        _empty(database, name, table.schema, exists=name in present)
-        if name in tables:
-            counts[name] = _fill(database, name, tables[name])
-
     digests = {view: hashlib.sha256(definition(view).encode()).hexdigest() for view in VIEWS}
+    after = Ledger(
+        dict.fromkeys((*TABLES, *SCHEMAS)) | digests,
+        str(output.folder),
+        output.identity.id if output.identity else None,
+        periods_to_keep(database, before, output, mode),
+    )
+    for name, rows in after.rows().items():
+        _clear(database, name, rows.schema, exists=name in present)
+        database.append(name, rows)
+
+    # Every table exists, if only empty, so that every view works.
+    for name in sorted(TABLES, key=lambda name: name == "runs"):
+        keep = kept_rows(name) if after.kept else "false"
+        _clear(database, name, TABLES[name].schema, exists=name in present, keep=keep)
+    counts = {}
+    for name, incoming in output.tables.items():
+        progress(f"Loading {name}")
+        counts[name] = _fill(
+            database, name, _new_runs(database, incoming) if name == "runs" else incoming
+        )
+
     for view, digest in digests.items():
         # Replacing a view waits for its readers, so one that is up to date is left alone.
-        if view not in present or ours[view] != digest:
+        if before.digests.get(view) != digest:
             database.query(f"CREATE OR REPLACE VIEW {view} AS\n{definition(view)}")
-
-    _empty(database, LEDGER, _LEDGER_SCHEMA, exists=LEDGER in present)
-    entries = [(name, digests.get(name), str(folder), FORMAT_VERSION) for name in (*TABLES, *VIEWS)]
-    database.append(LEDGER, pl.DataFrame(entries, _LEDGER_SCHEMA, orient="row"))
     return counts
 
 
@@ -66,31 +69,22 @@ def _names_in_schema(database: Database) -> set[str]:
     return {name.lower() for (name,) in found}
 
 
-def _own_objects(database: Database, folder: str) -> dict[str, str | None]:
-    """The digest of each object that an earlier export of this folder made."""
-    entries = database.query(f"SELECT name, digest, folder, format_version FROM {LEDGER}")
-    for _, _, filled_from, version in entries:
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{_place(database)} holds format {version}, which is newer than the format "
-                f"{FORMAT_VERSION} that this evalframe knows. Upgrade evalframe."
-            )
-        if filled_from not in (folder, None):
-            raise InputError(
-                f"{_place(database)} was filled from {filled_from}, not from {folder}. Keep the "
-                "two apart with --schema. If the folder has only moved, release the schema by "
-                f"running this in it: UPDATE {LEDGER} SET folder = NULL"
-            )
-    return {name: digest for name, digest, _, _ in entries}
-
-
-def _empty(database: Database, table: str, schema: pl.Schema, *, exists: bool) -> None:
-    # Dropping a table would take users' views, grants and indexes with it.
-    if exists:
-        database.query(f"DELETE FROM {table}")
-    else:
+def _clear(
+    database: Database, table: str, schema: pl.Schema, *, exists: bool, keep: str = "false"
+) -> None:
+    if not exists:
         columns = (f"{quoted(name)} {_SQL_TYPES[type(dtype)]}" for name, dtype in schema.items())
         database.query(f"CREATE TABLE {table} ({', '.join(columns)})")
+    database.allow_deletes(table, new=not exists)
+    # Dropping a table would take users' views, grants and indexes with it.
+    database.query(f"DELETE FROM {table} WHERE NOT ({keep})")
+
+
+def _new_runs(database: Database, runs: pl.LazyFrame) -> pl.LazyFrame:
+    """Without those that stayed in the database because a kept check refers to them."""
+    key = {"run_id": pl.String, "period": pl.Date}
+    stayed = pl.LazyFrame(database.query("SELECT run_id, period FROM runs"), key, orient="row")
+    return runs.join(stayed, on=list(key), how="anti", maintain_order="left")
 
 
 def _fill(database: Database, table: str, rows: pl.LazyFrame) -> int:
@@ -107,7 +101,3 @@ def _fill(database: Database, table: str, rows: pl.LazyFrame) -> int:
             "Run the command that wrote it again."
         ) from error
     return count
-
-
-def _place(database: Database) -> str:
-    return f"The schema {database.schema!r} of {database.description}"

@@ -20,6 +20,14 @@ _MALFORMED = (
     "--to is not a valid address. Write postgresql://USER@HOST:PORT/DATABASE, and put the "
     "password in PGPASSWORD. Within an address, write @ as %40, / as %2F and % as %25."
 )
+_LACKS_REPLICA_IDENTITY = """
+    SELECT 1
+    FROM pg_publication_tables AS p
+    JOIN pg_namespace AS n ON n.nspname = p.schemaname
+    JOIN pg_class AS c ON c.relnamespace = n.oid AND c.relname = p.tablename
+    WHERE p.schemaname = $1 AND p.tablename = $2 AND c.relreplident = 'd'
+        AND NOT EXISTS (SELECT 1 FROM pg_index WHERE indrelid = c.oid AND indisprimary)
+"""
 
 
 class PostgresDatabase:
@@ -50,10 +58,18 @@ class PostgresDatabase:
         with self._cursor.copy(f"COPY {table} ({columns}) FROM STDIN (FORMAT csv)") as copy:
             copy.write(rows.write_csv(include_header=False))
 
+    def allow_deletes(self, table: str, *, new: bool) -> None:
+        # A published table needs a replica identity, and ours have no primary key to serve as
+        # one. Altering a table waits for its readers, so an old one is altered only if it must be.
+        if new or self.query(_LACKS_REPLICA_IDENTITY, [self.schema, table]):
+            self.query(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
+
 
 @contextmanager
 def open_postgres(address: str, schema: str | None) -> Iterator[PostgresDatabase]:
     psycopg = require_extra("psycopg", "postgres")
+    keywords = [option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()]
+    address = _with_query_escaped(address, keywords)
     try:
         settings = psycopg.conninfo.conninfo_to_dict(address)
     except (psycopg.Error, UnicodeError):
@@ -70,6 +86,12 @@ def open_postgres(address: str, schema: str | None) -> Iterator[PostgresDatabase
         if password := settings.get("password"):
             problem = problem.replace(password, "***")
         raise EnvironmentFailure(f"Could not export to PostgreSQL: {problem}") from None
+
+
+def _with_query_escaped(address: str, keywords: Sequence[str]) -> str:
+    """An @ in the query, as in ?user=me@example.com, must not pass for the end of a password."""
+    query = rf"\?({'|'.join(keywords)})=.*"
+    return re.sub(query, lambda found: found[0].replace("@", "%40"), address)
 
 
 def _misplaces_password(address: str, settings: dict[str, str]) -> bool:
