@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import evalframe
+from jobs.world import World, labels_of
 from report.samples import DATA, scored
 
 
@@ -62,3 +63,18 @@ evalframe.report(result, out="page.html")
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert "is clearly ahead on roc_auc" in done.stdout
     assert "EnvironmentFailure: This needs altair" in done.stderr
+
+
+def test_a_run_that_is_kept_for_its_checks_is_not_counted_again(tmp_path):
+    world = World(tmp_path)
+    world.job(lookback=1, gate=[{"name": "floor", "metric": "roc_auc", "min": 0.5}])
+    world.put("labels/1.parquet", labels_of(world.add(1, labelled=False)).head(100))
+    world.run(1)
+    world.add(2)
+    world.run(2)
+    for path in world.store.glob("*/day-2024-03-02.parquet"):
+        path.unlink()
+    assert world.table("runs")["n_excluded"].to_list() == [40, 40]
+    page = evalframe.report(world.store, out=tmp_path / "page.html").read_text()
+    assert "40 rows" in page
+    assert "80 rows" not in page

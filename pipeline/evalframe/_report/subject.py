@@ -66,7 +66,9 @@ class Subject:
 
     @cached_property
     def runs(self) -> pl.DataFrame:
-        return self.table("runs").sort("finished_at").collect()
+        """Those that wrote the results. A store also keeps earlier ones, for their checks."""
+        latest = self.table("runs").unique(TABLES["runs"].key, keep="last", maintain_order=True)
+        return latest.sort("finished_at").collect()
 
     @cached_property
     def main_run(self) -> Row:
