@@ -35,12 +35,13 @@ class Ledger:
 
     def rows(self) -> dict[str, pl.DataFrame]:
         digests = {**self.digests, _STORE: self.store_id}
-        rows: dict[str, list[tuple[object, ...]]] = {
-            LEDGER: [(*entry, self.folder, FORMAT_VERSION) for entry in digests.items()],
-            KEPT: [("results", period) for period in sorted(self.kept.results)]
-            + [("checks", period) for period in sorted(self.kept.checks)],
+        entries = [(*entry, self.folder, FORMAT_VERSION) for entry in digests.items()]
+        kept = [("results", period) for period in sorted(self.kept.results)]
+        kept += [("checks", period) for period in sorted(self.kept.checks)]
+        return {
+            LEDGER: pl.DataFrame(entries, SCHEMAS[LEDGER], orient="row"),
+            KEPT: pl.DataFrame(kept, SCHEMAS[KEPT], orient="row"),
         }
-        return {name: pl.DataFrame(rows[name], SCHEMAS[name], orient="row") for name in SCHEMAS}
 
 
 def read_ledger(database: Database, present: Collection[str]) -> Ledger:
