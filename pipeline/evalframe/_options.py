@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
+import polars as pl
 from msgspec import Meta, Struct
 
 from evalframe._errors import InputError, suggestion
@@ -95,10 +97,25 @@ def parse(kind: type[S], given: Mapping[str, Any]) -> S:
             values[name] = [_plain(item) for item in _as_list(value)]
         else:
             values[name] = _plain(value)
+    if isinstance(values.get("timezone"), str):
+        values["timezone"] = _zone_name(values["timezone"])
     try:
         return msgspec.convert(values, kind)
     except msgspec.ValidationError as error:
         raise InputError(_explain(error, types, values)) from None
+
+
+def _zone_name(zone: str) -> str:
+    """Polars also takes `utc` and `+02:00`. This is its name for them, which Python knows too."""
+    try:
+        dtype = pl.Series(dtype=pl.Datetime("us", "UTC")).dt.convert_time_zone(zone).dtype
+        assert isinstance(dtype, pl.Datetime)
+        return ZoneInfo(dtype.time_zone or "UTC").key
+    except (pl.exceptions.PolarsError, ZoneInfoNotFoundError):
+        raise InputError(
+            f"--timezone {zone!r} is not known. Give a name such as Europe/Berlin or UTC, or an "
+            "offset of whole hours such as +02:00."
+        ) from None
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -145,6 +145,24 @@ def test_gate_status_is_the_worst_check_of_the_newest_period(sql):
     ]
 
 
+@pytest.mark.parametrize(
+    ("through", "shown"), [("null", (3, "fail")), ('"2024-03-04"', (4, "pass"))]
+)
+def test_gate_status_keeps_a_caught_up_failure_and_each_gates_own_period(
+    target, folder_of, through, shown
+):
+    results = {1: "fail", 2: "pass", 3: "fail", 4: "pass"}
+    checks = [
+        day(n, gate="a", result=result, run_id="last" if n > 1 else "first")
+        for n, result in results.items()
+    ]
+    checks.append(day(2, gate="b", result="pass", run_id="last"))
+    runs = [day(4, command="run", run_id="last", settings=f'{{"through":{through}}}')]
+    export(folder_of(metrics=METRICS, checks=checks, runs=runs), to=target.to)
+    rows = target.sql("SELECT period, result FROM gate_status ORDER BY gate")
+    assert [(period.day, result) for period, result in rows] == [shown, (2, "pass")]
+
+
 def test_freshness_shows_label_coverage_and_the_time_of_the_run(sql):
     assert sql(
         "SELECT is_newest, age_days - (current_date - DATE '2024-03-05'), label_coverage, "

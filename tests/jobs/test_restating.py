@@ -1,5 +1,8 @@
 """A restatement neither loses history nor changes it without a word."""
 
+import shutil
+from pathlib import Path
+
 import polars as pl
 import pytest
 
@@ -62,3 +65,10 @@ def test_another_input_is_a_change_but_another_working_folder_is_not(world, monk
     world.job(labels={"inputs": "relabelled", "on": "id"})
     world.run(1)
     assert "[labels] inputs was" in world.warnings
+
+
+def test_a_store_of_the_first_release_is_guarded_too(world):
+    shutil.copytree(Path(__file__).with_name("store_format_1"), world.store)
+    world.add(2, labelled=False)
+    with pytest.raises(evalframe.InputError, match=r"would fall from 100\.0% to 0\.0%"):
+        world.run(2)

@@ -1,7 +1,5 @@
 """What can be refused from the options alone, before any row is read."""
 
-import polars as pl
-
 from evalframe._errors import InputError
 from evalframe._evaluation.bands import parse_bins
 from evalframe._evaluation.conditions import Condition
@@ -26,18 +24,8 @@ def check_options(options: Options) -> None:
         raise InputError("--curves cannot be 1: a curve has two ends. Give 0 for no curves.")
     if options.bootstrap == 1:
         raise InputError("--bootstrap 1 has no spread to measure. Give 1000, say.")
-    _check_timezone(options.timezone)
     parse_thresholds(options)
     parse_bins(options.bin)
     for sql, flag in ((options.where, "--where"), (options.tune_where, "--tune-where")):
         if sql is not None:
             Condition.parse(sql, flag)
-
-
-def _check_timezone(zone: str) -> None:
-    try:
-        pl.Series(dtype=pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
-    except pl.exceptions.PolarsError:
-        raise InputError(
-            f"--timezone {zone!r} is not known. Give a name such as Europe/Berlin or UTC."
-        ) from None
