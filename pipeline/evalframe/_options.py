@@ -87,7 +87,7 @@ def flag(name: str) -> str:
 def parse(kind: type[S], given: Mapping[str, Any]) -> S:
     """Check options by name. None means the default, and a repeatable one takes one value too."""
     types = {field.name: field.type for field in msgspec.structs.fields(kind)}
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in given.items():
         if name not in types:
             raise InputError(f"There is no option {name!r}. {suggestion(name, types)}")
