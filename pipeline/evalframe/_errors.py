@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
 
+LONGEST_MESSAGE = 1500
+
 
 class EvalframeError(Exception):
     """The base of evalframe's own errors."""
@@ -12,6 +14,11 @@ class EvalframeError(Exception):
 
 class InputError(EvalframeError, ValueError):
     """Bad usage or bad input; the command exits with 2."""
+
+    def __str__(self) -> str:
+        # Messages quote what was passed, which may be a whole array or file.
+        text = super().__str__()
+        return text if len(text) <= LONGEST_MESSAGE else f"{text[:400]} [...] {text[-400:]}"
 
 
 class EnvironmentFailure(EvalframeError):

@@ -5,6 +5,7 @@ is spelt when it is made, so it is plain text from then on and users' own text i
 """
 
 import json
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -19,7 +20,7 @@ class Interface:
     """The options that a job file sets, each with its key there."""
 
 
-_PYTHON = Interface(is_command=True)
+_PYTHON = Interface()
 INTERFACE = ContextVar("interface", default=_PYTHON)
 """Code that hands work to another thread or process must set this there too."""
 
@@ -44,7 +45,6 @@ def option(name: str, value: object = None) -> str:
 
     The value is True for a switch, and a list for an option that is repeated.
     """
-    name = name.removeprefix("--").replace("-", "_")
     interface = INTERFACE.get()
     if key := interface.keys.get(name):
         return f"`{key}`" if value is None else f"{key} = {_literal(value)}"
@@ -69,4 +69,7 @@ def _literal(value: object) -> str:
 
 
 def _argument(text: str) -> str:
-    return text if shlex.quote(text) == text else repr(text)
+    """`shlex.quote` alone would turn each of SQL's single quotes into five characters."""
+    if "'" not in text:
+        return shlex.quote(text)
+    return '"' + re.sub(r'(["$`\\])', r"\\\1", text) + '"'

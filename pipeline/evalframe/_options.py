@@ -2,6 +2,7 @@
 
 import os
 import re
+import reprlib
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -11,6 +12,7 @@ import polars as pl
 from msgspec import Meta, Struct
 
 from evalframe._errors import InputError, suggestion
+from evalframe._interface import option
 
 DEFAULT_REPLICATES = 1000
 MOST_REPLICATES = 100_000
@@ -80,10 +82,6 @@ class Options(ColumnOptions, frozen=True, kw_only=True):
 S = TypeVar("S", bound=Struct)
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def parse(kind: type[S], given: Mapping[str, Any]) -> S:
     """Check options by name. None means the default, and a repeatable one takes one value too."""
     types = {field.name: field.type for field in msgspec.structs.fields(kind)}
@@ -99,6 +97,9 @@ def parse(kind: type[S], given: Mapping[str, Any]) -> S:
             values[name] = _plain(value)
     if isinstance(values.get("timezone"), str):
         values["timezone"] = _zone_name(values["timezone"])
+    for field in msgspec.structs.fields(kind):
+        if field.required and field.name not in values:
+            raise InputError(f"{option(field.name)} is required. Add it.")
     try:
         return msgspec.convert(values, kind)
     except msgspec.ValidationError as error:
@@ -113,8 +114,8 @@ def _zone_name(zone: str) -> str:
         return ZoneInfo(dtype.time_zone or "UTC").key
     except (pl.exceptions.PolarsError, ZoneInfoNotFoundError):
         raise InputError(
-            f"--timezone {zone!r} is not known. Give a name such as Europe/Berlin or UTC, or an "
-            "offset of whole hours such as +02:00."
+            f"{option('timezone', zone)} is not known. Give a name such as Europe/Berlin or UTC, "
+            "or an offset of whole hours such as +02:00."
         ) from None
 
 
@@ -152,4 +153,4 @@ def _explain(error: Exception, types: Mapping[str, Any], values: Mapping[str, An
         for choice in get_args(part)
     ]
     fix = suggestion(str(values[name]), choices) if choices else f"{problem}."
-    return f"{flag(name)} cannot be {values[name]!r}. {fix}"
+    return f"{option(name)} cannot be {reprlib.repr(values[name])}. {fix}"

@@ -101,12 +101,11 @@ def find_column(columns: Sequence[str], name: str) -> str | None:
     return alike[0] if alike else None
 
 
-def require_column(columns: Sequence[str], name: str, option_name: str) -> str:
+def require_column(columns: Sequence[str], name: str, option_name: str, table: str = "") -> str:
     found = find_column(columns, name)
     if found is None:
-        raise InputError(
-            f"{option(option_name)}: there is no column {name!r}. {suggestion(name, columns)}"
-        )
+        named = option(option_name) + (f", in {table}" if table else "")
+        raise InputError(f"{named}: there is no column {name!r}. {suggestion(name, columns)}")
     return found
 
 

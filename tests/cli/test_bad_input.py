@@ -90,14 +90,14 @@ def test_a_missing_file_is_named_and_no_folder_is_made(cli, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("column", "flag"), [("y_true", "--truth"), ("y_score", "--score")])
-def test_a_missing_default_column_names_its_flag_and_the_columns(column, flag):
-    with refuses(f"{flag}.*the columns are .*'mine'"):
+@pytest.mark.parametrize(("column", "named"), [("y_true", "truth="), ("y_score", "score=")])
+def test_a_missing_default_column_names_its_option_and_the_columns(column, named):
+    with refuses(f"{named}.*the columns are .*'mine'"):
         evalframe.evaluate(scored().rename({column: "mine"}))
 
 
 def test_python_options_are_checked_too():
     with refuses("no option 'min_row'. Did you mean 'min_rows'"):
         evalframe.evaluate(scored(), min_row=3)
-    with refuses("--by cannot be"):
+    with refuses("by= cannot be"):
         evalframe.evaluate(scored(), by=[["a", "b"]])

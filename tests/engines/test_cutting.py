@@ -140,7 +140,7 @@ def test_curves_that_are_too_many_to_resample_are_refused():
     rows, small = table("binary", "none"), Budget(100, 2, 10**9, 50_000)
     options = {"by": "amount", "metrics": "roc_auc", "curves": 0}
     assert_same(tables(WHOLE, rows, **options), tables(small, rows, **options))
-    with pytest.raises(evalframe.InputError, match=r"too many groups.*--memory-limit"):
+    with pytest.raises(evalframe.InputError, match=r"too many groups.*memory_limit="):
         tables(small, rows, bootstrap=5, **options)
 
 

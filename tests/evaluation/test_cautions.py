@@ -3,8 +3,8 @@
 Warnings are errors here, so a test without `warns` checks that there is none.
 """
 
+import ast
 import re
-import shlex
 
 import numpy as np
 import polars as pl
@@ -29,15 +29,15 @@ def labels(truth, predicted):
     return pl.DataFrame({"y_true": truth, "y_pred": predicted})
 
 
-def suggested(caught, flag):
-    """What a shell would pass on, if the warning's advice were pasted into it."""
+def suggested(caught, name):
+    """What Python would pass on, if the warning's advice were pasted into a call."""
     (warning,) = caught
-    quoted = re.search(rf"""{flag} ('[^']*'|"(\\.|[^"\\])*")""", str(warning.message))
-    return shlex.split(quoted[1])[0]
+    quoted = re.search(rf'{name}=("(\\.|[^"\\])*")', str(warning.message))
+    return ast.literal_eval(quoted[1])
 
 
 def derived(rows, caught):
-    name, _, sql = suggested(caught, "--derive").partition("=")
+    name, _, sql = suggested(caught, "derive").partition("=")
     return rows.with_columns(pl.sql_expr(sql).alias(name))
 
 
@@ -139,7 +139,7 @@ def test_rows_of_a_header_among_the_classes(tmp_path, heading):
     path.write_text(f"y_true\ty_pred\n{heading}\nbig cat\tbig cat\ndog\tdog\nhen\then\ndog\then\n")
     with warns("probably .*header") as caught:
         assert value(path, "accuracy") != 0.75
-    assert value(path, "accuracy", where=suggested(caught, "--where")) == 0.75
+    assert value(path, "accuracy", where=suggested(caught, "where")) == 0.75
 
 
 def test_numbers_that_a_word_turns_into_classes():
@@ -152,7 +152,7 @@ def test_numbers_that_a_word_turns_into_classes():
 def test_several_truths_of_flags():
     rows = pl.DataFrame({"a": [0, 1] * 1000, "b": [True, False] * 1000, "p": 1, "q": 0.5})
     columns = {"truth": ["a", "b"], "prediction": ["p", "q"], "metrics": "mae"}
-    with warns("--task multilabel"):
+    with warns('task="multilabel"'):
         found = evalframe.evaluate(rows, **columns).metrics
     assert found.equals(
         evalframe.evaluate(rows, task="regression", **columns).metrics.with_columns(found["run_id"])
@@ -164,7 +164,7 @@ def test_several_truths_of_flags():
 def test_the_brier_score_of_two_class_scores():
     rows = scored().with_columns(other=1 - SCORE)
     classes = {"class_score": {"0": "other", "1": "y_score"}}
-    with warns("twice the binary.*--score 'y_score' --positive '1'"):
+    with warns('twice the binary.*score="y_score" and positive="1"'):
         assert value(rows, "brier", **classes) == pytest.approx(2 * value(rows, "brier"))
     assert value(rows, "log_loss", **classes) == pytest.approx(value(rows, "log_loss"))
 
@@ -172,10 +172,10 @@ def test_the_brier_score_of_two_class_scores():
 @pytest.mark.parametrize("metric", ["min_cost@5", "max_f1", "recall_at_fpr@0.1"])
 def test_an_operating_point_ignores_the_threshold(metric):
     rows = classifier().with_row_index()
-    with warns(f"--threshold does not apply to '{metric}'"):
+    with warns(f"threshold= does not apply to '{metric}'"):
         found = value(rows, metric, threshold="min_cost@5", tune_where="index < 100")
     assert found == value(rows[100:], metric)
-    with warns("--threshold does not apply"):
+    with warns("threshold= does not apply"):
         value(rows, metric, threshold=0.3)
     assert len(values(rows, [metric, "f1"], key="metric", threshold=0.3)) == 2
 
@@ -184,7 +184,7 @@ def test_rows_with_no_weight_are_counted():
     rows = scored(w=[0, 1, 1, 0, 1, 1])
     with warns("2 rows have a weight of 0 in 'w'") as caught:
         found = value(rows, "roc_auc", weight="w")
-    assert found == value(rows, "roc_auc", weight="w", where=suggested(caught, "--where")) == 0.75
+    assert found == value(rows, "roc_auc", weight="w", where=suggested(caught, "where")) == 0.75
 
 
 def test_a_model_that_the_thresholds_do_not_name():

@@ -18,13 +18,13 @@ def numbered(count, **columns):
 
 @pytest.mark.parametrize("flag", ["by", "fold", "model"])
 def test_an_id_is_no_grouping(flag):
-    with refuses(f"--{flag} id: .* Is it an id"):
+    with refuses(f'{flag}="id": .* Is it an id'):
         evalframe.evaluate(numbered(limits.LOOKS_LIKE_AN_ID + 1), **{flag: "id"})
 
 
 def test_an_id_is_no_grouping_though_each_model_repeats_it():
     rows = numbered(limits.LOOKS_LIKE_AN_ID + 1).join(pl.DataFrame({"model": [1, 2]}), how="cross")
-    with refuses("--by id: .* Is it an id"):
+    with refuses('by="id": .* Is it an id'):
         evalframe.evaluate(rows, by="id")
 
 
@@ -37,7 +37,7 @@ def test_as_many_real_segments_are_fine():
 
 def test_too_many_groups():
     rows = numbered(limits.MOST_GROUPS // 2, a=pl.col("id") // 1000, b=pl.col("id") % 1000)
-    with refuses("over 2,000,000 groups.*--by"):
+    with refuses("over 2,000,000 groups.*by="):
         evalframe.evaluate(rows, by=["a,b", "b,a"])
 
 
@@ -47,7 +47,7 @@ def test_too_many_groups():
 )
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
 def test_a_continuous_truth_is_not_taken_for_classes(truth, held, task):
-    with refuses(f"'y_true' holds {held}.*--task regression"):
+    with refuses(f"'y_true' holds {held}.*task=\"regression\""):
         evalframe.evaluate(pl.DataFrame({"y_true": truth, "y_pred": truth}), task=task)
 
 
@@ -60,17 +60,19 @@ def test_thousands_of_classes_are_fine():
 
 def test_too_many_output_rows():
     rows = numbered(20_000, g=pl.col("id") // 2)
-    with refuses("replicates table would have .* rows; the limit is 50,000,000. Drop --keep"):
+    with refuses(
+        "replicates table would have .* rows; the limit is 50,000,000. Drop keep_replicates="
+    ):
         evalframe.evaluate(rows, by="g", keep_replicates=True)
-    with refuses("metrics table would have .*is a --by column an id"):
+    with refuses("metrics table would have .*is a by= column an id"):
         evalframe.evaluate(rows, by="g", truth="g", prediction="g", task="multiclass")
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"bootstrap": 100_001}, "--bootstrap.*100000"),
-        ({"curves": 1_000_001}, "--curves.*1000000"),
+        ({"bootstrap": 100_001}, "bootstrap=.*100000"),
+        ({"curves": 1_000_001}, "curves=.*1000000"),
         ({"by": "y_score", "bin": "y_score=q1001"}, "1,000 bands"),
         ({"metrics": "ece@201"}, r"\[1, 200\]"),
         ({"metrics": "fbeta@1e200"}, r"\(0, 1000\]"),

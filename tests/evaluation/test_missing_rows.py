@@ -49,7 +49,7 @@ def test_a_row_with_a_gap_is_left_out_counted_and_warned_of():
 
 
 def test_strict_refuses_a_gap_but_not_a_filtered_row():
-    with refuses("--strict.*'y_true'"):
+    with refuses("strict=True.*'y_true'"):
         evalframe.evaluate(gappy()[1], strict=True)
     rows = scored(y_true=[1, 1, 0, 0, 1, None], w=[1, 1, 1, 1, 1, 0])
     assert value(rows, "tp", strict=True, column="n", where="y_true IS NOT NULL") == 5

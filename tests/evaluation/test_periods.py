@@ -68,8 +68,8 @@ def test_an_id_may_recur_in_another_period():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"time": "t"}, "needs --period"),
-        ({"period": "day"}, "needs --time"),
+        ({"time": "t"}, "needs period="),
+        ({"period": "day"}, "needs time="),
         ({"time": "t", "period": "weekly"}, "Did you mean 'week'"),
         ({"time": "t", "period": "day", "timezone": "Berlin"}, "Europe/Berlin"),
         ({"time": "y_score", "period": "day"}, "'y_score'"),

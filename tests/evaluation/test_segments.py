@@ -151,10 +151,10 @@ def test_min_rows_above_every_segment():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"by": "regoin"}, "--by.*Did you mean 'region'"),
+        ({"by": "regoin"}, "by=.*Did you mean 'region'"),
         ({"by": "region,region"}, "each once"),
         ({"by": "region,x,y_true,y_score,z"}, "at most 4"),
-        ({"bin": "x=1,2"}, "Add --by x"),
+        ({"bin": "x=1,2"}, 'Add by="x"'),
         ({"by": "x", "bin": "x=2,1"}, "rising edges"),
         ({"by": "x", "bin": "x=q1"}, "COL=q4"),
         ({"by": "x", "bin": "x"}, "COL=q4"),
@@ -166,8 +166,8 @@ def test_min_rows_above_every_segment():
         ({"where": "region > 1"}, "region is String"),
         ({"where": "x > avg(x)"}, "aggregate"),
         ({"where": "x >= max(x) OVER (PARTITION BY region)"}, "other rows"),
-        ({"where": "x > 9"}, "No row is left.*--where"),
-        ({"min_rows": -1}, "--min-rows"),
+        ({"where": "x > 9"}, "No row is left.*where="),
+        ({"min_rows": -1}, "min_rows="),
     ],
 )
 def test_a_bad_request_is_explained(options, cause):

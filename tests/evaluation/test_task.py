@@ -34,13 +34,13 @@ def test_a_clear_task_is_inferred(truth, predicted, task):
 @pytest.mark.parametrize(
     ("truth", "predicted", "flags"),
     [
-        ([0, 1, 2], [0, 1, 1], "--task"),
-        ([1, 2], [1, 2], "--task"),
-        ([3, 10, 25], [2.5, 11.0, 20.1], "--task"),
-        ([0, 1], [0.2, 0.9], "--score.*--task"),
-        ([0.0, 1.0], [0.2, 1.0], "--score.*--task"),
-        ([False, True], [0.2, 0.9], "--score.*--task"),
-        (["no", "yes"], ["no", "no"], "--positive"),
+        ([0, 1, 2], [0, 1, 1], "task="),
+        ([1, 2], [1, 2], "task="),
+        ([3, 10, 25], [2.5, 11.0, 20.1], "task="),
+        ([0, 1], [0.2, 0.9], "score=.*task="),
+        ([0.0, 1.0], [0.2, 1.0], "score=.*task="),
+        ([False, True], [0.2, 0.9], "score=.*task="),
+        (["no", "yes"], ["no", "no"], "positive="),
     ],
 )
 def test_an_unclear_one_is_asked_about(truth, predicted, flags):
@@ -49,7 +49,7 @@ def test_an_unclear_one_is_asked_about(truth, predicted, flags):
 
 
 def test_whole_floats_are_regression_with_a_warning():
-    with warns("--task multiclass"):
+    with warns('task="multiclass"'):
         assert task_of([1.0, 2.0, 3.0], [1.0, 2.0, 2.0]) == "regression"
 
 
@@ -97,7 +97,7 @@ def test_positive_names_the_label_and_does_not_turn_the_score(labels, positive):
 
 @pytest.mark.parametrize("labels", [("yes", "no"), (2, 1), (0, -1), ("yes", "yes")])
 def test_any_other_labels_are_asked_about(labels):
-    with refuses("--positive"):
+    with refuses("positive="):
         evalframe.evaluate(labelled(*labels))
 
 
@@ -108,9 +108,9 @@ def test_two_spellings_of_a_label_are_not_two_classes(labels):
 
 
 def test_a_positive_label_that_is_not_there():
-    with refuses("'Yes' is not a label. Choose from 'no', 'yes'"):
+    with refuses("positive=\"Yes\" is not a label. Choose from 'no', 'yes'"):
         evalframe.evaluate(labelled("yes", "no"), positive="Yes")
-    with warns("'yes' never occurs"):
+    with warns('positive="yes" never occurs'):
         status = value(labelled("no", "no"), "recall", positive="yes", column="status")
     assert status == "no_positives"
 

@@ -46,7 +46,7 @@ def test_the_default_is_the_prediction_then_one_half():
 
 def test_a_model_with_margins_has_none_in_any_segment_and_the_others_keep_theirs():
     rows = scored(margin=[3.0, 0.7, 0.6, 0.4, 0.3, 0.1], g=list("xxxyyy"))
-    with warns("'margin' are not all in .* Set --threshold"):
+    with warns("'margin' are not all in .* Set threshold="):
         result = evalframe.evaluate(rows, score=["y_score", "margin"], by="g", metrics="tp,brier")
     statuses = result.metrics.select("model", "status").unique(maintain_order=True).rows()
     assert statuses == [
@@ -103,7 +103,7 @@ def test_an_unreachable_target_leaves_no_threshold():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"threshold": "max_f1"}, "add --tune-where"),
+        ({"threshold": "max_f1"}, "add tune_where="),
         ({"threshold": "0,5"}, "not a number"),
         ({"threshold": "nan"}, "finite"),
         ({"threshold": [0.2, 0.3]}, "one finite threshold"),

@@ -71,14 +71,14 @@ def test_schemas_keep_folders_apart(target, folder_of, schema):
 
 @pytest.mark.parametrize("schema", ["", "x" * 64, "pg_catalog", "information_schema", "a\0b"])
 def test_unusable_schema_names_are_refused(duck, folder_of, schema):
-    with pytest.raises(InputError, match="--schema cannot be"):
+    with pytest.raises(InputError, match="schema= cannot be"):
         export(folder_of(metrics=[{}]), to=duck.to, schema=schema)
 
 
 def test_a_schema_that_another_folder_filled_is_refused_until_released(target, folder_of):
     export(folder_of("one", metrics=[{"value": 1.0}]), to=target.to)
     other = folder_of("two", metrics=[{"value": 2.0}])
-    with pytest.raises(InputError, match=r"filled from .*one, not from .*two.*--schema") as refusal:
+    with pytest.raises(InputError, match=r"filled from .*one, not from .*two.*schema=") as refusal:
         export(other, to=target.to)
     assert target.sql("SELECT value FROM metrics") == [(1.0,)]
 

@@ -48,7 +48,7 @@ def test_a_new_store_is_refused_then_merged_then_pruned_then_mirrored(target, st
     export(store, to=target.to)
     shutil.rmtree(store)
     night(store, [3, 4, 5])
-    with pytest.raises(InputError, match=r"2 periods from 2024-03-01 to 2024-03-02.*--merge"):
+    with pytest.raises(InputError, match=r"2 periods from 2024-03-01 to 2024-03-02.*merge=True"):
         export(store, to=target.to)
     assert days(target) == [1, 2, 3]
 
@@ -128,7 +128,7 @@ def test_a_database_of_the_first_release_is_protected(target, store):
     as_the_first_release_left_it(store, target)
     shutil.rmtree(store)
     night(store, [2, 3])
-    with pytest.raises(InputError, match="--merge"):
+    with pytest.raises(InputError, match="merge=True"):
         export(store, to=target.to)
 
 
@@ -138,7 +138,7 @@ def test_weeks_do_not_mix_with_days(duck, store, merge):
     export(store, to=duck.to)
     shutil.rmtree(store)
     night(store, [4], grain="week")
-    with pytest.raises(InputError, match=r"history by day.*--replace"):
+    with pytest.raises(InputError, match=r"history by day.*replace=True"):
         export(store, to=duck.to, merge=merge)
 
 
@@ -147,11 +147,11 @@ def test_an_evaluation_is_mirrored_but_not_over_a_history(duck, store, folder_of
     export(store, to=duck.to)
     shutil.rmtree(store)
     folder_of("store", metrics=[{"grain": "day", "period": date(2024, 3, 8)}])
-    with pytest.raises(InputError, match="--replace"):
+    with pytest.raises(InputError, match="replace=True"):
         export(store, to=duck.to)
     export(store, to=duck.to, replace=True)
     folder_of("store", metrics=[{"grain": "day", "period": date(2024, 3, 9)}])
-    with pytest.warns(EvalframeWarning, match="--merge has no effect"):
+    with pytest.warns(EvalframeWarning, match="merge=True has no effect"):
         export(store, to=duck.to, merge=True)
     assert days(duck) == [9]
 

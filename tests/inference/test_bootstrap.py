@@ -153,5 +153,5 @@ def test_the_seed_decides_the_replicates():
 
 
 def test_a_negative_number_of_replicates_is_refused():
-    with pytest.raises(InputError, match="--bootstrap"):
+    with pytest.raises(InputError, match="bootstrap="):
         evaluate("binary", table("binary"), bootstrap=-1)

@@ -152,12 +152,12 @@ def test_an_undefined_metric_has_no_verdict():
 
 
 def test_an_unknown_baseline_is_refused():
-    with pytest.raises(InputError, match=r"--baseline.*'champ'.*'a'"):
+    with pytest.raises(InputError, match=r"baseline=.*'champ'.*'a'"):
         compare(two_models(), baseline="champ")
 
 
 def test_a_long_table_needs_ids():
-    with pytest.raises(InputError, match="needs --id"):
+    with pytest.raises(InputError, match="needs id="):
         evaluate("binary", long(two_models()), baseline="a")
 
 

@@ -72,7 +72,7 @@ def test_a_fault_is_named(read, data, message):
 @pytest.mark.parametrize("rows", [0, 1, 3])
 def test_a_frame_is_converted_with_no_engine(rows):
     table = pl.DataFrame({"day": ["2026-03-27", "2026-03-28", "2026-03-29"]}).head(rows)
-    converted = convert_batch(table, {"time": Want("day", Kind.TIME)}, TextOptions())
+    converted = convert_batch(table, {"time": Want("day", Kind.TIME)}, TextOptions(), "days")
     assert converted.schema == {"time": pl.Datetime("us")}
     assert converted["time"].to_list() == [datetime(2026, 3, 27 + row) for row in range(rows)]
 

@@ -66,7 +66,7 @@ def test_a_named_delimiter(read, save, mark, option):
 
 @pytest.mark.parametrize("delimiter", ["", "::", '"', "§"])
 def test_an_impossible_delimiter(read, save, delimiter):
-    with pytest.raises(InputError, match="--delimiter cannot be"):
+    with pytest.raises(InputError, match="delimiter= cannot be"):
         read(save(CLEAN), KINDS, delimiter=delimiter)
 
 

@@ -96,7 +96,7 @@ def test_two_decimal_marks_are_refused(column):
     ],
 )
 def test_an_ambiguous_number_asks_for_the_mark(read, save, text, by_dot, by_comma):
-    with pytest.raises(InputError, match=r"holds '1[.,]234'.*--decimal"):
+    with pytest.raises(InputError, match=r"holds '1[.,]234'.*decimal="):
         read(save(text), {"n": "number"})
     assert read(save(text), {"n": "number"}, decimal=".") == {"n": [by_dot]}
     assert read(save(text), {"n": "number"}, decimal=",") == {"n": [by_comma]}
@@ -142,7 +142,7 @@ def test_a_time_with_no_zone_is_the_clock_time(column):
 
 
 def test_an_ambiguous_date_asks_for_its_format(column):
-    with pytest.raises(InputError, match=r"'c' holds dates such as '03/04/2026'.*--date-format"):
+    with pytest.raises(InputError, match=r"'c' holds dates such as '03/04/2026'.*date_format="):
         column(["03/04/2026"], "time")
     assert column(["03/04/2026"], "time", date_format="%d/%m/%Y") == [datetime(2026, 4, 3)]
     assert column(["03/04/2026"], "time", date_format="%m/%d/%Y") == [datetime(2026, 3, 4)]
@@ -177,10 +177,10 @@ def test_milliseconds_in_parquet(read, save, stored):
 @pytest.mark.parametrize(
     ("cell", "given", "advice"),
     [
-        ("1738368000000", None, "'ms' for milliseconds"),
-        ("1738368000000", "%s", "'ms' for milliseconds"),
-        ("1738368000000000", "ms", "'us' for microseconds"),
-        ("1738368000000000000", "%s", "'ns' for nanoseconds"),
+        ("1738368000000", None, 'date_format="ms" for milliseconds'),
+        ("1738368000000", "%s", 'date_format="ms" for milliseconds'),
+        ("1738368000000000", "ms", 'date_format="us" for microseconds'),
+        ("1738368000000000000", "%s", 'date_format="ns" for nanoseconds'),
         ("inf", "ms", "Correct it"),
     ],
 )
@@ -190,7 +190,7 @@ def test_a_count_that_is_refused_is_told_its_unit(column, cell, given, advice):
 
 
 def test_too_fine_a_unit_draws_a_warning(column):
-    with pytest.warns(EvalframeWarning, match="in 1970.*'%s' for seconds"):
+    with pytest.warns(EvalframeWarning, match='in 1970.*date_format="%s" for seconds'):
         assert column(["1738368000"], "time", date_format="ms") == [
             datetime(1970, 1, 21, 2, 52, 48)
         ]
@@ -212,7 +212,7 @@ def test_seconds_since_1970_by_format(column):
         (["2026-03-14", "03-04-26"], {}, "ambiguous"),
         (["14 03 26"], {"date_format": "%d %m %Y"}, "not a date in the form '%d %m %Y'"),
         (["1773531000000"], {"date_format": "%s"}, "'1773531000000', which is not a date"),
-        (["2026"], {"date_format": "%Y %Q"}, "--date-format"),
+        (["2026"], {"date_format": "%Y %Q"}, "date_format="),
     ],
 )
 def test_a_bad_date_is_named(column, cells, options, message):

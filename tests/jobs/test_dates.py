@@ -30,7 +30,7 @@ def test_a_timestamp_is_read_in_the_jobs_zone(world, given, number):
 @pytest.mark.parametrize(("word", "days"), [("today", 0), ("yesterday", 1)])
 def test_today_and_yesterday_are_the_zones(zone, word, days):
     before = datetime.now(ZoneInfo(zone)).date()
-    found = parse_date(word, "--date", zone) + timedelta(days)
+    found = parse_date(word, "date", zone) + timedelta(days)
     assert found in (before, datetime.now(ZoneInfo(zone)).date())
 
 

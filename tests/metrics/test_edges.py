@@ -58,7 +58,7 @@ def test_every_reason_is_tried_here():
 def test_margins_null_just_the_metrics_that_need_a_threshold_or_probabilities():
     rows = table("binary")
     plain = evaluate_all("binary", rows, by=None)
-    with pytest.warns(evalframe.EvalframeWarning, match="--threshold"):
+    with pytest.warns(evalframe.EvalframeWarning, match="threshold="):
         wide = evaluate_all("binary", rows.with_columns(pl.col("y_score") * 8 - 4), by=None)
     by_status = dict(wide.group_by("status").agg("metric").rows())
     assert set(by_status["not_probabilities"]) == {"log_loss", "brier", "ece"}

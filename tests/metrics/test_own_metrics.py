@@ -139,7 +139,7 @@ def test_declared_traits_decide_the_status():
     declare(lambda: f.mean(f.SCORE), probabilities=True)
     declare(lambda: f.TP / f.WEIGHT, name="hits")
     rows = pl.DataFrame({"y_true": [0, 1], "y_score": [-3.0, 2.0]})
-    with pytest.warns(evalframe.EvalframeWarning, match="--threshold"):
+    with pytest.warns(evalframe.EvalframeWarning, match="threshold="):
         metrics = evalframe.evaluate(rows, metrics="mine,hits").metrics
     assert metrics["status"].to_list() == ["no_threshold", "not_probabilities"]
 

@@ -186,7 +186,7 @@ def test_stable_sizes_are_right_on_average():
 def test_a_stable_split_of_a_split_needs_another_seed():
     options = {"method": "holdout", "id": "id", "stable": True}
     rest = split(table(2000), test_size=0.2, **options).filter(~IS_TEST).drop("role")
-    with pytest.warns(EvalframeWarning, match="one part of an earlier split.*another --seed"):
+    with pytest.warns(EvalframeWarning, match="one part of an earlier split.*another seed="):
         split(rest, test_size=0.25, **options)
     again = split(rest, test_size=0.25, seed=1, **options)
     assert again.select(IS_TEST.mean()).item() == pytest.approx(0.25, abs=0.04)

@@ -69,7 +69,7 @@ def test_a_text_file_keeps_its_cells(tmp_path):
     assert [line.rpartition(",")[0] for line in written] == lines
 
 
-@pytest.mark.filterwarnings("ignore:--stratify")
+@pytest.mark.filterwarnings("ignore:stratify=")
 @pytest.mark.parametrize("name", ["^g$", "*", "row", "at"])
 @pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.String])
 @pytest.mark.parametrize("index_only", [False, True])
@@ -169,7 +169,9 @@ def test_the_input_is_never_replaced(cli, tmp_path, source, out, message):
 @pytest.mark.parametrize("name", ["fold", "Repeat"])
 def test_an_index_column_never_replaces_one_of_the_users(name):
     data = ROWS.rename({"user": name})
-    with pytest.raises(InputError, match=f"already has '{name}'. Rename that, or .*--index-only"):
+    with pytest.raises(
+        InputError, match=f"already has '{name}'. Rename that, or .*index_only=True"
+    ):
         split(data, method="kfold")
     assert split(data, method="kfold", id="id", index_only=True).shape == (20, 3)
     assert split(data, method="holdout")[name].equals(data[name])
@@ -178,7 +180,7 @@ def test_an_index_column_never_replaces_one_of_the_users(name):
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (ROWS, {}, "Set --method to one of holdout"),
+        (ROWS, {}, "Set method= to one of holdout"),
         (ROWS, {"method": "kfold", "fold": 3}, "Did you mean 'folds'"),
         (ROWS.clear(), {"method": "kfold"}, "no rows"),
         (ROWS.head(1), {"method": "bootstrap"}, "only 1 row"),

@@ -159,7 +159,7 @@ def test_a_baseline_is_compared_on_shared_examples(long):
     assert found["n"].to_list() == [len(rows.filter(REGION, model="rival"))]
 
 
-@pytest.mark.filterwarnings("ignore:--memory-limit", "ignore:The scores are narrower")
+@pytest.mark.filterwarnings("ignore:memory_limit=", "ignore:The scores are narrower")
 @pytest.mark.parametrize("metric", ["log_loss", "break_even"])
 def test_row_order_and_memory_do_not_change_the_findings(metric):
     rows = table(11, 70_000, weak=REGION).with_row_index("id")

@@ -85,8 +85,8 @@ def test_a_wide_table_is_paired_without_ids(spark, batch_rows, tmp_path):
 @pytest.mark.parametrize(
     ("query", "options", "message"),
     [
-        ("SELECT 1 y_true, 0.5D y_score", {"engine": "polars"}, "--engine polars cannot read"),
-        ("SELECT 1 y_true, 0.5D y_score", {"bootstrap": 9}, "needs --id or --cluster on Spark"),
+        ("SELECT 1 y_true, 0.5D y_score", {"engine": "polars"}, 'engine="polars" cannot read'),
+        ("SELECT 1 y_true, 0.5D y_score", {"bootstrap": 9}, "needs id= or cluster= on Spark"),
         ("SELECT 1 y_true, 0.5D y_score WHERE false", {}, "The input has no rows"),
         ("SELECT 1 y_true, array(0.5D) y_score", {}, "'y_score' is of the type List"),
         ("SELECT 1 y_true, 'high' y_score", {}, "the Spark frame: the column 'y_score' .*'high'"),

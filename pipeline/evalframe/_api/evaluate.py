@@ -11,6 +11,7 @@ from evalframe._engines import open_engine, require_spark
 from evalframe._errors import InputError
 from evalframe._evaluation import OWNED_TABLES, check_options, evaluate_source
 from evalframe._inputs import open_source
+from evalframe._interface import option
 from evalframe._metrics.registry import plugin_scope
 from evalframe._notices import progress
 from evalframe._options import Options, parse
@@ -64,8 +65,8 @@ def _open(data: Any, options: Options) -> tuple[Source, Options]:
         return open_source(data, options), options
     if options.engine == "polars":
         raise InputError(
-            "--engine polars cannot read a Spark DataFrame. Leave the engine out, or pass "
-            "frame.toArrow() if its rows fit in the driver's memory."
+            f"{option('engine', 'polars')} cannot read a Spark DataFrame. Leave the engine out, or "
+            "pass frame.toArrow() if its rows fit in the driver's memory."
         )
     require_spark()
     from evalframe._inputs.spark_frame import SparkSource

@@ -7,6 +7,7 @@ from evalframe._errors import InputError
 from evalframe._export.history import Mode, Output
 from evalframe._export.loading import load
 from evalframe._export.targets import open_target
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._storage.identity import holdings, read_identity
 from evalframe._storage.reading import read_folder
@@ -30,7 +31,10 @@ def export(
     export is refused unless `merge` keeps them or `replace` drops them.
     """
     if merge and replace:
-        raise InputError("--merge keeps the periods that --replace drops. Give only one of them.")
+        raise InputError(
+            f"{option('merge', True)} keeps the periods that {option('replace', True)} drops. Give "
+            "only one of them."
+        )
     # Checked first: with the arguments swapped, an error about the folder would print the address.
     target = open_target(os.fspath(to), schema)
     folder = local_path(folder, "an output folder, as evaluate(out=...) or result.write makes")
@@ -38,7 +42,10 @@ def export(
         tables = read_folder(folder)
         held = holdings(folder)
         if merge and not held:
-            warn(f"--merge has no effect: {folder} is not a job's store, so it is mirrored.")
+            warn(
+                f"{option('merge', True)} has no effect: {folder} is not a job's store, so it is "
+                "mirrored."
+            )
         mode: Mode = "replace" if replace else "merge" if merge and held else "plain"
         output = Output(folder.resolve(), tables, held, read_identity(folder) if held else None)
         with target as database:

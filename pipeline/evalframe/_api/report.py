@@ -6,6 +6,7 @@ from pathlib import Path
 from evalframe._api.paths import local_path
 from evalframe._api.result import Result
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._report import page_html
 from evalframe._storage.files import AnyPath, write_text
 from evalframe._storage.reading import read_folder
@@ -21,7 +22,9 @@ def report(source: AnyPath | Result, *, out: AnyPath) -> Path:
     """
     out = local_path(out, "the path of an .html file to write")
     if out.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--out cannot be {str(out)!r}. Give a file name that ends in .html.")
+        raise InputError(
+            f"{option('out')} cannot be {str(out)!r}. Give a file name that ends in .html."
+        )
     if isinstance(source, Result):
         page = page_html({name: getattr(source, name) for name in TABLES})
     else:

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from evalframe._api.paths import local_path
 from evalframe._api.result import Result
 from evalframe._errors import InputError
-from evalframe._jobs.definition import Job
+from evalframe._interface import job_keys, option
+from evalframe._jobs.definition import Job, Labels
 from evalframe._jobs.gates import FAIL
-from evalframe._jobs.job_file import explaining_flags, load_job
+from evalframe._jobs.job_file import load_job
 from evalframe._jobs.night import RESTATED, run_job
 from evalframe._jobs.periods import Calendar, parse_date
 from evalframe._metrics.registry import plugin_scope
@@ -53,13 +54,15 @@ def run(
     `passed` and `checks`.
     """
     chosen = parse(Options, {"engine": engine}).engine
-    with explaining_flags():
+    with job_keys(*Job.__struct_fields__, *Labels.__struct_fields__):
         loaded = load_job(local_path(job, "the path of a TOML job file"))
         loaded = replace(loaded, engine=chosen or loaded.engine)
-        first = parse_date(date, "--date", loaded.timezone)
-        last = first if through is None else parse_date(through, "--through", loaded.timezone)
+        first = parse_date(date, "date", loaded.timezone)
+        last = first if through is None else parse_date(through, "through", loaded.timezone)
         if last < first:
-            raise InputError(f"--through {last} is before --date {first}. Swap them.")
+            raise InputError(
+                f"{option('through', last)} is before {option('date', first)}. Swap them."
+            )
         period_of = Calendar(loaded.period).period_of
         written, checks = run_job(loaded, period_of(first), period_of(last), force)
     return RunResult(loaded, written, checks)

@@ -13,6 +13,7 @@ from evalframe._errors import InputError, listing
 from evalframe._inputs import convert_batch, open_source
 from evalframe._inputs.locate import locate
 from evalframe._inputs.numbers import MISSING
+from evalframe._interface import option
 from evalframe._notices import progress, warn
 from evalframe._resampling.index import ROW, build_index, check_size
 from evalframe._resampling.options import INDEX_COLUMNS, SplitOptions, split_options
@@ -39,7 +40,10 @@ def split(
     """
     checked = split_options(options)
     if index_only and not checked.id:
-        raise InputError("--index-only needs --id, so that the result can be joined to your rows.")
+        raise InputError(
+            f"{option('index_only', True)} needs {option('id')}, so that the result can be joined "
+            "to your rows."
+        )
     target = None if out is None else _checked_out(out, data)
     progress("Reading the input")
     source = open_source(data, checked)
@@ -68,17 +72,17 @@ def _indexed(shown: pl.DataFrame, index: pl.DataFrame, index_only: bool) -> pl.D
 
 
 def index_rows(table: pl.DataFrame, options: SplitOptions, bytes_per_row: float) -> pl.DataFrame:
-    def column(name: str | None, flag: str) -> pl.Series | None:
-        return None if name is None else table[require_column(table.columns, name, flag)]
+    def column(name: str | None, option_name: str) -> pl.Series | None:
+        return None if name is None else table[require_column(table.columns, name, option_name)]
 
     model = find_column(table.columns, "model") if options.id else None
-    times = column(options.time, "--time")
+    times = column(options.time, "time")
     keys = Keys(
         rows=table.height,
         ids=named(table, options.id) if options.id else None,
         models=None if model is None else table[model],
-        clusters=column(options.cluster, "--cluster"),
-        strata=column(options.stratify, "--stratify"),
+        clusters=column(options.cluster, "cluster"),
+        strata=column(options.stratify, "stratify"),
         times=None if times is None else _ordered(times, options),
     )
     check_size(table.height, bytes_per_row, options, budget_for(None).result_bytes)
@@ -86,7 +90,7 @@ def index_rows(table: pl.DataFrame, options: SplitOptions, bytes_per_row: float)
 
 
 def named(table: pl.DataFrame, ids: Sequence[str]) -> pl.DataFrame:
-    names = dict.fromkeys(require_column(table.columns, name, "--id") for name in ids)
+    names = dict.fromkeys(require_column(table.columns, name, "id") for name in ids)
     return pl.DataFrame([table[name] for name in names])
 
 
@@ -95,11 +99,8 @@ def _ordered(times: pl.Series, options: SplitOptions) -> pl.Series:
     if times.dtype.is_numeric() and options.date_format is None:
         return times.cast(pl.Int128 if times.dtype.is_integer() else pl.Float64)
     wants = {"time": Want(times.name, Kind.TIME)}
-    try:
-        return convert_batch(times.to_frame(), wants, options)["time"].rename(times.name)
-    except InputError as error:
-        # The frame is ours: the user may have given a file.
-        raise InputError(f"--time: {str(error).removeprefix('the Polars frame: ')}") from None
+    converted = convert_batch(times.to_frame(), wants, options, name=option("time"))
+    return converted["time"].rename(times.name)
 
 
 def _warn_of_markers(table: pl.DataFrame) -> None:
@@ -116,9 +117,13 @@ def _check_names(columns: Sequence[str], options: SplitOptions, index_only: bool
     added = INDEX_COLUMNS[options.method]
     # DuckDB, Spark and most BI tools cannot tell `Fold` from `fold`.
     if taken := [name for name in columns if name.casefold() in added]:
-        otherwise = "" if index_only else ", or write only the id and the split with --index-only"
+        otherwise = (
+            ""
+            if index_only
+            else f", or write only the id and the split with {option('index_only', True)}"
+        )
         raise InputError(
-            f"--method {options.method} adds {listing(added)}, but the input already has "
+            f"{option('method', options.method)} adds {listing(added)}, but the input already has "
             f"{listing(taken)}. Rename that{otherwise}."
         )
 
@@ -126,20 +131,22 @@ def _check_names(columns: Sequence[str], options: SplitOptions, index_only: bool
 def _checked_out(named_out: AnyPath, data: Any) -> Path:
     out = local_path(named_out, "the path of a file to write the split to")
     if out.suffix.lower() not in (".parquet", *_SEPARATORS):
-        raise InputError(f"--out {out} must be a file that ends in .parquet, .csv or .tsv.")
+        raise InputError(
+            f"{option('out', out)} must be a file that ends in .parquet, .csv or .tsv."
+        )
     check_folder(out.parent)
     given = data if isinstance(data, list | tuple) else [data]
     paths = [os.fspath(path) for path in given if isinstance(path, str | os.PathLike)]
     for folder in (Path(path).expanduser() for path in paths):
         if folder.is_dir() and out.resolve().is_relative_to(folder.resolve()):
             raise InputError(
-                f"--out {out} is inside the input folder {folder}, where it would be read as "
-                "more rows. Write it elsewhere."
+                f"{option('out', out)} is inside the input folder {folder}, where it would be read "
+                "as more rows. Write it elsewhere."
             )
     files = (location.path for location in locate(paths)) if out.exists() else ()
     if any(os.path.exists(file) and out.samefile(file) for file in files):
         raise InputError(
-            f"--out {out} is one of the inputs, and would replace it. Name a new file."
+            f"{option('out', out)} is one of the inputs, and would replace it. Name a new file."
         )
     return out
 
@@ -152,5 +159,5 @@ def _write(table: pl.DataFrame, out: Path) -> None:
     try:
         text = table.write_csv(separator=separator)
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"--out {out}: {error}. Write a .parquet file instead.") from None
+        raise InputError(f"{option('out', out)}: {error}. Write a .parquet file instead.") from None
     write_text(text, out)

@@ -10,6 +10,7 @@ from typing import Any
 import typer
 
 from evalframe._errors import EnvironmentFailure, EvalframeWarning, InputError
+from evalframe._interface import Interface, using
 from evalframe._metrics.registry import plugin_scope
 from evalframe._notices import listening
 
@@ -53,7 +54,12 @@ def session() -> Iterator[None]:
 
     try:
         # A summary is printed after the library's call, and still needs the plugins' metrics.
-        with warnings.catch_warnings(), listening(_Progress()), plugin_scope():
+        with (
+            using(Interface(is_command=True)),
+            warnings.catch_warnings(),
+            listening(_Progress()),
+            plugin_scope(),
+        ):
             warnings.simplefilter("always", EvalframeWarning)
             warnings.showwarning = show_warning
             yield

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._notices import warn
 
 MB = 10**6
@@ -50,14 +51,18 @@ def budget_for(memory_limit: str | int | None) -> Budget:
 def _checked_limit(given: str | int) -> int:
     size = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmgt]?)(i?)b?\s*", str(given), re.IGNORECASE)
     if not size:
-        raise InputError(f"--memory-limit cannot be {given!r}. Write a size such as 2GB or 512MB.")
+        raise InputError(
+            f"{option('memory_limit')} cannot be {given!r}. Write a size such as 2GB or 512MB."
+        )
     limit = int(float(size[1]) * (1024 if size[3] else 1000) ** _UNITS[size[2].lower()])
     if limit < SMALLEST_LIMIT:
-        raise InputError(f"--memory-limit {given} is too small to work in. Give 500MB or more.")
+        raise InputError(
+            f"{option('memory_limit', given)} is too small to work in. Give 500MB or more."
+        )
     if limit < INTERPRETER_BYTES + SMALLEST_LIMIT:
         warn(
-            f"--memory-limit {given} bounds the work only: "
-            f"Python and its libraries take about {INTERPRETER_BYTES // MB}MB besides."
+            f"{option('memory_limit', given)} bounds the work only: Python and its libraries take "
+            f"about {INTERPRETER_BYTES // MB}MB besides."
         )
     return limit
 

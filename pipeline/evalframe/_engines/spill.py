@@ -11,6 +11,7 @@ import polars as pl
 
 from evalframe._engines.scratch import scratch_folder, sweep_dead_folders
 from evalframe._errors import EnvironmentFailure
+from evalframe._interface import option
 
 
 @dataclass
@@ -62,8 +63,8 @@ class Shelf:
             path.write_bytes(narrow.write_ipc_stream(None).getbuffer())
         except OSError as error:
             raise EnvironmentFailure(
-                f"Could not spill rows to {tempfile.gettempdir()}: {error.strerror}. "
-                "Free some space, point TMPDIR at a larger disk, or raise --memory-limit."
+                f"Could not spill rows to {tempfile.gettempdir()}: {error.strerror}. Free some "
+                f"space, point TMPDIR at a larger disk, or raise {option('memory_limit')}."
             ) from error
         return Held(batch.clear(), size, path)
 

@@ -7,6 +7,7 @@ import polars as pl
 from evalframe._errors import InputError, listing
 from evalframe._evaluation.keys import Key
 from evalframe._evaluation.roles import Roles
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._options import Options
 from evalframe._source import Engine, Kind, Source, Want, find_column
@@ -16,12 +17,15 @@ def warn_of_index_columns(source: Source, roles: Roles, options: Options, engine
     """`split` writes these, and ignoring them gives numbers that are too good."""
     mentioned = " ".join([options.where or "", options.tune_where or "", *options.by]).casefold()
     if find_column(source.columns, "role") and not roles.role and "role" not in mentioned:
-        warn("Every row is evaluated, whatever its 'role'. If some train, add --role role.")
+        warn(
+            "Every row is evaluated, whatever its 'role'. If some train, add "
+            f"{option('role', 'role')}."
+        )
     is_allowed_for = roles.ids or roles.cluster or "repeat" in (*roles.folds, roles.model)
     if not is_allowed_for and "repeat" not in mentioned and _has_repeats(source, engine):
         warn(
-            "If an example is listed once for each 'repeat', the intervals are too narrow. "
-            "Add --id and --fold repeat."
+            "If an example is listed once for each 'repeat', the intervals are too narrow. Add "
+            f"{option('id')} and {option('fold', 'repeat')}."
         )
 
 
@@ -50,8 +54,8 @@ def warn_of_ratio(roles: Roles, keys: Mapping[str, Key], ids_recur: bool) -> Non
     if is_repeat or (ids_recur and len(roles.folds) == 1):
         warn(
             f"The values of {roles.folds[-1]!r} are not the folds of one k-fold split, so the "
-            "intervals in fold_summary may be too narrow. Add the training rows and --role, or "
-            "for a repeated k-fold give --fold repeat --fold fold."
+            "intervals in fold_summary may be too narrow. Add the training rows and "
+            f"{option('role')}, or for a repeated k-fold give {option('fold', ['repeat', 'fold'])}."
         )
 
 
@@ -68,4 +72,7 @@ def warn_of_keys(
         if len(keys[key]) > 1 and (name == "repeat" or key != roles.fold_keys[-1])
     ]
     if repeats and not (roles.ids or roles.cluster):
-        warn("If the folds repeat examples, add --id: without it pooled intervals are too narrow.")
+        warn(
+            f"If the folds repeat examples, add {option('id')}: without it pooled intervals are "
+            "too narrow."
+        )

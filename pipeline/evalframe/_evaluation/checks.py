@@ -4,6 +4,7 @@ from evalframe._errors import InputError
 from evalframe._evaluation.bands import parse_bins
 from evalframe._evaluation.conditions import Condition
 from evalframe._evaluation.thresholds import parse_thresholds
+from evalframe._interface import option
 from evalframe._metrics.plugins import load_plugins
 from evalframe._metrics.selection import check_known, parse_metric, split_names
 from evalframe._options import Options
@@ -17,15 +18,19 @@ def check_options(options: Options) -> None:
         if options.task:
             parse_metric(name, options.task)
     if options.period and not options.time:
-        raise InputError("--period needs --time, the column that dates each row.")
+        raise InputError(
+            f"{option('period')} needs {option('time')}, the column that dates each row."
+        )
     if options.time and not options.period:
-        raise InputError("--time needs --period day, week or month.")
+        raise InputError(f"{option('time')} needs {option('period')} set to day, week or month.")
     if options.curves == 1:
-        raise InputError("--curves cannot be 1: a curve has two ends. Give 0 for no curves.")
+        raise InputError(
+            f"{option('curves')} cannot be 1: a curve has two ends. Give 0 for no curves."
+        )
     if options.bootstrap == 1:
-        raise InputError("--bootstrap 1 has no spread to measure. Give 1000, say.")
+        raise InputError(f"{option('bootstrap', 1)} has no spread to measure. Give 1000, say.")
     parse_thresholds(options)
     parse_bins(options.bin)
-    for sql, flag in ((options.where, "--where"), (options.tune_where, "--tune-where")):
+    for sql, option_name in ((options.where, "where"), (options.tune_where, "tune_where")):
         if sql is not None:
-            Condition.parse(sql, flag)
+            Condition.parse(sql, option_name)

@@ -29,6 +29,7 @@ from evalframe._evaluation.thresholds import (
     parse_thresholds,
     tuned_thresholds,
 )
+from evalframe._interface import option
 from evalframe._metrics.selection import Choice, select
 from evalframe._notices import progress
 from evalframe._options import Options
@@ -87,7 +88,7 @@ def load_dataset(
     keys = _keys(profile, stacking.edges)
     cautions.warn_of_keys(keys, described, roles)
     models = keys["model"].labels.to_list()
-    check_model_names("--baseline", [options.baseline], models, may_be_absent=periods_only)
+    check_model_names("baseline", [options.baseline], models, may_be_absent=periods_only)
 
     stacked = prepared.spread(stacking)
     count = profile.counts["rows"] * len(roles.column_models)
@@ -102,9 +103,9 @@ def load_dataset(
     judged = _of_parts(stacked, TEST, TRAIN) if profile.counts["tune"] else stacked
     cells = Cells.of(keys, roles)
     counted = cells.counted(judged)
-    for key, (flag, column) in described.items():
+    for key, (option_name, column) in described.items():
         if len(keys[key]) > LOOKS_LIKE_AN_ID and cells.with_models(key, counted) > count / 2:
-            raise too_many_values(flag, column, len(keys[key]))
+            raise too_many_values(option_name, column, len(keys[key]))
     groups = find_groups(counted, cells, roles, options.period, periods_only)
     pairing_keys = [
         *(roles.id_keys or ["id0"]),
@@ -149,8 +150,8 @@ def _in_parts(parts: Sequence[int], batch: pl.DataFrame) -> pl.DataFrame:
 def _check_pairing(roles: Roles, options: Options) -> None:
     if options.baseline is not None and roles.model and not roles.ids:
         raise InputError(
-            "--baseline compares models on the same examples, so a long table needs --id: "
-            "the column that names an example."
+            f"{option('baseline')} compares models on the same examples, so a long table needs "
+            f"{option('id')}: the column that names an example."
         )
 
 
@@ -163,13 +164,13 @@ def _edges(prepared: Batches, roles: Roles, engine: Engine) -> dict[str, Edges]:
 
 
 def _described_keys(roles: Roles, options: Options) -> dict[str, tuple[str, str]]:
-    keys = {"model": ("--model", roles.model or "")}
+    keys = {"model": ("model", roles.model or "")}
     if roles.time:
-        keys["period"] = ("--time", roles.time)
+        keys["period"] = ("time", roles.time)
     if roles.role or options.tune_where:
-        keys["part"] = ("--role", roles.role or "")
-    keys |= {key: ("--fold", name) for key, name in zip(roles.fold_keys, roles.folds, strict=True)}
-    return keys | {key: ("--by", name) for key, name in roles.segments.items()}
+        keys["part"] = ("role", roles.role or "")
+    keys |= {key: ("fold", name) for key, name in zip(roles.fold_keys, roles.folds, strict=True)}
+    return keys | {key: ("by", name) for key, name in roles.segments.items()}
 
 
 def _keys(profile: Profile, edges: Mapping[str, Edges]) -> dict[str, Key]:
@@ -191,8 +192,10 @@ def _thresholds(
 ) -> Thresholds:
     request, models = parse_thresholds(options), keys["model"].labels.to_list()
     if options.threshold and not roles.scores:
-        raise InputError("--threshold needs scores. Name their column with --score.")
-    check_model_names("--threshold", request.by_model, models, may_be_absent=periods_only)
+        raise InputError(
+            f"{option('threshold')} needs scores. Name their column with {option('score')}."
+        )
+    check_model_names("threshold", request.by_model, models, may_be_absent=periods_only)
     if request.tuned_by is None:
         return fixed_thresholds(
             request, models, profile.improbable, not roles.scores or bool(roles.predictions)

@@ -1,9 +1,10 @@
 """Tells of the rows that were left out, and refuses an input that leaves too few."""
 
 from evalframe._errors import InputError, listing
-from evalframe._evaluation.hints import argument, sql_name
+from evalframe._evaluation.hints import sql_name
 from evalframe._evaluation.profile import Profile
 from evalframe._evaluation.roles import Roles
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._options import Options
 
@@ -15,10 +16,10 @@ class NoRows(InputError):
 def check_counts(profile: Profile, roles: Roles, options: Options, periods_only: bool) -> None:
     counts, exclusions = profile.counts, profile.exclusions
     if options.tune_where and not counts["tune"]:
-        raise InputError(f"--tune-where {options.tune_where!r} matches no row to tune on.")
+        raise InputError(f"{option('tune_where', options.tune_where)} matches no row to tune on.")
     if counts["rows"] == counts["train"] + counts["tune"]:
         causes = (
-            (options.where, f"fails --where {options.where!r}"),
+            (options.where, f"fails {option('where', options.where)}"),
             (options.tune_where, "is tuned on"),
             (roles.role, f"has a role other than 'test' in {roles.role!r}"),
             (roles.weight, "has a weight of 0"),
@@ -37,7 +38,9 @@ def check_counts(profile: Profile, roles: Roles, options: Options, periods_only:
         )
         waits_for_labels = periods_only and "missing_truth" in exclusions
         if options.strict:
-            raise InputError(f"--strict allows no row to be left out, but there are {why}.")
+            raise InputError(
+                f"{option('strict', True)} allows no row to be left out, but there are {why}."
+            )
         if not counts["usable"] and not waits_for_labels:
             raise InputError(f"No row can be evaluated: there are {why}.")
         warn(f"{sum(exclusions.values()):,} of {counts['rows']:,} rows were left out: {why}.")
@@ -45,9 +48,9 @@ def check_counts(profile: Profile, roles: Roles, options: Options, periods_only:
         weight = sql_name(str(roles.weight))
         warn(
             f"{counts['n_zero_weight']:,} rows have a weight of 0 in {roles.weight!r}, so they are "
-            "in no metric and no count. A weight says how many rows a row stands for; if this "
-            "is an amount, drop --weight. To leave them out on purpose, add --where "
-            f"{argument(f'{weight} IS DISTINCT FROM 0')}."
+            "in no metric and no count. A weight says how many rows a row stands for; if this is "
+            f"an amount, drop {option('weight')}. To leave them out on purpose, add "
+            f"{option('where', weight + ' IS DISTINCT FROM 0')}."
         )
     if counts["n_other_role"]:
         warn(f"{counts['n_other_role']:,} rows are neither train nor test, and were passed over.")

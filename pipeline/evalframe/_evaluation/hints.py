@@ -1,6 +1,4 @@
-"""Writes the SQL that a message suggests, so that it can be pasted into a shell."""
-
-import re
+"""Writes the SQL that a message suggests."""
 
 
 def sql_name(column: str) -> str:
@@ -10,10 +8,3 @@ def sql_name(column: str) -> str:
 
 def sql_text(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"
-
-
-def argument(text: str) -> str:
-    """`shlex.quote` would turn each of SQL's single quotes into five characters."""
-    if "'" not in text:
-        return f"'{text}'"
-    return '"' + re.sub(r'(["$`\\])', r"\\\1", text) + '"'

@@ -5,10 +5,11 @@ import unicodedata
 from collections.abc import Set
 
 from evalframe._errors import listing
-from evalframe._evaluation.hints import argument, sql_name, sql_text
+from evalframe._evaluation.hints import sql_name, sql_text
 from evalframe._evaluation.profile import Profile
 from evalframe._evaluation.roles import Roles
 from evalframe._evaluation.task import Problem
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._options import Options
 
@@ -26,8 +27,8 @@ def warn_of_labels(roles: Roles, options: Options, problem: Problem, profile: Pr
         if roles.truths[1:] and options.task is None and not profile.counts["not_flags"]:
             warn(
                 f"{listing(roles.truths)} hold only 0 and 1, but several truths are taken as "
-                "regression. If each is a label that a row has or lacks, set --task multilabel; "
-                "otherwise set --task regression."
+                "regression. If each is a label that a row has or lacks, set "
+                f"{option('task', 'multilabel')}; otherwise set {option('task', 'regression')}."
             )
         return
     if roles.class_scores:
@@ -52,9 +53,9 @@ def _header_rows(truth: str, true: Set[str]) -> str | None:
         return None
     condition = f"{sql_name(truth)} NOT IN ({', '.join(map(sql_text, sorted(found)))})"
     return (
-        f"The classes of {truth!r} include {listing(sorted(found))}, so probably there are rows "
-        "of column types under the header, as Orange writes them. Delete those rows, or leave "
-        f"them out: --where {argument(condition)}."
+        f"The classes of {truth!r} include {listing(sorted(found))}, so probably there are rows of "
+        "column types under the header, as Orange writes them. Delete those rows, or leave them "
+        f"out: {option('where', condition)}."
     )
 
 
@@ -83,7 +84,8 @@ def _numbers_as_classes(labels: Set[str]) -> str | None:
         return None
     return (
         f"Most labels are decimal numbers, but because of {listing(words, most=3)} each number is "
-        "taken as a class. Mend those cells and set --task regression, or set --task multiclass."
+        f"taken as a class. Mend those cells and set {option('task', 'regression')}, or set "
+        f"{option('task', 'multiclass')}."
     )
 
 
@@ -109,7 +111,7 @@ def _spellings(roles: Roles, true: Set[str], predicted: Set[str]) -> str | None:
     if written not in true and len(roles.predictions) == 1:
         column = sql_name(roles.predictions[0])
         sql = f"CASE WHEN {column} = {sql_text(written)} THEN {sql_text(meant)} ELSE {column} END"
-        advice += f": --derive {argument(f'label={sql}')} --prediction label"
+        advice += f": {option('derive', 'label=' + sql)} and {option('prediction', 'label')}"
     return (
         f"The true label {meant!r} and the predicted label {written!r} differ only in case or "
         f"punctuation{more}, but they count as different classes. {advice}."
@@ -127,10 +129,10 @@ def _other_codes(roles: Roles, true: Set[str], predicted: Set[str]) -> str | Non
     truths, predictions = (sorted(map(int, labels)) for labels in (true, predicted))
     for shift, sign in ((1, "+"), (-1, "-")):
         if truths == [code + shift for code in predictions]:
-            derived = argument(f"label={sql_name(roles.predictions[0])} {sign} 1")
+            derived = f"label={sql_name(roles.predictions[0])} {sign} 1"
             return (
                 f"The true classes run from {truths[0]} to {truths[-1]}, and the predicted ones "
                 f"from {predictions[0]} to {predictions[-1]}. If the two are numbered differently, "
-                f"give --derive {derived} --prediction label."
+                f"give {option('derive', derived)} and {option('prediction', 'label')}."
             )
     return None

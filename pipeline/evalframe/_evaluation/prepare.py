@@ -11,6 +11,7 @@ from evalframe._evaluation.bands import Edges, band_numbers
 from evalframe._evaluation.conditions import Condition
 from evalframe._evaluation.limits import MOST_WEIGHT
 from evalframe._evaluation.roles import Roles
+from evalframe._interface import option
 from evalframe._options import Options
 from evalframe._resampling.hashing import fingerprint, mix
 from evalframe._source import Kind, Source, Want
@@ -66,8 +67,8 @@ class Preparation:
         if hashes_rows and not roles.ids:
             wants["id0"] = Want("", Kind.POSITION)
         conditions = [
-            None if sql is None else Condition.parse(sql, flag)
-            for sql, flag in ((options.where, "--where"), (options.tune_where, "--tune-where"))
+            None if sql is None else Condition.parse(sql, option_name)
+            for sql, option_name in ((options.where, "where"), (options.tune_where, "tune_where"))
         ]
         for condition in filter(None, conditions):
             wants |= condition.wants(list(source.columns))
@@ -95,7 +96,7 @@ class Preparation:
             return batch
         part = pl.lit(TEST)
         if self.roles.role:
-            self._refuse_nulls(batch, "role", "--role")
+            self._refuse_nulls(batch, "role", "role")
             names = batch["role"].unique()
             tidy = names.cast(pl.String).str.strip_chars().str.to_lowercase()
             is_test, is_train = (
@@ -123,29 +124,31 @@ class Preparation:
             if is_value and column.dtype.is_float() and column.is_infinite().any():
                 raise InputError(
                     f"The column {self.wants[column.name].column!r} holds an infinite value in "
-                    f"{self.inputs}. Mend it, or leave those rows out with --where."
+                    f"{self.inputs}. Mend it, or leave those rows out with {option('where')}."
                 )
         if self.roles.weight and (batch["weight"] < 0).any():
             raise InputError(
                 f"The weights in {self.roles.weight!r} must be at least 0, but {self.inputs} holds "
-                f"{batch['weight'].min()!r}. Mend it, or leave those rows out with --where."
+                f"{batch['weight'].min()!r}. Mend it, or leave those rows out with "
+                f"{option('where')}."
             )
         if self.roles.weight and (batch["weight"] > MOST_WEIGHT).any():
             raise InputError(
                 f"The weights in {self.roles.weight!r} can be at most {MOST_WEIGHT:g}, but "
                 f"{self.inputs} holds {batch['weight'].max()!r}. Divide them all by one number."
             )
-        for key, flag in (("model", "--model"), ("cluster", "--cluster")):
-            self._refuse_nulls(batch, key, flag)
+        for key, option_name in (("model", "model"), ("cluster", "cluster")):
+            self._refuse_nulls(batch, key, option_name)
         for key in self.roles.id_keys:
-            self._refuse_nulls(batch, key, "--id")
+            self._refuse_nulls(batch, key, "id")
 
-    def _refuse_nulls(self, batch: pl.DataFrame, key: str, flag: str) -> None:
+    def _refuse_nulls(self, batch: pl.DataFrame, key: str, option_name: str) -> None:
         if key in batch.columns and batch[key].has_nulls():
             column = self.wants[key].column
+            present = f'"{column}" IS NOT NULL'
             raise InputError(
-                f"The {flag} column {column!r} has missing values in {self.inputs}. Fill them in, "
-                f"or leave those rows out: --where '\"{column}\" IS NOT NULL'."
+                f"The {option(option_name)} column {column!r} has missing values in {self.inputs}. "
+                f"Fill them in, or leave those rows out: {option('where', present)}."
             )
 
     def _with_hashes(self, batch: pl.DataFrame) -> pl.DataFrame:

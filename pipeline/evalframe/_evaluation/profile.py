@@ -72,7 +72,7 @@ class Profile:
 class Profiling:
     stacking: Stacking
     keys: Mapping[str, tuple[str, str]]
-    """The flag and column behind each key."""
+    """The option and column behind each key."""
     has_labels: bool
 
     def __call__(self, batch: pl.DataFrame) -> Profile:
@@ -83,11 +83,11 @@ class Profiling:
 
     def merge(self, profiles: list[Profile]) -> Profile:
         keys = {}
-        for key, (flag, column) in self.keys.items():
+        for key, (option_name, column) in self.keys.items():
             if parts := [profile.keys[key] for profile in profiles if key in profile.keys]:
                 keys[key] = pl.concat(parts).unique() if parts[1:] else parts[0]
                 if len(keys[key]) > MOST_GROUPS:
-                    raise too_many_values(flag, column, len(keys[key]))
+                    raise too_many_values(option_name, column, len(keys[key]))
         spans: dict[tuple[str, str | None], Span] = {}
         for profile in profiles:
             spans |= {key: spans.get(key, Span()) | span for key, span in profile.spans.items()}

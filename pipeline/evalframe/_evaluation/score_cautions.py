@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from evalframe._errors import listing
-from evalframe._evaluation.hints import argument, sql_name, sql_text
+from evalframe._evaluation.hints import sql_name, sql_text
 from evalframe._evaluation.profile import LEAST_CONFIDENCE, Profile, Span
 from evalframe._evaluation.roles import Roles
 from evalframe._evaluation.task import Problem
+from evalframe._interface import option
 from evalframe._metrics.selection import Choice
 from evalframe._notices import warn
 from evalframe._options import Options
@@ -36,7 +37,8 @@ def warn_of_scores(roles: Roles, options: Options, problem: Problem, profile: Pr
             warn(
                 f"No score of {model!r} is under 0.5, so every row is flagged. If the score is the "
                 "confidence in the predicted label, as PyCaret writes it, add that label's column "
-                "with --prediction to be told how to convert it. Otherwise set --threshold."
+                f"with {option('prediction')} to be told how to convert it. Otherwise set "
+                f"{option('threshold')}."
             )
 
 
@@ -56,8 +58,9 @@ def _warn_of_reversal(model: str, score: str, problem: Problem, whole: Span) -> 
     turned = ("1 - " if whole.low >= 0 and whole.high <= 1 else "-") + sql_name(score)
     warn(
         f"The scores of {model!r} are lower where it predicts {positive!r} than where it predicts "
-        f"{negative!r}, but a higher score is taken to mean {positive!r}. Change --positive, or "
-        f"turn them round: --derive {argument(f'p={turned}')} --score p."
+        f"{negative!r}, but a higher score is taken to mean {positive!r}. Change "
+        f"{option('positive')}, or turn them round: {option('derive', 'p=' + turned)} and "
+        f"{option('score', 'p')}."
     )
 
 
@@ -76,7 +79,7 @@ def _warn_of_confidence(
     warn(
         f"No score of {model!r} is under 0.5, even where it predicts {negative!r}. If the score is "
         "the confidence in the predicted label, as PyCaret writes it, AUC and the other metrics of "
-        f"scores are wrong. Convert it: --derive {argument(derived)} --score p."
+        f"scores are wrong. Convert it: {option('derive', derived)} and {option('score', 'p')}."
     )
 
 
@@ -85,14 +88,15 @@ def warn_of_metrics(roles: Roles, options: Options, choices: Sequence[Choice]) -
         label, column = list(roles.class_scores.items())[1]
         warn(
             "With two class scores, brier adds up both classes, and is twice the binary Brier "
-            f"score. For that one, give --score {argument(column)} --positive {argument(label)}."
+            f"score. For that one, give {option('score', column)} and {option('positive', label)}."
         )
     searching = [choice.label for choice in choices if choice.formula.threshold is not None]
     # Beside a metric at a fixed threshold, an operating point is a fair thing to compare with.
     is_misread = options.tune_where or not any(choice.needs_threshold for choice in choices)
     if searching and options.metrics and options.threshold and is_misread:
         warn(
-            f"--threshold does not apply to {listing(searching)}: an operating point searches the "
-            "evaluated rows for its own best threshold, which flatters the model. To judge the "
-            "one from --threshold, use -m precision,recall,fp,fn."
+            f"{option('threshold')} does not apply to {listing(searching)}: an operating point "
+            "searches the evaluated rows for its own best threshold, which flatters the model. To "
+            f"judge the one from {option('threshold')}, use "
+            f"{option('metrics', 'precision,recall,fp,fn')}."
         )

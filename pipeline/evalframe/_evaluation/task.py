@@ -8,6 +8,7 @@ from evalframe._errors import InputError, listing
 from evalframe._evaluation.limits import MOST_CLASSES
 from evalframe._evaluation.profile import Profile, Values
 from evalframe._evaluation.roles import Roles
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions, Task
 
@@ -25,16 +26,17 @@ class Problem:
 
 def decide_problem(roles: Roles, options: ColumnOptions, profile: Profile) -> Problem:
     task = options.task or _inferred(roles, options, profile)
-    for flag, given, fitting in (
-        ("--score", roles.scores, "binary"),
-        ("--positive", options.positive is not None, "binary"),
-        ("--threshold", options.threshold, "binary"),
-        ("--class-score", roles.class_scores, "multiclass"),
-        ("A second --truth", roles.truths[1:], "regression"),
+    for named, given, fitting in (
+        (option("score"), roles.scores, "binary"),
+        (option("positive"), options.positive is not None, "binary"),
+        (option("threshold"), options.threshold, "binary"),
+        (option("class_score"), roles.class_scores, "multiclass"),
+        (f"A second {option('truth')}", roles.truths[1:], "regression"),
     ):
         if given and task != fitting:
             raise InputError(
-                f"{flag} is for {fitting} tasks, and this one is {task}. Drop it, or set --task."
+                f"{named} is for {fitting} tasks, and this one is {task}. Drop it, or set "
+                f"{option('task')}."
             )
     if task == "regression":
         return Problem(task, roles.truths)
@@ -78,8 +80,9 @@ def _inferred(roles: Roles, options: ColumnOptions, profile: Profile) -> Task:
     is_zero_or_one = _is_conventional(truth) and "outside" not in truth.kinds
     if is_zero_or_one and "fraction" in prediction.kinds and "outside" not in prediction.kinds:
         raise InputError(
-            f"The truth is 0 or 1 and {listing(roles.predictions)} holds fractions. If those "
-            "are probabilities, name the column with --score; otherwise set --task regression."
+            f"The truth is 0 or 1 and {listing(roles.predictions)} holds fractions. If those are "
+            f"probabilities, name the column with {option('score')}; otherwise set "
+            f"{option('task', 'regression')}."
         )
     if "text" in truth.kinds | prediction.kinds:
         if truth.labels is None or prediction.labels is None or len(truth.labels) > 2:
@@ -91,13 +94,13 @@ def _inferred(roles: Roles, options: ColumnOptions, profile: Profile) -> Task:
     elif "float" in truth.kinds:
         if "fraction" not in truth.kinds | prediction.kinds:
             warn(
-                f"{named} are floats, so this is taken as regression, but every value is whole. "
-                "If they are classes, set --task multiclass."
+                f"{named} are floats, so this is taken as regression, but every value is whole. If "
+                f"they are classes, set {option('task', 'multiclass')}."
             )
         return "regression"
     raise InputError(
-        f"The task is not clear from {named}. Set --task binary, multiclass or regression, "
-        "or name scores with --score."
+        f"The task is not clear from {named}. Set {option('task')} to binary, multiclass or "
+        f"regression, or name scores with {option('score')}."
     )
 
 
@@ -108,12 +111,13 @@ def _share_a_label(truths: Collection[str], predictions: Collection[str]) -> boo
 def _named_differently(
     roles: Roles, truths: Collection[str], predictions: Collection[str]
 ) -> InputError:
+    recoded = "label=CASE WHEN COL = 1 THEN 'yes' WHEN COL = 0 THEN 'no' END"
     return InputError(
         f"{roles.truths[0]!r} holds {listing(sorted(truths))}, but {listing(roles.predictions)} "
         f"holds {listing(sorted(predictions))}. The truth and the prediction must name the two "
-        "classes alike. Recode one of them, as in "
-        "--derive \"label=CASE WHEN COL = 1 THEN 'yes' WHEN COL = 0 THEN 'no' END\" "
-        "--prediction label. If there are more than two classes, set --task multiclass."
+        f"classes alike. Recode one of them, as in {option('derive', recoded)} and "
+        f"{option('prediction', 'label')}. If there are more than two classes, set "
+        f"{option('task', 'multiclass')}."
     )
 
 
@@ -123,8 +127,9 @@ def _labels(values: Values, columns: Collection[str], task: Task) -> frozenset[s
     held = "fractions" if "fraction" in values.kinds else f"over {MOST_CLASSES:,} distinct values"
     raise InputError(
         f"{listing(columns)} holds {held}, which cannot be the labels of a {task} task. For "
-        "continuous values set --task regression and name the model's column with --prediction; "
-        "for a model's probabilities use --score or --class-score."
+        f"continuous values set {option('task', 'regression')} and name the model's column with "
+        f"{option('prediction')}; for a model's probabilities use {option('score')} or "
+        f"{option('class_score')}."
     )
 
 
@@ -140,8 +145,8 @@ def _binary(
         columns = roles.truths if len(truths) > 2 else (*roles.truths, *roles.predictions)
         raise InputError(
             f"A binary task has two labels, but there are {len(labels):,} in {listing(columns)}: "
-            f"{listing(labels)}. Leave stray ones out with --where, or set --task multiclass "
-            "or regression and give --prediction."
+            f"{listing(labels)}. Leave stray ones out with {option('where')}, or set "
+            f"{option('task')} to multiclass or regression and give {option('prediction')}."
         )
     plain = set(map(_plain, labels))
     if len(plain) < len(labels):
@@ -151,16 +156,18 @@ def _binary(
         )
     if positive is None and not any(plain <= convention for convention in _CONVENTIONS):
         raise InputError(
-            f"Which label of {roles.truths[0]!r} is the positive one: {listing(labels)}? "
-            "Name it with --positive."
+            f"Which label of {roles.truths[0]!r} is the positive one: {listing(labels)}? Name it "
+            f"with {option('positive')}."
         )
     given = "1" if positive is None else str(positive)
     chosen = _as_spelt_in(labels, [given])[given]
     others = [label for label in labels if label != chosen]
     if len(others) == 2:
-        raise InputError(f"--positive {given!r} is not a label. Choose from {listing(labels)}.")
+        raise InputError(
+            f"{option('positive', given)} is not a label. Choose from {listing(labels)}."
+        )
     if positive is not None and others and chosen not in labels:
-        warn(f"--positive {given!r} never occurs: every label is {others[0]!r}.")
+        warn(f"{option('positive', given)} never occurs: every label is {others[0]!r}.")
     if chosen not in labels and positive is None and others == ["false"]:
         chosen = "true"
     unseen = {"1": "0", "0": "1", "true": "false", "false": "true"}.get(chosen, f"not {chosen}")
@@ -174,10 +181,13 @@ def _multiclass(roles: Roles, truths: Collection[str], predictions: Collection[s
     if unscored := sorted(set(spelling.values()) - set(classes)):
         raise InputError(
             f"There is no score for the class {listing(unscored)}; there are scores for "
-            f"{listing(classes)}. Give each class its column: --class-score {unscored[0]}=COL."
+            f"{listing(classes)}. Give each class its column: "
+            f"{option('class_score', unscored[0] + '=COL')}."
         )
     if len(set(classes)) < len(classes):
-        raise InputError(f"--class-score names one class twice: {listing(roles.class_scores)}.")
+        raise InputError(
+            f"{option('class_score')} names one class twice: {listing(roles.class_scores)}."
+        )
     places = {label: place for place, label in enumerate(classes)}
     codes = {label: places[spelt] for label, spelt in spelling.items()}
     return Problem("multiclass", tuple(classes), codes)

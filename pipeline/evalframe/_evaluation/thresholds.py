@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalframe._errors import InputError, listing, suggestion
-from evalframe._evaluation.hints import argument
+from evalframe._interface import option
 from evalframe._metrics.formula import STATUSES
 from evalframe._metrics.selection import Choice, parse_metric
 from evalframe._metrics.totals import totals_in
@@ -58,20 +58,20 @@ def parse_thresholds(options: ColumnOptions) -> Request:
             continue
         key = model if has_model else None
         if not math.isfinite(value) or key in by_model:
-            raise InputError(f"--threshold {given}: give each model one finite threshold.")
+            raise InputError(f"{option('threshold', given)}: give each model one finite threshold.")
         by_model[key] = value
     if options.tune_where is None:
         if names:
             raise InputError(
-                f"--threshold {names[0]} is not a number. To tune the threshold with a metric, "
-                "add --tune-where with the rows to tune on."
+                f"{option('threshold', names[0])} is not a number. To tune the threshold with a "
+                f"metric, add {option('tune_where')} with the rows to tune on."
             )
         return Request(by_model)
     choice = parse_metric(names[0], "binary") if len(names) == 1 and not by_model else None
     if choice is None or choice.formula.threshold is None:
         raise InputError(
-            "--tune-where needs one --threshold that is an operating-point metric, such as "
-            "max_f1 or recall_at_precision@0.9."
+            f"{option('tune_where')} needs one {option('threshold')} that is an operating-point "
+            "metric, such as max_f1 or recall_at_precision@0.9."
         )
     return Request({}, choice)
 
@@ -88,19 +88,19 @@ def fixed_thresholds(
         unnamed = [model for model in models if model not in request.by_model]
         if defaulted := [model for model in unnamed if cutoff(model) == DEFAULT_THRESHOLD]:
             warn(
-                f"--threshold does not name {listing(defaulted)}, so {DEFAULT_THRESHOLD} is used. "
-                f"Add --threshold {argument(f'{defaulted[0]}=T')}, or --threshold T for every "
-                "model that is not named."
+                f"{option('threshold')} does not name {listing(defaulted)}, so {DEFAULT_THRESHOLD} "
+                f"is used. Add {option('threshold', defaulted[0] + '=T')}, or a plain number for "
+                "every model that is not named."
             )
     return Thresholds(cutoffs, np.isnan(cutoffs) & has_predictions)
 
 
 def check_model_names(
-    flag: str, named: Collection[str | None], models: Sequence[str], *, may_be_absent: bool
+    option_name: str, named: Collection[str | None], models: Sequence[str], *, may_be_absent: bool
 ) -> None:
     for name in named:
         if name is not None and name not in models:
-            message = f"{flag}: there is no model {name!r}"
+            message = f"{option(option_name)}: there is no model {name!r}"
             if not may_be_absent:
                 raise InputError(f"{message}. {suggestion(name, models)}")
             warn(f"{message} in a period that has {listing(models)}.")
@@ -119,6 +119,6 @@ def tuned_thresholds(choice: Choice, rows: Rows, models: Sequence[str]) -> Thres
             cutoffs[place] = math.nan
             warn(
                 f"No threshold for {models[place]!r}: {choice.label} is undefined on its "
-                f"--tune-where rows ({status}). Its metrics at a threshold are null."
+                f"{option('tune_where')} rows ({status}). Its metrics at a threshold are null."
             )
     return Thresholds(cutoffs, np.zeros(len(models), bool))

@@ -10,6 +10,7 @@ import polars as pl
 
 from evalframe._errors import EnvironmentFailure, InputError, require_extra
 from evalframe._export.database import quoted
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._storage.files import check_folder, writing
 
@@ -55,7 +56,7 @@ class DuckDatabase:
 def open_duckdb(path: Path, schema: str | None) -> Iterator[DuckDatabase]:
     duckdb = require_extra("duckdb", "duckdb")
     if path.is_dir():
-        raise InputError(f"--to: {path} is a folder. Give the name of a file.")
+        raise InputError(f"{option('to')}: {path} is a folder. Give the name of a file.")
     check_folder(path.parent)
     try:
         if not path.exists() or not path.stat().st_size:
@@ -94,7 +95,7 @@ def _create(duckdb: ModuleType, path: Path) -> None:
 
 def _explained(problem: str, path: Path) -> Exception:
     if "not a valid DuckDB database" in problem:
-        return InputError(f"--to: {path} is not a DuckDB database. Choose another file.")
+        return InputError(f"{option('to')}: {path} is not a DuckDB database. Choose another file.")
     if _LOCKED in problem:
         return EnvironmentFailure(
             f"{path} is open in another program, and DuckDB lets nobody write to it meanwhile. "

@@ -10,6 +10,7 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._export.database import Database, place
 from evalframe._export.ledger import KEPT, LEDGER, Ledger
+from evalframe._interface import option
 from evalframe._storage.identity import Holdings, Identity
 from evalframe._tables import TABLES
 
@@ -34,9 +35,9 @@ def periods_to_keep(database: Database, ledger: Ledger, output: Output, mode: Mo
     if mode == "plain" and ledger.folder not in (str(output.folder), None):
         raise InputError(
             f"{place(database)} was filled from {ledger.folder}, not from {output.folder}. Keep "
-            "the two apart with --schema, or use --merge or --replace. If the folder has only "
-            "moved, release the schema by running this in it: "
-            f"UPDATE {LEDGER} SET folder = NULL"
+            f"the two apart with {option('schema')}, or use {option('merge', True)} or "
+            f"{option('replace', True)}. If the folder has only moved, release the schema by "
+            f"running this in it: UPDATE {LEDGER} SET folder = NULL"
         )
     if "runs" not in ledger.digests:
         return Holdings()
@@ -51,8 +52,8 @@ def periods_to_keep(database: Database, ledger: Ledger, output: Output, mode: Mo
     if others and (lost := others - _pruned(database, ledger, output, others)):
         raise InputError(
             f"{place(database)} holds {_in_words(lost)} that {output.folder} lacks, and that were "
-            "not pruned from it: this is a new store, or an older copy. Use --merge to keep them, "
-            "or --replace to drop them."
+            "not pruned from it: this is a new store, or an older copy. Use "
+            f"{option('merge', True)} to keep them, or {option('replace', True)} to drop them."
         )
     return missing - others
 
@@ -73,8 +74,8 @@ def _check_grain(database: Database, grain: str, output: Output) -> None:
     if not output.held or output.tables["runs"].select("grain").head(1).collect().item() != grain:
         raise InputError(
             f"{place(database)} holds a job's history by {grain}, and {output.folder} is not a "
-            f"store of {grain}s, so --merge cannot join them. Keep the two apart with --schema, "
-            "or drop that history with --replace."
+            f"store of {grain}s, so {option('merge', True)} cannot join them. Keep the two apart "
+            f"with {option('schema')}, or drop that history with {option('replace', True)}."
         )
 
 

@@ -9,6 +9,7 @@ from evalframe._export.database import Database, place, quoted
 from evalframe._export.history import Mode, Output, kept_rows, periods_to_keep
 from evalframe._export.ledger import SCHEMAS, Ledger, read_ledger
 from evalframe._export.views import VIEWS, definition
+from evalframe._interface import option
 from evalframe._notices import progress
 from evalframe._tables import TABLES
 
@@ -28,8 +29,8 @@ def load(database: Database, output: Output, mode: Mode) -> dict[str, int]:
     before = read_ledger(database, present)
     if taken := sorted(present & {*TABLES, *VIEWS} - before.digests.keys()):
         raise InputError(
-            f"{place(database)} already has {listing(taken)}, which evalframe did not create. "
-            "Give the export a schema of its own with --schema."
+            f"{place(database)} already has {listing(taken)}, which evalframe did not create. Give "
+            f"the export a schema of its own with {option('schema')}."
         )
     digests = {view: hashlib.sha256(definition(view).encode()).hexdigest() for view in VIEWS}
     after = Ledger(

@@ -11,15 +11,21 @@ import polars.selectors as cs
 
 from evalframe._errors import EnvironmentFailure, InputError, require_extra
 from evalframe._export.database import quoted
+from evalframe._interface import option
 
 if TYPE_CHECKING:
     from psycopg import RawCursor
 
 CONNECT_SECONDS = 20
-_MALFORMED = (
-    "--to is not a valid address. Write postgresql://USER@HOST:PORT/DATABASE, and put the "
-    "password in PGPASSWORD. Within an address, write @ as %40, / as %2F and % as %25."
-)
+
+
+def _malformed() -> InputError:
+    return InputError(
+        f"{option('to')} is not a valid address. Write postgresql://USER@HOST:PORT/DATABASE, and "
+        "put the password in PGPASSWORD. Within an address, write @ as %40, / as %2F and % as %25."
+    )
+
+
 _LACKS_REPLICA_IDENTITY = """
     SELECT 1
     FROM pg_publication_tables AS p
@@ -73,9 +79,9 @@ def open_postgres(address: str, schema: str | None) -> Iterator[PostgresDatabase
     try:
         settings = psycopg.conninfo.conninfo_to_dict(address)
     except (psycopg.Error, UnicodeError):
-        raise InputError(_MALFORMED) from None
+        raise _malformed() from None
     if _misplaces_password(address, settings):
-        raise InputError(_MALFORMED)
+        raise _malformed()
     settings.setdefault("connect_timeout", os.environ.get("PGCONNECT_TIMEOUT", CONNECT_SECONDS))
     try:
         # The block commits when it ends, and rolls back if it raises.

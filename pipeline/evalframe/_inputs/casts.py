@@ -6,6 +6,7 @@ from datetime import datetime
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._source import Kind
 
 _INT64_DIGITS = 18
@@ -49,8 +50,8 @@ def check_type(place: str, dtype: pl.DataType, kind: Kind) -> None:
     is_time = isinstance(dtype, pl.Date | pl.Datetime | pl.Null)
     if kind is Kind.TIME and not (is_time or is_text(dtype) or may_count_time(dtype)):
         raise InputError(
-            f"{place} is of the type {dtype}, where dates or timestamps are needed. Store it "
-            "as one of those, or as a 64-bit count since 1970 with --date-format."
+            f"{place} is of the type {dtype}, where dates or timestamps are needed. Store it as "
+            f"one of those, or as a 64-bit count since 1970 with {option('date_format')}."
         )
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._inputs.header import BOM, Layout, with_doubled_quotes
 from evalframe._inputs.table import Rows, slot
+from evalframe._interface import option
 
 _QUOTING = "A cell that holds a quote is put in quotes, with its own quotes written twice."
 _TOTALS = "(grand )?totals?|sum|average|mean|summe|gesamt"
@@ -117,7 +118,8 @@ def _are_unquoted_rows(lines: Sequence[str], layout: Layout) -> bool:
 
 def _ragged(name: str, line: int, row: Sequence[str], layout: Layout) -> str:
     fix = (
-        f"Put quotes around a cell that holds {layout.delimiter!r}, or name another --delimiter."
+        f"Put quotes around a cell that holds {layout.delimiter!r}, or name another "
+        f"{option('delimiter')}."
         if len(row) > len(layout.names)
         else "The file may be cut off. Complete the row, or remove it if it is a note or a total."
     )

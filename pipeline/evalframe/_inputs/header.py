@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 from statistics import multimode
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 
 SAMPLE_LINES = 200
 # A comma comes last, since it also stands in the numbers of files that it does not divide.
@@ -56,7 +57,8 @@ def checked_delimiter(given: str | None) -> str | None:
     delimiter = "\t" if given in ("\\t", "tab") else given
     if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
         raise InputError(
-            f"--delimiter cannot be {given!r}. Give one ASCII character, such as ';', or 'tab'."
+            f"{option('delimiter')} cannot be {given!r}. Give one ASCII character, such as ';', or "
+            "'tab'."
         )
     return delimiter
 

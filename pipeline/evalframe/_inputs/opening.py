@@ -11,12 +11,13 @@ from evalframe._errors import InputError
 from evalframe._inputs.delimited import DelimitedFile
 from evalframe._inputs.faults import is_remote, redacted
 from evalframe._inputs.foreign import open_parquet
-from evalframe._inputs.frames import open_frame
+from evalframe._inputs.frames import HeldTable, open_frame
 from evalframe._inputs.header import checked_delimiter
 from evalframe._inputs.locate import locate
 from evalframe._inputs.member import Member
 from evalframe._inputs.source import TableSource
 from evalframe._inputs.survey import in_turn
+from evalframe._interface import INTERFACE
 from evalframe._options import TextOptions
 from evalframe._source import Want
 
@@ -46,14 +47,19 @@ def open_source(data: Any, text: TextOptions) -> TableSource:
         return Member(table, at.partitions, index * POSITIONS_A_FILE, at.file)
 
     # One after another, the round trips for a thousand footers would take minutes.
-    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+    with ThreadPoolExecutor(
+        REQUESTS_AT_ONCE, initializer=INTERFACE.set, initargs=(INTERFACE.get(),)
+    ) as pool:
         each = pool.map if any(is_remote(at.path) for at in located) else map
         members = list(each(opened, range(len(located))))
     return TableSource(members, [redacted(path) for path in paths], text)
 
 
 def convert_batch(
-    batch: pl.DataFrame, wants: Mapping[str, Want], text: TextOptions
+    batch: pl.DataFrame, wants: Mapping[str, Want], text: TextOptions, name: str
 ) -> pl.DataFrame:
-    """A frame in the wanted kinds, with no engine."""
-    return in_turn(open_source(batch, text).parts(wants, batch.height + 1, in_turn))
+    """A frame in the wanted kinds, with no engine. Errors call it `name`."""
+    table = HeldTable(name, batch.columns, batch.height, batch.get_column)
+    return in_turn(
+        TableSource([Member(table)], [name], text).parts(wants, batch.height + 1, in_turn)
+    )

@@ -10,7 +10,7 @@ from pyspark.sql.classic.dataframe import DataFrame as ClassicFrame
 from pyspark.sql.functions import monotonically_increasing_id
 
 from evalframe._engines.spark import SparkBatches, SparkEngine
-from evalframe._engines.spark.context import NO_CONNECT, ignoring_pandas
+from evalframe._engines.spark.context import ignoring_pandas, no_connect
 from evalframe._errors import InputError
 from evalframe._inputs.facts import observe
 from evalframe._inputs.faults import reading
@@ -36,7 +36,7 @@ class SparkSource(TableSource):
 
     def __init__(self, frame: DataFrame, text: TextOptions) -> None:
         if not isinstance(frame, ClassicFrame):
-            raise InputError(NO_CONNECT)
+            raise no_connect()
         if frame.isStreaming:
             raise InputError("A streaming DataFrame has no end. Evaluate it in foreachBatch.")
         self._frame: DataFrame = frame

@@ -9,6 +9,7 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._inputs import numbers, times
 from evalframe._inputs.facts import Fact, Facts, Parser, marks_to_try, misfit, orders_to_try
+from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._options import TextOptions
 
@@ -62,7 +63,10 @@ class Evidence:
         # Too fine a unit is no error, but it puts every row in January 1970.
         first = self.everywhere.get(Fact.FILLED, "")
         if self.text.date_format in times.EPOCH_UNITS and (advice := self._unit_advice(first)):
-            warn(f"--date-format {self.text.date_format} puts the time {first!r} in 1970. {advice}")
+            warn(
+                f"{option('date_format', self.text.date_format)} puts the time {first!r} in 1970. "
+                f"{advice}"
+            )
         return Spelling(
             pl.Datetime("us"), parse, Fact.ZONELESS in self.facts and Fact.CLOCK in self.facts
         )
@@ -70,7 +74,7 @@ class Evidence:
     def _mark(self) -> str:
         marks = self._fitting(marks_to_try(self.text))
         if not marks and Fact.UNREADABLE in self.facts:
-            given = f" with --decimal {self.text.decimal}" if self.text.decimal else ""
+            given = f" with {option('decimal', self.text.decimal)}" if self.text.decimal else ""
             raise InputError(
                 f"{self.place} holds {self.facts[Fact.UNREADABLE]!r}, which is not a "
                 f"number{given}. Correct it, or leave the cell empty if the value is missing."
@@ -86,7 +90,8 @@ class Evidence:
             return self.usual_mark
         raise InputError(
             f"{self.place} holds {marked!r}, whose mark could start the decimals or group the "
-            "thousands. Name the decimal mark: --decimal . or --decimal ,"
+            f"thousands. Name the decimal mark: {option('decimal', '.')} or "
+            f"{option('decimal', ',')}"
         )
 
     def _order(self) -> str:
@@ -96,8 +101,8 @@ class Evidence:
             form = f"the form {tried[0]!r}" if self.text.date_format else "a known form"
             cell = self.facts[Fact.UNREADABLE]
             advice = self._unit_advice(cell) or (
-                "Correct it, or name its form with --date-format: '%d/%m/%Y %H:%M', say, or "
-                "'%s', 'ms', 'us' or 'ns' for a count since 1970."
+                f"Correct it, or name its form with {option('date_format')}: '%d/%m/%Y %H:%M', "
+                "say, or '%s', 'ms', 'us' or 'ns' for a count since 1970."
             )
             raise InputError(
                 f"{self.place} holds {cell!r}, which is not a date in {form}. {advice}"
@@ -112,7 +117,7 @@ class Evidence:
             return times.YEAR_FIRST
         shared = [order for order in orders if misfit(order) not in self.everywhere] or orders
         if len(shared) > 1:
-            choices = " or ".join(f"--date-format '{order}'" for order in shared)
+            choices = " or ".join(option("date_format", order) for order in shared)
             raise InputError(
                 f"{self.place} holds dates such as {self._misfits([times.YEAR_FIRST])}, which are "
                 f"ambiguous. Say which part comes first: {choices}."
@@ -123,7 +128,9 @@ class Evidence:
         likely = times.likely_epoch_format(cell)
         if likely is None or likely == self.text.date_format:
             return None
-        return f"Give --date-format {likely!r} for {times.EPOCH_UNITS[likely][0]} since 1970."
+        return (
+            f"Give {option('date_format', likely)} for {times.EPOCH_UNITS[likely][0]} since 1970."
+        )
 
     def _fitting(self, readings: Iterable[str]) -> list[str]:
         return [reading for reading in readings if misfit(reading) not in self.facts]

@@ -7,6 +7,7 @@ from datetime import datetime
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 
 YEAR_FIRST, DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST = (
     "%Y-%m-%d",
@@ -125,7 +126,8 @@ def _by_format(cells: pl.Series, format: str) -> Times:
         moments = cells.str.to_datetime(format, time_unit="us", strict=False)
     except pl.exceptions.PolarsError as error:
         raise InputError(
-            f"--date-format cannot be {format!r}: {error}. Write one such as '%d/%m/%Y %H:%M'."
+            f"{option('date_format')} cannot be {format!r}: {error}. Write one such as "
+            "'%d/%m/%Y %H:%M'."
         ) from None
     zoned = getattr(moments.dtype, "time_zone", None) is not None or "%s" in format
     moments = moments.dt.replace_time_zone(None)

@@ -38,14 +38,14 @@ class Feed:
         self.description += self.labels.description
         theirs = self.labels.columns
         for number, name in enumerate(given.on):
-            ours = require_column(self.columns, name, "[labels] on, in the predictions")
-            its = require_column(theirs, name, "[labels] on, in the labels")
+            ours = require_column(self.columns, name, "on", "the predictions")
+            its = require_column(theirs, name, "on", "the labels")
             kind = Kind.TIME if ours == self.time.column else Kind.ID
             self.keys[f"job_key_{number}"] = Want(ours, kind, job.timezone)
             self.label_keys[f"job_key_{number}"] = Want(its, kind, job.timezone)
         # The labels' truth outranks a placeholder in the predictions; any other column does not.
         for truth in truths:
-            column = require_column(theirs, truth, "truth, in the labels")
+            column = require_column(theirs, truth, "truth", "the labels")
             self._from_labels.add(column)
             self._truths[f"job_truth_{len(self._truths)}"] = Want(column, Kind.VALUE)
             self.columns = [name for name in self.columns if not find_column([name], truth)]
@@ -57,7 +57,7 @@ class Feed:
             self.job = replace(job, where=f'COALESCE(({job.where}\n), "{truth}" IS NULL)')
 
     def _reads_labels(self, where: str) -> bool:
-        wants = Condition.parse(where, "--where").wants(self.columns)
+        wants = Condition.parse(where, "where").wants(self.columns)
         return bool(self.divide(wants)[1])
 
     def divide(self, wants: Mapping[str, Want]) -> tuple[dict[str, Want], dict[str, Want]]:

@@ -14,9 +14,10 @@ from msgspec.structs import replace
 
 from evalframe._errors import InputError
 from evalframe._evaluation import check_options
+from evalframe._interface import job_keys
 from evalframe._jobs.definition import BOUNDS, Gate, Job, Labels
 from evalframe._metrics.selection import parse_metric
-from evalframe._options import S, flag, parse
+from evalframe._options import S, parse
 
 
 def load_job(path: Path) -> Job:
@@ -37,20 +38,6 @@ def load_job(path: Path) -> Job:
 
 
 @contextmanager
-def explaining_flags() -> Iterator[None]:
-    """Errors that `evaluate` shares name its flags; say what those are called in a job file."""
-    try:
-        yield
-    except InputError as error:
-        named = set(re.findall(r"--[a-z-]+", str(error)))
-        keys = [key for key in Job.__struct_fields__ if flag(key) in named]
-        if not keys:
-            raise
-        spellings = " and ".join(f"{flag(key)} is `{key}`" for key in keys)
-        raise InputError(f"{error} (In a job file, {spellings}.)") from None
-
-
-@contextmanager
 def within(place: str) -> Iterator[None]:
     """Begin an error's message with where it arose."""
     try:
@@ -61,12 +48,9 @@ def within(place: str) -> Iterator[None]:
 
 @contextmanager
 def within_gate(gate: Gate) -> Iterator[None]:
-    """A gate is evaluated with its `segment_by` as --by, which is not the job's `by`."""
-    with within(f"gate {gate.name!r}"):
-        try:
-            yield
-        except InputError as error:
-            raise InputError(re.sub(r"--by\b", "segment_by", str(error))) from None
+    """A gate's own keys stand in for the job's `by` and `metrics`."""
+    with within(f"gate {gate.name!r}"), job_keys(by="segment_by", metrics="metric"):
+        yield
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -80,12 +64,8 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _parse(kind: type[S], given: Mapping[str, Any]) -> S:
     """`parse`, in the words of a job file."""
-    try:
+    with job_keys(*kind.__struct_fields__):
         return parse(kind, given)
-    except InputError as error:
-        message = re.sub(r"^--([a-z-]+)", lambda key: key[1].replace("-", "_"), str(error))
-        missing = r"Object missing required field `(\w+)`"
-        raise InputError(re.sub(missing, r"`\1` is required. Add it.", message)) from None
 
 
 def _table(given: Any) -> Mapping[str, Any]:

@@ -12,6 +12,7 @@ import polars as pl
 from evalframe._engines import open_engine
 from evalframe._errors import InputError
 from evalframe._evaluation import OWNED_TABLES, Evaluation, NoRows, evaluate_source
+from evalframe._interface import option
 from evalframe._jobs.definition import Gate, Job
 from evalframe._jobs.feed import Feed
 from evalframe._jobs.gates import INCONCLUSIVE, NO_PREDICTIONS, judge
@@ -231,5 +232,6 @@ class _Night:
         return InputError(
             f"There are no predictions for {self._calendar.name(self._first)} in "
             f"{', '.join(feed.predictions.description)}, by {feed.time.column!r} in "
-            f"{self._job.timezone}.{hint} Check --date, or run again once they have arrived."
+            f"{self._job.timezone}.{hint} Check {option('date')}, or run again once they have "
+            "arrived."
         )

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._options import Grain
 
 
@@ -31,8 +32,8 @@ class Calendar:
             return period + timedelta(steps * (7 if self.grain == "week" else 1))
         except (OverflowError, ValueError):
             raise InputError(
-                f"{steps} {self.grain}s from {period} is off the calendar. "
-                "Check --date, --through and lookback."
+                f"{steps} {self.grain}s from {period} is off the calendar. Check {option('date')}, "
+                f"{option('through')} and `lookback`."
             ) from None
 
     def span(self, first: date, last: date) -> Iterator[date]:
@@ -47,7 +48,7 @@ class Calendar:
         return f"the week of {period}" if self.grain == "week" else str(period)
 
 
-def parse_date(given: date | str, flag: str, timezone: str) -> date:
+def parse_date(given: date | str, option_name: str, timezone: str) -> date:
     """A timestamp with an offset stands for the date that it is then in `timezone`."""
     if given in ("today", "yesterday"):
         return datetime.now(ZoneInfo(timezone)).date() - timedelta(given == "yesterday")
@@ -56,6 +57,6 @@ def parse_date(given: date | str, flag: str, timezone: str) -> date:
         return (moment.astimezone(ZoneInfo(timezone)) if moment.tzinfo else moment).date()
     except (OverflowError, ValueError):
         raise InputError(
-            f"{flag} cannot be {given!r}. Write a date such as 2024-03-31, an ISO timestamp, "
-            "today or yesterday."
+            f"{option(option_name)} cannot be {given!r}. Write a date such as 2024-03-31, an ISO "
+            "timestamp, today or yesterday."
         ) from None

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._jobs.definition import Job
 from evalframe._jobs.settings import changed_settings
 from evalframe._notices import warn
@@ -27,12 +28,12 @@ def check_restatement(old: RunsRow, new: RunsRow, job: Job, force: bool) -> None
         cause = f"The job has changed: {changes}." if changes else "Have labels gone missing?"
         raise InputError(
             f"Label coverage would fall from {before:.1%} to {after:.1%}, so nothing was written. "
-            f"{cause} If the fall is right, run again with --force."
+            f"{cause} If the fall is right, run again with {option('force', True)}."
         )
     if changes:
         warn(
             f"Restated with changed settings: {changes}. Earlier {job.period}s keep the old ones, "
-            "so a trend may bend here. To restate those too, backfill with --through."
+            f"so a trend may bend here. To restate those too, backfill with {option('through')}."
         )
     elif new["n_used"] < old["n_used"] / 2 and not force:
         warn(

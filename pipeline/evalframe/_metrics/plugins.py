@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._metrics.registry import declaring_for_call
 
 # Loading changes sys.modules for a while, and all threads share that.
@@ -26,7 +27,7 @@ def load_plugins(plugins: Iterable[str]) -> None:
                     import_module(plugin)
         except Exception as error:  # Users' code can raise anything.
             raise InputError(
-                f"--plugin {plugin} could not be loaded: {type(error).__name__}: {error}"
+                f"{option('plugin', plugin)} could not be loaded: {type(error).__name__}: {error}"
             ) from error
 
 

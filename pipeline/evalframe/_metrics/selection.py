@@ -8,6 +8,7 @@ from importlib import import_module
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import flag, option
 from evalframe._metrics.averages import mean_of_outputs
 from evalframe._metrics.catalogue import CATALOGUE, Direction, Metric, Task
 from evalframe._metrics.formula import Formula, Scale
@@ -144,8 +145,8 @@ def parse_metric(text: str, task: Task) -> Choice:
     if metric is None:
         tasks = " or ".join(other for other, known in CATALOGUE if known == name)
         raise InputError(
-            f"{name!r} is a {tasks} metric, and this task is {task}. Set --task if that is "
-            f"wrong; `evalframe metrics --task {task}` lists what fits."
+            f"{name!r} is a {tasks} metric, and this task is {task}. Set {option('task')} if that "
+            f"is wrong; `evalframe metrics {flag('task')} {task}` lists what fits."
         )
     if metric.parameter is None:
         if has_parameter:
@@ -168,8 +169,10 @@ def select(names: Iterable[str], task: Task, *, has_scores: bool) -> list[Choice
     asked = [parse_metric(text, task) for text in split_names(names)]
     for choice in asked:
         if choice.needs_scores and not has_scores:
-            flag = "--score" if task == "binary" else "--class-score"
-            raise InputError(f"{choice.label} needs scores. Name their column with {flag}.")
+            option_name = "score" if task == "binary" else "class_score"
+            raise InputError(
+                f"{choice.label} needs scores. Name their column with {option(option_name)}."
+            )
     defaults = (example_of(metric) for metric in metrics_of(task) if metric.default)
     chosen = asked or [choice for choice in defaults if has_scores or not choice.needs_scores]
     return list({(choice.name, choice.parameter): choice for choice in chosen}.values())

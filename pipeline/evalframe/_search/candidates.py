@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._search.space import Feature
 from evalframe._source import Batches
 from evalframe._totals.arrays import Array
@@ -82,9 +83,10 @@ def crossings_of(features: Sequence[Feature], depth: int, models: int) -> list[C
     if (count := models * sum(one.size for one in crossings[1:])) > MOST_COMBINATIONS:
         largest = max(features, key=lambda one: len(one.key))
         raise InputError(
-            f"At --depth {depth} the models and the columns' values make {count:,} combinations "
-            f"to search; the limit is {MOST_COMBINATIONS:,}. Lower --depth, or name fewer columns "
-            f"with --column: {largest.name!r} alone has {len(largest.key):,} values."
+            f"At {option('depth', depth)} the models and the columns' values make {count:,} "
+            f"combinations to search; the limit is {MOST_COMBINATIONS:,}. Lower {option('depth')}, "
+            f"or name fewer columns with {option('column')}: {largest.name!r} alone has "
+            f"{len(largest.key):,} values."
         )
     return crossings
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from evalframe._interface import option
 from evalframe._metrics.selection import parse_metric
 from evalframe._notices import warn
 from evalframe._search.candidates import Candidates
@@ -43,5 +44,5 @@ def check_prevalence(gauge: Gauge, whole: Candidates, has_scores: bool, cautions
             f"Only {100 * share:.2g}% of the rows are {rarer}, so a search by {choice.label} can "
             "miss even a segment where the model is guessing.",
             f"It mostly counts a segment's {rarer}. Search with "
-            f"-m {'roc_auc' if has_scores else 'balanced_accuracy'} too.",
+            f"{option('metrics', 'roc_auc' if has_scores else 'balanced_accuracy')} too.",
         )

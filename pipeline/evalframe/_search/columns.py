@@ -13,6 +13,7 @@ from evalframe._evaluation.bands import parse_bins
 from evalframe._evaluation.limits import LOOKS_LIKE_AN_ID
 from evalframe._evaluation.roles import Roles
 from evalframe._inputs import TableSource
+from evalframe._interface import option
 from evalframe._notices import progress, warn
 from evalframe._resampling.options import INDEX_COLUMNS
 from evalframe._search.options import SearchOptions
@@ -41,11 +42,13 @@ def choose_columns(
 ) -> list[Column]:
     parse_bins(options.bin)
     given = (text.rpartition("=") for text in options.bin)
-    bins = {require_column(source.columns, name, "--bin"): bands for name, _, bands in given}
+    bins = {require_column(source.columns, name, "bin"): bands for name, _, bands in given}
     named = _named(source.columns, options.column)
     if named:
         if unused := [name for name in bins if name not in named]:
-            raise InputError(f"--bin makes bands for the search. Add --column {unused[0]}.")
+            raise InputError(
+                f"{option('bin')} makes bands for the search. Add {option('column', unused[0])}."
+            )
         _check_groupings(len(named), options.depth)
     names = named or [n for n in source.columns if n in bins or not _has_role(n, roles)]
     progress("Looking at the columns")
@@ -76,10 +79,10 @@ def choose_columns(
     if not columns and not notes and not names:
         raise InputError(
             "There is no column to search: each has another role. Add columns that describe the "
-            "rows, such as a region, or name one with --column."
+            f"rows, such as a region, or name one with {option('column')}."
         )
     if notes:
-        warn(f"Not searched: {notes}. --column names the columns to search.")
+        warn(f"Not searched: {notes}. {option('column')} names the columns to search.")
     if options.cluster is None:
         unsearched = {n: contents[n] for some in passed.values() for n in some if n in contents}
         if len(roles.ids) > 1:
@@ -91,7 +94,7 @@ def choose_columns(
 
 def _named(columns: Sequence[str], given: Sequence[str]) -> list[str]:
     lists = ([text] if find_column(columns, text) else text.split(",") for text in given)
-    found = (require_column(columns, name, "--column") for some in lists for name in some)
+    found = (require_column(columns, name, "column") for some in lists for name in some)
     return list(dict.fromkeys(found))
 
 
@@ -154,15 +157,17 @@ def _warn_of_clusters(contents: Mapping[str, Contents], repeats: int) -> None:
     if shared:
         warn(
             f"Rows share values of {listing(shared)}. If such rows are alike, as a customer's or "
-            "those of repeated folds are, name the column with --cluster, or noise may be listed."
+            f"those of repeated folds are, name the column with {option('cluster')}, or noise may "
+            "be listed."
         )
 
 
 def _check_values(name: str, own: Contents) -> None:
     if own.distinct > LOOKS_LIKE_AN_ID:
         raise InputError(
-            f"--column {name}: about {own.distinct:,.0f} distinct values are too many to search; "
-            f"the limit is {LOOKS_LIKE_AN_ID:,}. Is it an id or free text? Use a coarser column."
+            f"{option('column', name)}: about {own.distinct:,.0f} distinct values are too many to "
+            f"search; the limit is {LOOKS_LIKE_AN_ID:,}. Is it an id or free text? Use a coarser "
+            "column."
         )
 
 
@@ -170,6 +175,7 @@ def _check_groupings(columns: int, depth: int) -> None:
     groupings = sum(math.comb(columns, crossed) for crossed in range(1, depth + 1))
     if groupings > MOST_GROUPINGS:
         raise InputError(
-            f"{columns:,} columns at --depth {depth} make {groupings:,} groupings to search; the "
-            f"limit is {MOST_GROUPINGS:,}. Lower --depth, or name fewer columns with --column."
+            f"{columns:,} columns at {option('depth', depth)} make {groupings:,} groupings to "
+            f"search; the limit is {MOST_GROUPINGS:,}. Lower {option('depth')}, or name fewer "
+            f"columns with {option('column')}."
         )

@@ -9,6 +9,7 @@ import polars as pl
 from evalframe._errors import listing
 from evalframe._inference.distributions import t_quantile
 from evalframe._inference.intervals import within_limits
+from evalframe._interface import option
 from evalframe._metrics.totals import SCORE, WEIGHT, spread, totals_in
 from evalframe._search.cautions import Cautions
 from evalframe._search.judge import Judge
@@ -71,8 +72,9 @@ def ranked(findings: Sequence[Finding], cautions: Cautions) -> pl.DataFrame:
         cautions.add(
             f"The scores are narrower in {listing(dict.fromkeys(narrow), most=3)} than in the "
             "rest.",
-            "That alone lowers a ranking metric, even a perfect model's, as in any band of "
-            "a predictive feature. Check with -m log_loss, or against a --baseline.",
+            "That alone lowers a ranking metric, even a perfect model's, as in any band of a "
+            f"predictive feature. Check with {option('metrics', 'log_loss')}, or against a "
+            f"{option('baseline')}.",
         )
     return pl.DataFrame(rows, schema=TABLES["slices"].schema)
 

@@ -5,16 +5,11 @@ from dataclasses import replace
 from evalframe._errors import InputError
 from evalframe._evaluation.dataset import Dataset
 from evalframe._evaluation.estimates import Subject, subjects_of
+from evalframe._interface import option
 from evalframe._metrics.selection import Choice, parse_metric
 from evalframe._metrics.totals import Largest, totals_in
 from evalframe._search.cautions import Cautions
 from evalframe._search.options import SearchOptions
-
-_REMEDIES = {
-    "not_probabilities": "Its scores are not all in [0, 1]: try -m roc_auc.",
-    "no_threshold": "Set --threshold.",
-    "too_few_rows": "None of its rows can be evaluated.",
-}
 
 
 def subject_of(dataset: Dataset, options: SearchOptions, cautions: Cautions) -> Subject:
@@ -53,5 +48,12 @@ def unfit_reason(dataset: Dataset, choice: Choice, lanes: list[int]) -> str | No
 
 
 def undefined(choice: Choice, model: str, reason: str) -> tuple[str, str]:
-    remedy = _REMEDIES.get(reason, "Choose another metric with -m.")
+    remedies = {
+        "not_probabilities": (
+            f"Its scores are not all in [0, 1]: try {option('metrics', 'roc_auc')}."
+        ),
+        "no_threshold": f"Set {option('threshold')}.",
+        "too_few_rows": "None of its rows can be evaluated.",
+    }
+    remedy = remedies.get(reason, f"Choose another metric with {option('metrics')}.")
     return f"{model!r} cannot be searched, since {choice.label} is undefined ({reason}).", remedy

@@ -7,6 +7,7 @@ from msgspec import Meta
 from evalframe._errors import InputError, listing
 from evalframe._evaluation import check_options
 from evalframe._evaluation.limits import MOST_CROSSED
+from evalframe._interface import option
 from evalframe._metrics.selection import split_names
 from evalframe._options import ColumnOptions, Options
 
@@ -25,4 +26,7 @@ def check_search_options(options: SearchOptions) -> None:
     check_options(options.for_evaluation())
     names = split_names(options.metrics)
     if len(set(names)) > 1:
-        raise InputError(f"A search judges by one metric, but -m names {listing(names)}. Give one.")
+        raise InputError(
+            f"A search judges by one metric, but {option('metrics')} names {listing(names)}. Give "
+            "one."
+        )

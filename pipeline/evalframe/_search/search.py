@@ -11,6 +11,7 @@ from evalframe._evaluation.estimates import Subject
 from evalframe._evaluation.limits import check_output
 from evalframe._evaluation.roles import resolve_roles
 from evalframe._inputs import TableSource
+from evalframe._interface import option
 from evalframe._metrics.formula import STATUSES
 from evalframe._notices import progress
 from evalframe._search.candidates import Candidates, crossings_of, find_candidates
@@ -82,7 +83,8 @@ def search_source(source: TableSource, options: SearchOptions, engine: Engine) -
         else:
             cautions.add(
                 "There is no segment to try.",
-                f"None has --min-rows {options.min_rows} rows and leaves others to compare with.",
+                f"With {option('min_rows', options.min_rows)}, none is large enough and leaves "
+                "others to compare with.",
             )
         found = [one for own in models for one in _findings(space, own, tried, options, cautions)]
     space.batches.release()
@@ -115,7 +117,8 @@ def _models(
             "segments'",
             len(candidates) * len(subject.targets) * space.copies,
             dataset.rows.result_bytes,
-            "Lower --depth, raise --min-rows, or name fewer columns with --column",
+            f"Lower {option('depth')}, raise {option('min_rows')}, or name fewer columns with "
+            f"{option('column')}",
         )
         rows = replace(dataset.rows, batches=batches, count=int(candidates.n[0]) * space.copies)
         gauge = Gauge(subject, rows, space.copies, options.cluster is not None, options.seed)
@@ -161,7 +164,7 @@ def _findings(
                 cautions.add(
                     f"{name!r} may have more weak segments than those listed, since a search "
                     f"stops at {MOST_FINDINGS}.",
-                    "Leave those out with --where to see the next.",
+                    f"Leave those out with {option('where')} to see the next.",
                 )
 
 

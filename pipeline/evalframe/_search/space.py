@@ -14,6 +14,7 @@ from evalframe._evaluation.keys import Key
 from evalframe._evaluation.pairing import check_overlap, paired_rows
 from evalframe._evaluation.prepare import TEST
 from evalframe._inputs import TableSource
+from evalframe._interface import option
 from evalframe._notices import progress
 from evalframe._options import DEFAULT_REPLICATES
 from evalframe._search import predicates
@@ -90,7 +91,7 @@ def load_space(
     if len(dataset.models) < 2:
         raise InputError(
             f"The baseline {options.baseline!r} is the only model, so there is none to compare "
-            "with it. Drop --baseline to find its weak segments."
+            f"with it. Drop {option('baseline')} to find its weak segments."
         )
     progress("Pairing the models")
     baseline = dataset.models.index(options.baseline)

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._storage import layout
 from evalframe._storage.files import AnyPath, check_folder
 from evalframe._storage.transaction import transaction
@@ -17,7 +18,7 @@ def check_writable(folder: AnyPath, owned: Collection[str]) -> None:
     folder = Path(folder)
     check_folder(folder)
     if layout.period_files(folder):
-        raise InputError(f"{folder} is a nightly job's store. Give --out another folder.")
+        raise InputError(f"{folder} is a nightly job's store. Give {option('out')} another folder.")
     for table, path in layout.flat_files(folder).items():
         if table in owned or table == "runs":
             layout.own_footer(path)

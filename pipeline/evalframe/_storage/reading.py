@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._storage import layout
 from evalframe._storage.files import AnyPath
 from evalframe._tables import TABLES
@@ -26,8 +27,8 @@ def _table_files(folder: AnyPath) -> dict[str, list[Path]]:
     found = layout.period_files(folder) or _flat_tables(folder)
     if not found:
         raise InputError(
-            f"{folder} holds no evalframe tables. Give the --out folder of `evalframe evaluate` "
-            "or `evalframe slices`, or the `out` folder of a nightly job."
+            f"{folder} holds no evalframe tables. Give the {option('out')} folder of `evalframe "
+            "evaluate` or `evalframe slices`, or the `out` folder of a nightly job."
         )
     for paths in found.values():
         for path in paths:

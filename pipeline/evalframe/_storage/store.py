@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._storage import identity, layout
 from evalframe._storage.files import check_folder, parquet_bytes
 from evalframe._storage.transaction import Changes, transaction
@@ -64,11 +65,11 @@ class Store:
     def _check_fit(self, footer: Mapping[str, str]) -> None:
         for key, ours in self.footer.items():
             if footer.get(key) != ours:
-                option = key.partition(".")[2]
+                name = key.partition(".")[2]
                 raise InputError(
-                    f"The store {self.folder} was written with {option} = {footer.get(key)!r}, "
-                    f"but the job now has {option} = {ours!r}. Change it back, or give the job a "
-                    "new `out` folder and backfill that with --through."
+                    f"The store {self.folder} was written with {name} = {footer.get(key)!r}, but "
+                    f"the job now has {name} = {ours!r}. Change it back, or give the job a new "
+                    f"`out` folder and backfill that with {option('through')}."
                 )
 
 

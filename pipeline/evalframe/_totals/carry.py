@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import option
 from evalframe._source import Batches
 from evalframe._totals.arrays import Array, Running, changes, partition
 from evalframe._totals.layout import Layout, Rows
@@ -117,7 +118,7 @@ def _joined(room: float, frames: list[pl.DataFrame]) -> pl.DataFrame:
     if joined.height * _entry_bytes(joined.width - 1) > room:
         raise InputError(
             "There are too many groups to resample or compare their curves within the memory "
-            "limit. Ask for fewer groups, or raise --memory-limit."
+            f"limit. Ask for fewer groups, or raise {option('memory_limit')}."
         )
     return joined
 

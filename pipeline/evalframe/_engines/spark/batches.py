@@ -13,6 +13,7 @@ import polars as pl
 from pyspark import RDD, SparkContext, StorageLevel
 
 from evalframe._engines.spark import tasks
+from evalframe._interface import INTERFACE
 from evalframe._source import Batches, Part
 
 T = TypeVar("T")
@@ -43,7 +44,9 @@ class SparkBatches:
         return self.spread(lambda batch: [step(batch)])
 
     def spread(self, step: Callable[[Any], Iterable[Any]]) -> "SparkBatches":
-        return SparkBatches(self.engine, self.rdd.mapPartitions(partial(tasks.stepped, step)))
+        return SparkBatches(
+            self.engine, self.rdd.mapPartitions(partial(tasks.stepped, INTERFACE.get(), step))
+        )
 
     def union(self, other: Batches) -> "SparkBatches":
         assert isinstance(other, SparkBatches)
@@ -68,7 +71,7 @@ class SparkBatches:
 
     def reduce(self, step: Callable[[pl.DataFrame], T], merge: Callable[[list[T]], T]) -> T:
         """Executors merge in a tree, so the driver gets a few summaries however many batches."""
-        merging = partial(tasks.merged, merge)
+        merging = partial(tasks.merged, INTERFACE.get(), merge)
         summaries = self.map(step).rdd.mapPartitions(merging)
         while (count := summaries.getNumPartitions()) > tasks.MERGED_AT_ONCE:
             parents = -(-count // tasks.MERGED_AT_ONCE)

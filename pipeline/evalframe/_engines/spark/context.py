@@ -18,6 +18,7 @@ from pyspark.sql import is_remote
 from evalframe._engines.budget import budget_for
 from evalframe._engines.spark.batches import SparkEngine
 from evalframe._errors import EnvironmentFailure, InputError
+from evalframe._interface import option
 from evalframe._notices import progress
 
 DEFAULT_LIMIT = "1GB"
@@ -25,10 +26,14 @@ RESULT_BYTES_A_BATCH_ROW = 700
 # Spark cannot pass on an item of 2 GB.
 MOST_BATCH_ROWS = 5_000_000
 
-NO_CONNECT = (
-    "--engine spark cannot use Spark Connect, which has no RDDs. "
-    "Run in a classic session, such as spark-submit starts."
-)
+
+def no_connect() -> InputError:
+    return InputError(
+        f"{option('engine', 'spark')} cannot use Spark Connect, which has no RDDs. Run in a "
+        "classic session, such as spark-submit starts."
+    )
+
+
 _INSTALL_JAVA = (
     "Install Java 17 or later (on Debian or Ubuntu: apt install default-jre-headless), "
     "or point JAVA_HOME at it."
@@ -45,7 +50,7 @@ def open_spark(memory_limit: str | int | None) -> Iterator[SparkEngine]:
     result_bytes = budget_for(DEFAULT_LIMIT if memory_limit is None else memory_limit).result_bytes
     batch_rows = min(MOST_BATCH_ROWS, result_bytes // RESULT_BYTES_A_BATCH_ROW)
     if is_remote():
-        raise InputError(NO_CONNECT)
+        raise no_connect()
     with _plain_failures(), ExitStack() as stack:
         # An active session may belong to another thread, but its context is the process's own.
         context = SparkContext._active_spark_context or stack.enter_context(_start())

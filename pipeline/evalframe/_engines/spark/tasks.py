@@ -2,6 +2,7 @@
 
 Bad input does not fail a task, which Spark would retry and then bury in a Java traceback. The
 InputError takes the place of the partition's remaining items, and the driver raises it.
+Each task takes on the driver's interface, so that the error names options as the caller does.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._interface import INTERFACE, Interface
 
 T = TypeVar("T")
 Parcel = tuple[int, tuple[tuple[int, int], Any]]
@@ -20,7 +22,10 @@ Parcel = tuple[int, tuple[tuple[int, int], Any]]
 MERGED_AT_ONCE = 8
 
 
-def stepped(step: Callable[[Any], Iterable[T]], items: Iterable[Any]) -> Iterator[T | InputError]:
+def stepped(
+    interface: Interface, step: Callable[[Any], Iterable[T]], items: Iterable[Any]
+) -> Iterator[T | InputError]:
+    INTERFACE.set(interface)
     try:
         for item in items:
             yield from step(unless_error(item))
@@ -28,8 +33,11 @@ def stepped(step: Callable[[Any], Iterable[T]], items: Iterable[Any]) -> Iterato
         yield error
 
 
-def merged(merge: Callable[[list[T]], T], items: Iterable[Any]) -> list[T | InputError]:
+def merged(
+    interface: Interface, merge: Callable[[list[T]], T], items: Iterable[Any]
+) -> list[T | InputError]:
     """At most one summary, which stands for all of the partition's."""
+    INTERFACE.set(interface)
     summaries = map(unless_error, items)
     try:
         held = list(islice(summaries, 1))
