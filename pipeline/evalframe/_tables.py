@@ -34,7 +34,7 @@ METRIC_COLUMNS = tuple(_METRIC)
 
 
 @dataclass(frozen=True)
-class Table:
+class TableSchema:
     schema: pl.Schema
     key: tuple[str, ...]
 
@@ -53,11 +53,11 @@ class Table:
         return rows.sort(self.key, maintain_order=True)
 
 
-def _grouped(key: Columns, *values: Columns) -> Table:
+def _grouped(key: Columns, *values: Columns) -> TableSchema:
     columns = _GROUP | key
     for more in values:
         columns |= more
-    return Table(pl.Schema(columns | _text("run_id")), (*_GROUP, *key))
+    return TableSchema(pl.Schema(columns | _text("run_id")), (*_GROUP, *key))
 
 
 _SLICES = _grouped(
@@ -67,7 +67,7 @@ _SLICES = _grouped(
     _text("predicate"),
 )
 
-TABLES: dict[str, Table] = {
+TABLES: dict[str, TableSchema] = {
     "metrics": _grouped(
         _METRIC,
         _floats("value std_error ci_low ci_high"),
@@ -109,8 +109,8 @@ TABLES: dict[str, Table] = {
         _text("result status"),
     ),
     # Findings are read in order of evidence, so rank is their key.
-    "slices": Table(_SLICES.schema, ("rank",)),
-    "runs": Table(
+    "slices": TableSchema(_SLICES.schema, ("rank",)),
+    "runs": TableSchema(
         pl.Schema(
             _text("command")
             | _PERIOD

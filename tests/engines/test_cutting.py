@@ -12,7 +12,8 @@ from evalframe._evaluation import evaluate_source
 from evalframe._inputs import open_source
 from evalframe._metrics.selection import example_of, metrics_of
 from evalframe._options import Options, parse
-from evalframe._totals import carry, curves
+from evalframe._totals.curves import carry
+from evalframe._totals.curves import observers as curves
 
 EXAMPLES = 1000
 WHOLE = Budget(batch_rows=10**6, workers=1, kept_bytes=10**9, result_bytes=10**9)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import evalframe
-from evalframe._evaluation import limits
+from evalframe._dataset import limits
 from evaluation.tables import refuses, scored
 
 

@@ -4,13 +4,13 @@ import pytest
 
 import evalframe
 from evalframe._report.charts import sections
-from evalframe._report.subject import Subject
+from evalframe._report.content import Content
 from report.samples import DATA, fraud, fraud_charts, rows_of, scored
 
 
 def crossing_notes(rows):
     result = evalframe.evaluate(rows, score=rows.columns[1:], metrics="roc_auc", threshold=0.5)
-    built = sections(Subject({"metrics": result.metrics, "curves": result.curves}))
+    built = sections(Content({"metrics": result.metrics, "curves": result.curves}))
     return [note for part in built for each in part.views.values() for note in each[0].alerts]
 
 

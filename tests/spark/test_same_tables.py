@@ -8,7 +8,8 @@ import pytest
 
 import evalframe
 from evalframe import EvalframeWarning
-from evalframe._totals import carry, curves
+from evalframe._totals.curves import carry
+from evalframe._totals.curves import observers as curves
 from spark.support import assert_same, assert_same_tables, predictions, write_parts
 
 EVERYTHING = {

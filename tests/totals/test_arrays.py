@@ -5,7 +5,14 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalframe._totals.arrays import Bins, Running, descending_order, index_in, partition, search
+from evalframe._totals.kernels.arrays import (
+    Bins,
+    Running,
+    descending_order,
+    index_in,
+    partition,
+    search,
+)
 
 SPANS = st.sampled_from([1, 200, 10**5, 2**61])
 KEYS = SPANS.flatmap(lambda span: st.lists(st.integers(-1, span), min_size=1)).map(np.array)

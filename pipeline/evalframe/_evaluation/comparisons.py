@@ -5,42 +5,42 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from evalframe._evaluation.dataset import Dataset
+from evalframe._dataset.dataset import Dataset
 from evalframe._evaluation.estimates import (
     Estimate,
     Resampling,
-    Subject,
+    ViewMetrics,
     estimate,
     expressions_of,
     overrule_undefined,
     replicate,
     totals_for,
 )
-from evalframe._evaluation.long_form import Part, long_form
+from evalframe._evaluation.long_form import EstimateColumns, long_form
 from evalframe._evaluation.metrics_table import clustered_groups
 from evalframe._evaluation.pairing import check_overlap, paired_rows
-from evalframe._inference.intervals import Source
+from evalframe._inference.intervals import ErrorMethod
 from evalframe._inference.moments import Moments
 from evalframe._inference.paired import with_tests
-from evalframe._metrics.ranking import AUC
-from evalframe._metrics.selection import Choice
+from evalframe._metrics.curve_metrics import AUC
+from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import Largest, totals_in
 from evalframe._notices import progress
 from evalframe._options import DEFAULT_REPLICATES, Options
 from evalframe._tables import GROUP_COLUMNS, OVERALL
-from evalframe._totals.arrays import Array
-from evalframe._totals.delong import paired_variance
-from evalframe._totals.layout import Rows
+from evalframe._totals.curves.delong import paired_variance
+from evalframe._totals.group_index import GroupedRows
+from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import Measured, measure
 from evalframe._totals.sums import COUNT, Columns, densely, sum_by_group
 
 
-def needs_bootstrap(choice: Choice) -> bool:
-    return choice.formula.method != "delong"
+def needs_bootstrap(metric: Metric) -> bool:
+    return metric.formula.method != "delong"
 
 
 def compare(
-    dataset: Dataset, subjects: Sequence[Subject], options: Options, periods_only: bool
+    dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, periods_only: bool
 ) -> pl.DataFrame:
     """With the columns that intervals are made from."""
     assert options.baseline is not None
@@ -48,23 +48,25 @@ def compare(
     progress("Pairing the models")
     rows = paired_rows(dataset, baseline)
     shared = densely(
-        sum_by_group(rows.batches, rows.layout, 1, _nothing), [COUNT], rows.layout.n_groups
+        sum_by_group(rows.batches, rows.group_index, 1, _nothing),
+        [COUNT],
+        rows.group_index.n_groups,
     )
     groups = dataset.groups.table.with_columns(
         own=pl.col("n"), n=shared[COUNT][::2].astype(np.int64)
     )
-    is_compared = (pl.col("lane") != baseline) & ~pl.col("is_train")
+    is_compared = (pl.col("model_code") != baseline) & ~pl.col("is_train")
     _check_overlap(groups.filter(is_compared), options.baseline, periods_only)
 
     progress("Comparing the models")
     parts = [
         part
         for subject in subjects
-        if subject.choices
+        if subject.metrics
         for part in _compared(dataset, rows, groups, subject, baseline, options)
     ]
     rows.batches.release()
-    table = long_form(groups.select(*GROUP_COLUMNS, "n", "lane", "is_train"), parts)
+    table = long_form(groups.select(*GROUP_COLUMNS, "n", "model_code", "is_train"), parts)
     table = table.filter(is_compared).with_columns(baseline=pl.lit(options.baseline))
     return with_tests(table, options.confidence)
 
@@ -82,41 +84,41 @@ def _check_overlap(groups: pl.DataFrame, baseline: str, periods_only: bool) -> N
 
 def _compared(
     dataset: Dataset,
-    rows: Rows,
+    rows: GroupedRows,
     groups: pl.DataFrame,
-    subject: Subject,
+    subject: ViewMetrics,
     baseline: int,
     options: Options,
-) -> list[Part]:
-    wanted = [expressions_of(choice, with_variance=False) for choice in subject.choices]
+) -> list[EstimateColumns]:
+    wanted = [expressions_of(metric, with_variance=False) for metric in subject.metrics]
     clustered = clustered_groups(dataset)[:, None]
-    lanes = np.column_stack([groups["lane"].to_numpy(), np.full(len(groups), baseline)])
+    model_codes = np.column_stack([groups["model_code"].to_numpy(), np.full(len(groups), baseline)])
     both = np.repeat(np.arange(len(groups)), 2)
     resampling = Resampling(
         options.replicates or DEFAULT_REPLICATES, options.seed, options.exact_bootstrap
     )
     with measure(rows, subject.view, totals_for(wanted), resampled=True) as measured:
         estimates = estimate(measured, subject, wanted)
-        overrule_undefined(estimates, dataset, lanes[both], groups[both], options.min_rows)
-        resampled = [one for one in estimates if clustered.any() or needs_bootstrap(one.choice)]
+        overrule_undefined(estimates, dataset, model_codes[both], groups[both], options.min_rows)
+        resampled = [one for one in estimates if clustered.any() or needs_bootstrap(one.metric)]
         moments = _resample(measured, resampled, dataset, resampling, bool(clustered.any()))
-        uses_delong = not clustered.all() and not all(map(needs_bootstrap, subject.choices))
+        uses_delong = not clustered.all() and not all(map(needs_bootstrap, subject.metrics))
         delong = paired_variance(measured, AUC.meta.output_name()) if uses_delong else np.nan
 
-    parts: list[Part] = []
+    parts: list[EstimateColumns] = []
     for one in estimates:
         (value, other), (status, other_status) = (
             _sides(one.columns[name]) for name in ("value", "status")
         )
-        source = np.where(clustered, Source.CLUSTERS, Source.BOOTSTRAP)
+        source = np.where(clustered, ErrorMethod.CLUSTERS, ErrorMethod.BOOTSTRAP)
         differences, sums = moments.get(id(one), (None, None))
         variance = differences.variance if differences else np.nan
-        if not needs_bootstrap(one.choice):
-            low, high = one.choice.bounds
+        if not needs_bootstrap(one.metric):
+            low, high = one.metric.bounds
             assert low is not None
             assert high is not None
             variance = np.where(clustered, variance, delong * (high - low) ** 2)
-            source = np.where(clustered, source, Source.CLOSED_FORM)
+            source = np.where(clustered, source, ErrorMethod.CLOSED_FORM)
         size = np.where(np.repeat(clustered, 2, axis=0), one.cluster_size, one.columns["size"])
         floors, ceilings = map(_sides, one.limits)
         columns = {
@@ -129,7 +131,7 @@ def _compared(
             "_floor": floors[0] - ceilings[1],
             "_ceiling": ceilings[0] - floors[1],
             "_size": np.minimum(*_sides(size)),
-            "_roughness": (source != Source.CLOSED_FORM) * _roughness(one, resampling),
+            "_inverse_df": (source != ErrorMethod.CLOSED_FORM) * _inverse_df(one, resampling),
         }
         parts.append((one, columns))
     return parts
@@ -139,16 +141,16 @@ def _sides(values: Array) -> tuple[Array, Array]:
     return values[::2], values[1::2]
 
 
-def _roughness(one: Estimate, resampling: Resampling) -> Array:
+def _inverse_df(one: Estimate, resampling: Resampling) -> Array:
     """The error of a largest value rests on one gap, that to the next largest."""
-    is_extreme = any(isinstance(used, Largest) for used in totals_in([one.choice.formula.value]))
+    is_extreme = any(isinstance(used, Largest) for used in totals_in([one.metric.formula.value]))
     # Both models have the same truth, and so the same classes.
-    return one.roughness[::2] + resampling.roughness + is_extreme
+    return one.inverse_df[::2] + resampling.inverse_df + is_extreme
 
 
 def _differences(one: Estimate, pairs: slice, own: Array, other: Array) -> Array:
     """Roots are tested as their squares: a root hides how much one large error can swing it."""
-    if one.choice.scale != "root":
+    if one.metric.scale != "root":
         return np.asarray(own - other)
     both = np.add(*_sides(one.columns["value"]))[pairs, None]
     return np.asarray((own**2 - other**2) / np.where(both > 0, both, 1))
@@ -172,6 +174,6 @@ def _resample(
         for one, (differences, sums), block in zip(estimates, moments, values, strict=True):
             own, other = _sides(block)
             differences.add(pairs, _differences(one, pairs, own, other))
-            if one.choice.better == "zero":
+            if one.metric.better == "zero":
                 sums.add(pairs, own + other)
     return dict(zip(map(id, estimates), moments, strict=True))

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from evalframe._evaluation.dataset import Dataset
+from evalframe._dataset.dataset import Dataset
 from evalframe._inference.moments import Moments
 from evalframe._metrics.formula import STATUSES, effective_rows
-from evalframe._metrics.selection import Choice
+from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import EVERY_ROW, IS_POSITIVE, TOLERANCE, Total, total, totals_in
-from evalframe._totals.arrays import Array
-from evalframe._totals.buckets import BUCKETS, bucket_replicates
-from evalframe._totals.exact import exact_replicates
+from evalframe._totals.bootstrap.buckets import BUCKETS, bucket_replicates
+from evalframe._totals.bootstrap.exact import exact_replicates
+from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import Measured, apply
 from evalframe._totals.sums import Columns
 from evalframe._totals.views import (
@@ -31,12 +31,12 @@ _MACRO_AVERAGES = ("_macro", "balanced_accuracy", "roc_auc_ovo")
 
 
 @dataclass(frozen=True)
-class Subject:
+class ViewMetrics:
     """A view of the rows, and the metrics that are taken on it."""
 
     view: View
     targets: Sequence[str | None]
-    choices: Sequence[Choice]
+    metrics: Sequence[Metric]
     has_classes: bool = False
     """Whether its rows are positive or negative, with a curve if they have scores."""
 
@@ -45,7 +45,7 @@ class Subject:
 class Estimate:
     """One metric. Each array has a row for every group and a column for every target."""
 
-    choice: Choice
+    metric: Metric
     targets: Sequence[str | None]
     columns: Columns
     """`value`, `status` and `size`, and those of the formula's other parts that were wanted."""
@@ -56,16 +56,16 @@ class Estimate:
             values[groups] = STATUSES.index(status) if name == "status" else np.nan
 
     @property
-    def roughness(self) -> Array:
+    def inverse_df(self) -> Array:
         """What the metric itself adds to one over the degrees of freedom."""
-        return np.nan_to_num(self.columns.get("roughness", np.zeros(1)))
+        return np.nan_to_num(self.columns.get("inverse_df", np.zeros(1)))
 
     @property
     def limits(self) -> tuple[Array, Array]:
         """The least and the most that each value could be; NaN for an open end."""
         floor, ceiling = (
             self.columns.get(name, np.array(bound, float))
-            for name, bound in zip(("floor", "ceiling"), self.choice.bounds, strict=True)
+            for name, bound in zip(("floor", "ceiling"), self.metric.bounds, strict=True)
         )
         shape = self.columns["value"].shape
         return np.broadcast_to(floor, shape), np.broadcast_to(ceiling, shape)
@@ -85,39 +85,39 @@ class Resampling:
     is_exact: bool
 
     @property
-    def roughness(self) -> float:
+    def inverse_df(self) -> float:
         """One over the degrees of freedom that so many replicates and buckets leave an error."""
         return 1 / max(self.replicates - 1, 1) + (0 if self.is_exact else 1 / (BUCKETS - 1))
 
 
-def subjects_of(dataset: Dataset) -> list[Subject]:
-    labels, choices = dataset.problem.labels, dataset.choices
+def subjects_of(dataset: Dataset) -> list[ViewMetrics]:
+    labels, metrics = dataset.problem.labels, dataset.metrics
     if dataset.problem.task == "binary":
-        return [Subject(View(), [None], choices, has_classes=True)]
+        return [ViewMetrics(View(), [None], metrics, has_classes=True)]
     if dataset.problem.task == "regression":
         if len(labels) == 1:
-            return [Subject(Outputs(), [None], choices)]
-        means = [choice.over_outputs() for choice in choices]
-        return [Subject(Outputs(len(labels)), labels, [*choices, *means])]
+            return [ViewMetrics(Outputs(), [None], metrics)]
+        means = [metric.over_outputs() for metric in metrics]
+        return [ViewMetrics(Outputs(len(labels)), labels, [*metrics, *means])]
     size = max(len(labels), 1)
     own = {
-        scope: [c for c in choices if c.scope == scope] for scope in ("rows", "classes", "pairs")
+        scope: [c for c in metrics if c.scope == scope] for scope in ("rows", "classes", "pairs")
     }
     classes = (ScoredClasses if dataset.has_scores else PredictedClasses)(size)
     return [
-        Subject(WholeRows(size if dataset.has_scores else 0), [None], own["rows"]),
-        Subject(classes, labels or [None], own["classes"], has_classes=True),
-        Subject(ClassPairs(size), [None], own["pairs"]),
+        ViewMetrics(WholeRows(size if dataset.has_scores else 0), [None], own["rows"]),
+        ViewMetrics(classes, labels or [None], own["classes"], has_classes=True),
+        ViewMetrics(ClassPairs(size), [None], own["pairs"]),
     ]
 
 
 def expressions_of(
-    choice: Choice, with_variance: bool, with_interval: bool = False
+    metric: Metric, with_variance: bool, with_interval: bool = False
 ) -> dict[str, pl.Expr]:
-    formula = choice.formula
-    wanted = {"value": formula.value, "status": formula.status.to_physical(), "size": _size(choice)}
-    if choice.across and choice.name.endswith(_MACRO_AVERAGES):
-        wanted["roughness"] = _roughness_of_macro_average()
+    formula = metric.formula
+    wanted = {"value": formula.value, "status": formula.status.to_physical(), "size": _size(metric)}
+    if metric.across and metric.name.endswith(_MACRO_AVERAGES):
+        wanted["inverse_df"] = _inverse_df_of_macro_average()
     if formula.threshold is not None:
         wanted["threshold"] = formula.threshold
     if with_variance and formula.variance is not None:
@@ -133,30 +133,36 @@ def totals_for(wanted: Sequence[Expressions]) -> list[Total]:
     return totals_in(expression for some in wanted for expression in some.values())
 
 
-def estimate(measured: Measured, subject: Subject, wanted: Sequence[Expressions]) -> list[Estimate]:
-    results = _results(measured.view, subject.choices, wanted, measured.totals)
+def estimate(
+    measured: Measured, subject: ViewMetrics, wanted: Sequence[Expressions]
+) -> list[Estimate]:
+    results = _results(measured.view, subject.metrics, wanted, measured.totals)
     estimates = []
-    for choice, columns in zip(subject.choices, results, strict=True):
+    for metric, columns in zip(subject.metrics, results, strict=True):
         is_defined = columns["status"] == 0
         columns = {
             name: values if name == "status" else np.where(is_defined, values, np.nan)
             for name, values in columns.items()
         }
-        columns["value"] = _within_bounds(choice, columns["value"])
-        estimates.append(Estimate(choice, [None] if choice.across else subject.targets, columns))
+        columns["value"] = _within_bounds(metric, columns["value"])
+        estimates.append(Estimate(metric, [None] if metric.across else subject.targets, columns))
     return estimates
 
 
 def overrule_undefined(
-    estimates: Sequence[Estimate], dataset: Dataset, lanes: Array, counts: pl.DataFrame, least: int
+    estimates: Sequence[Estimate],
+    dataset: Dataset,
+    model_codes: Array,
+    counts: pl.DataFrame,
+    least: int,
 ) -> None:
-    """Reasons that the totals do not show. `lanes` has a column for each model involved."""
+    """Reasons that the totals do not show. `model_codes` has a column for each model involved."""
     rows, unlabelled = counts["n"].to_numpy(), counts["unlabelled"].to_numpy()
     for one in estimates:
-        if one.choice.probabilities:
-            one.overrule(dataset.improbable[lanes].any(axis=1), "not_probabilities")
-        if one.choice.needs_threshold:
-            one.overrule(dataset.thresholds.are_missing[lanes].any(axis=1), "no_threshold")
+        if one.metric.probabilities:
+            one.overrule(dataset.improbable[model_codes].any(axis=1), "not_probabilities")
+        if one.metric.needs_threshold:
+            one.overrule(dataset.thresholds.are_missing[model_codes].any(axis=1), "no_threshold")
         one.overrule(rows < max(least, 1), "too_few_rows")
         one.overrule((rows == 0) & (unlabelled > 0), "no_labels")
 
@@ -171,15 +177,15 @@ def replicate(
     """Each estimate's values by (group, replicate, target), a block at a time; NaN if undefined."""
     if not estimates or not n_groups:
         return
-    choices = [one.choice for one in estimates]
-    bases = [_bases(choice) if clustered else {} for choice in choices]
+    metrics = [one.metric for one in estimates]
+    bases = [_bases(metric) if clustered else {} for metric in metrics]
     for one, sample in zip(
-        estimates, _results(measured.view, choices, bases, measured.totals), strict=True
+        estimates, _results(measured.view, metrics, bases, measured.totals), strict=True
     ):
         one.basis_moments = [Moments(values) for values in sample.values()]
     wanted = [
-        {"value": choice.formula.defined_value} | own
-        for choice, own in zip(choices, bases, strict=True)
+        {"value": metric.formula.defined_value} | own
+        for metric, own in zip(metrics, bases, strict=True)
     ]
     draw = exact_replicates if resampling.is_exact else bucket_replicates
     for block in draw(
@@ -187,25 +193,25 @@ def replicate(
     ):
         values = []
         for one, result in zip(
-            estimates, _results(measured.view, choices, wanted, block.totals), strict=True
+            estimates, _results(measured.view, metrics, wanted, block.totals), strict=True
         ):
             shape = (-1, len(block.replicates), len(one.targets))
-            values.append(_within_bounds(one.choice, result.pop("value")).reshape(shape))
+            values.append(_within_bounds(one.metric, result.pop("value")).reshape(shape))
             for moments, basis in zip(one.basis_moments, result.values(), strict=True):
                 moments.add(block.groups, basis.reshape(shape))
         yield block.groups, block.replicates, values
 
 
 def _results(
-    view: View, choices: Sequence[Choice], wanted: Sequence[Expressions], totals: Columns
+    view: View, metrics: Sequence[Metric], wanted: Sequence[Expressions], totals: Columns
 ) -> list[Columns]:
-    results: list[Columns] = [{} for _ in choices]
+    results: list[Columns] = [{} for _ in metrics]
     for across in (False, True):
         named = {
             f"{place} {name}": expression if name == "status" else expression.cast(pl.Float64)
-            for place, choice in enumerate(choices)
+            for place, metric in enumerate(metrics)
             for name, expression in wanted[place].items()
-            if choice.across == across
+            if metric.across == across
         }
         if named:
             frame = apply(
@@ -218,10 +224,10 @@ def _results(
     return results
 
 
-def _size(choice: Choice) -> pl.Expr:
+def _size(metric: Metric) -> pl.Expr:
     """How many equally weighted rows the value rests on, in the scarcest kind that it needs."""
-    if not choice.across:
-        sizes = (effective_rows(rows).fill_nan(None) for rows in choice.formula.basis)
+    if not metric.across:
+        sizes = (effective_rows(rows).fill_nan(None) for rows in metric.formula.basis)
         # Some metrics, such as a cost, are defined with no row of that kind.
         return pl.min_horizontal(sizes).fill_null(effective_rows(EVERY_ROW))
     # An average over classes is about as uncertain as the harmonic mean of their sizes says.
@@ -230,21 +236,21 @@ def _size(choice: Choice) -> pl.Expr:
     return pl.min_horizontal(each.count().cast(pl.Float64) ** 2 / (1 / each).sum(), overall)
 
 
-def _roughness_of_macro_average() -> pl.Expr:
+def _inverse_df_of_macro_average() -> pl.Expr:
     """One over Satterthwaite's degrees of freedom: the rarest classes make most of the error."""
     each = effective_rows(IS_POSITIVE).fill_nan(None)
     return (1 / each**2 / (each - 1).clip(1)).sum() / (1 / each).sum() ** 2
 
 
-def _bases(choice: Choice) -> dict[str, pl.Expr]:
-    if choice.across:
+def _bases(metric: Metric) -> dict[str, pl.Expr]:
+    if metric.across:
         return {"basis": total(EVERY_ROW).sum()}
-    return {f"basis{place}": total(rows) for place, rows in enumerate(choice.formula.basis)}
+    return {f"basis{place}": total(rows) for place, rows in enumerate(metric.formula.basis)}
 
 
-def _within_bounds(choice: Choice, values: Array) -> Array:
+def _within_bounds(metric: Metric, values: Array) -> Array:
     """Rounding must not push a value past a bound, nor keep a perfect one from it."""
-    low, high = choice.bounds if choice.built_in else (None, None)
+    low, high = metric.bounds if metric.built_in else (None, None)
     if low is not None:
         values = np.where(values < low + TOLERANCE * abs(low), low, values)
     if high is not None:

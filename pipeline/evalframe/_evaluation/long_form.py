@@ -7,12 +7,12 @@ import polars as pl
 
 from evalframe._evaluation.estimates import Estimate
 from evalframe._metrics.formula import STATUSES
-from evalframe._totals.arrays import Array
+from evalframe._totals.kernels.arrays import Array
 
-Part = tuple[Estimate, Mapping[str, Array | float]]
+EstimateColumns = tuple[Estimate, Mapping[str, Array | float]]
 
 
-def long_form(groups: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
+def long_form(groups: pl.DataFrame, parts: Sequence[EstimateColumns]) -> pl.DataFrame:
     """A row for each group, metric and target. The groups' columns are repeated."""
     metrics = pl.DataFrame(
         [_described(one, target) for one, _ in parts for target in one.targets],
@@ -38,14 +38,14 @@ def long_form(groups: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
 
 
 def _described(one: Estimate, target: str | None) -> dict[str, object]:
-    choice = one.choice
+    metric = one.metric
     return {
         "target": target,
-        "metric": choice.name,
-        "better": choice.better,
-        "parameter": choice.parameter,
-        "_low": choice.bounds[0],
-        "_high": choice.bounds[1],
-        "_scale": choice.scale,
-        "_closed_form": choice.formula.method,
+        "metric": metric.name,
+        "better": metric.better,
+        "parameter": metric.parameter,
+        "_low": metric.bounds[0],
+        "_high": metric.bounds[1],
+        "_scale": metric.scale,
+        "_closed_form": metric.formula.method,
     }

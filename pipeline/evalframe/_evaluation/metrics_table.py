@@ -6,25 +6,25 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from evalframe._evaluation.dataset import Dataset
+from evalframe._dataset.dataset import Dataset
 from evalframe._evaluation.estimates import (
     Estimate,
     Resampling,
-    Subject,
+    ViewMetrics,
     estimate,
     expressions_of,
     overrule_undefined,
     replicate,
     totals_for,
 )
-from evalframe._evaluation.long_form import Part, long_form
-from evalframe._inference.intervals import Source, with_intervals
+from evalframe._evaluation.long_form import EstimateColumns, long_form
+from evalframe._inference.intervals import ErrorMethod, with_intervals
 from evalframe._inference.moments import Moments
-from evalframe._metrics.selection import Choice
+from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import CurveBest, Total, totals_in
 from evalframe._options import DEFAULT_REPLICATES, Options
 from evalframe._tables import GROUP_COLUMNS
-from evalframe._totals.arrays import Array
+from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import Measured
 
 _BEAT_THE_BOOTSTRAP = ("wilson", "delong")
@@ -40,7 +40,7 @@ def clustered_groups(dataset: Dataset) -> Array:
 
 def _bias(one: Estimate, moments: Moments) -> Array:
     """How far above the truth the value is likely to be."""
-    formula, own = one.choice.formula, one.columns
+    formula, own = one.metric.formula, one.columns
     if not any(isinstance(used, CurveBest) for used in totals_in([formula.value])):
         return own.get("noise", moments.bias)
     # A cut-off that just takes in the scarcer class's last row has no miss in any replicate.
@@ -52,7 +52,7 @@ def _bias(one: Estimate, moments: Moments) -> Array:
 class MetricsTable:
     dataset: Dataset
     options: Options
-    _parts: list[Part] = field(default_factory=list)
+    _parts: list[EstimateColumns] = field(default_factory=list)
     _replicates: list[tuple[Estimate, Array]] = field(default_factory=list)
 
     @property
@@ -64,25 +64,29 @@ class MetricsTable:
     def _resampling(self) -> Resampling:
         return Resampling(self.replicates, self.options.seed, self.options.exact_bootstrap)
 
-    def totals(self, subject: Subject) -> list[Total]:
-        return totals_for([self._wanted(choice) for choice in subject.choices])
+    def totals(self, subject: ViewMetrics) -> list[Total]:
+        return totals_for([self._wanted(metric) for metric in subject.metrics])
 
-    def add(self, subject: Subject, measured: Measured) -> None:
+    def add(self, subject: ViewMetrics, measured: Measured) -> None:
         dataset, groups = self.dataset, self.dataset.groups.table
-        estimates = estimate(measured, subject, [self._wanted(one) for one in subject.choices])
-        lanes = groups["lane"].to_numpy()
-        overrule_undefined(estimates, dataset, lanes[:, None], groups, self.options.min_rows)
-        sources = [self._sources(one.choice) for one in estimates]
+        estimates = estimate(measured, subject, [self._wanted(one) for one in subject.metrics])
+        model_codes = groups["model_code"].to_numpy()
+        overrule_undefined(estimates, dataset, model_codes[:, None], groups, self.options.min_rows)
+        sources = [self._sources(one.metric) for one in estimates]
         needed = [
             one
             for one, source in zip(estimates, sources, strict=True)
-            if self.options.keep_replicates or (source >= Source.BOOTSTRAP).any()
+            if self.options.keep_replicates or (source >= ErrorMethod.BOOTSTRAP).any()
         ]
         resampled = dict(zip(map(id, needed), self._resample(measured, needed), strict=True))
         for one, source in zip(estimates, sources, strict=True):
             own = one.columns
-            used = dataset.thresholds.shown[lanes, None] if one.choice.needs_threshold else np.nan
-            has_positives = subject.has_classes and not one.choice.across
+            used = (
+                dataset.thresholds.shown[model_codes, None]
+                if one.metric.needs_threshold
+                else np.nan
+            )
+            has_positives = subject.has_classes and not one.metric.across
             columns = {
                 "value": own["value"],
                 "status": own["status"],
@@ -93,7 +97,7 @@ class MetricsTable:
 
     def estimates(self) -> pl.DataFrame:
         """The metrics table, with training rows and the columns that intervals are made from."""
-        rows = long_form(self.dataset.groups.table.drop("lane", "unlabelled"), self._parts)
+        rows = long_form(self.dataset.groups.table.drop("model_code", "unlabelled"), self._parts)
         return with_intervals(rows, self.options.confidence)
 
     def replicates_table(self) -> pl.DataFrame:
@@ -111,25 +115,25 @@ class MetricsTable:
             value=pl.Series(ordered.ravel(), nan_to_null=True),
         )
 
-    def _wanted(self, choice: Choice) -> dict[str, pl.Expr]:
-        sources = self._sources(choice)
+    def _wanted(self, metric: Metric) -> dict[str, pl.Expr]:
+        sources = self._sources(metric)
         has_interval = bool(sources.any())
-        is_floor = has_interval and choice.formula.method == "binomial"
-        with_variance = is_floor or bool((sources == Source.CLOSED_FORM).any())
-        return expressions_of(choice, with_variance, with_interval=has_interval)
+        is_floor = has_interval and metric.formula.method == "binomial"
+        with_variance = is_floor or bool((sources == ErrorMethod.CLOSED_FORM).any())
+        return expressions_of(metric, with_variance, with_interval=has_interval)
 
     def _errors(
         self, one: Estimate, source: Array, moments: Moments | None
     ) -> dict[str, Array | float]:
         """The columns that `_inference.intervals` reads."""
         own = one.columns
-        is_wanted = (source != Source.NONE) & (own["status"] == 0)
+        is_wanted = (source != ErrorMethod.NONE) & (own["status"] == 0)
         closed_form = np.sqrt(own.get("variance", np.nan))
         error, size, bias = closed_form, own["size"], np.zeros(1)
         if moments:
-            error = np.where(source >= Source.BOOTSTRAP, np.sqrt(moments.variance), error)
-            size = np.where(source == Source.CLUSTERS, one.cluster_size, size)
-            bias = np.where(source >= Source.BOOTSTRAP, _bias(one, moments), 0.0)
+            error = np.where(source >= ErrorMethod.BOOTSTRAP, np.sqrt(moments.variance), error)
+            size = np.where(source == ErrorMethod.CLUSTERS, one.cluster_size, size)
+            bias = np.where(source >= ErrorMethod.BOOTSTRAP, _bias(one, moments), 0.0)
         columns: dict[str, Array | float] = {
             "std_error": np.where(is_wanted, error, np.nan),
             "_source": source * is_wanted,
@@ -138,30 +142,32 @@ class MetricsTable:
             "_ceiling": one.limits[1],
         }
         if self.replicates:
-            roughness = (source >= Source.BOOTSTRAP) * (self._resampling.roughness + one.roughness)
-            columns |= {"_rows": own["size"], "_bias": bias, "_roughness": roughness}
+            inverse_df = (source >= ErrorMethod.BOOTSTRAP) * (
+                self._resampling.inverse_df + one.inverse_df
+            )
+            columns |= {"_rows": own["size"], "_bias": bias, "_inverse_df": inverse_df}
         if self.replicates or not self.options.no_intervals:
-            is_binomial = one.choice.formula.method == "binomial"
+            is_binomial = one.metric.formula.method == "binomial"
             columns["_binomial_error"] = closed_form if is_binomial else np.nan
-            columns["_unit"] = own.get("unit", self._unit(one.choice))
+            columns["_unit"] = own.get("unit", self._unit(one.metric))
         return columns
 
-    def _unit(self, choice: Choice) -> Array | float:
+    def _unit(self, metric: Metric) -> Array | float:
         """For a formula that states none. That of a user's own metric cannot be known."""
-        if choice.scale == "count":
+        if metric.scale == "count":
             groups = self.dataset.groups.table
             return (groups["weight"] / groups["n"]).to_numpy()[:, None]
-        return 1.0 if choice.built_in else np.nan
+        return 1.0 if metric.built_in else np.nan
 
-    def _sources(self, choice: Choice) -> Array:
+    def _sources(self, metric: Metric) -> Array:
         """Where each group's standard error comes from, as a column."""
-        source = Source.BOOTSTRAP if self.options.replicates else Source.NONE
-        is_best = not self.options.replicates or choice.formula.method in _BEAT_THE_BOOTSTRAP
-        if choice.has_closed_form and is_best and not self.options.no_intervals:
-            source = Source.CLOSED_FORM
-        if_clustered = Source.CLUSTERS if self.replicates else Source.NONE
+        source = ErrorMethod.BOOTSTRAP if self.options.replicates else ErrorMethod.NONE
+        is_best = not self.options.replicates or metric.formula.method in _BEAT_THE_BOOTSTRAP
+        if metric.has_closed_form and is_best and not self.options.no_intervals:
+            source = ErrorMethod.CLOSED_FORM
+        if_clustered = ErrorMethod.CLUSTERS if self.replicates else ErrorMethod.NONE
         sources = np.where(clustered_groups(self.dataset), if_clustered, source).astype(np.int8)
-        sources[self.dataset.groups.n_tested :] = Source.NONE
+        sources[self.dataset.groups.n_tested :] = ErrorMethod.NONE
         return sources[:, None]
 
     def _resample(self, measured: Measured, estimates: Sequence[Estimate]) -> list[Moments]:

@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from evalframe._dataset.dataset import Dataset
+from evalframe._dataset.prepare import TEST
 from evalframe._errors import InputError
-from evalframe._evaluation.dataset import Dataset
-from evalframe._evaluation.prepare import TEST
 from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._source import as_text
-from evalframe._totals.delong import PAIRS_A_PART
-from evalframe._totals.layout import Layout, Rows
+from evalframe._totals.curves.delong import PAIRS_A_PART
+from evalframe._totals.group_index import GroupedRows, GroupIndex
 
 _TRUTH = pl.col(r"^(positive|true_class|truth\d+)$")
 _OUTPUT = pl.col(r"^(flagged|predicted_class|prediction\d+|score\d*)$")
@@ -22,7 +22,7 @@ _OUTPUT = pl.col(r"^(flagged|predicted_class|prediction\d+|score\d*)$")
 _TRUTH_TOLERANCE = 1e-6
 
 
-def paired_rows(dataset: Dataset, baseline: int) -> Rows:
+def paired_rows(dataset: Dataset, baseline: int) -> GroupedRows:
     """Two rows an example: group 2g is group g's model and 2g + 1 the baseline on the same rows.
 
     Segments and weights are those of the model's own row.
@@ -31,13 +31,15 @@ def paired_rows(dataset: Dataset, baseline: int) -> Rows:
     parts = -(-2 * rows.count // rows.batch_rows)
     together = rows.batches.map(partial(_with_part, parts)).regroup("meeting")
     pairing = _Pairing(
-        rows.layout, baseline, dataset.pairing_keys, dataset.roles.ids, dataset.models
+        rows.group_index, baseline, dataset.pairing_keys, dataset.roles.ids, dataset.models
     )
     # The empty batches keep the columns known where no row is labelled.
     nothing = rows.batches.map(partial(_with_part, 1, keep=0))
     batches = together.union(nothing).spread(pairing).keep()
     together.release()
-    return replace(rows, batches=batches, layout=rows.layout.stacked(2), count=2 * rows.count)
+    return replace(
+        rows, batches=batches, group_index=rows.group_index.stacked(2), count=2 * rows.count
+    )
 
 
 def check_overlap(
@@ -64,7 +66,7 @@ def _with_part(parts: int, batch: pl.DataFrame, keep: int | None = None) -> pl.D
 
 @dataclass(frozen=True)
 class _Pairing:
-    layout: Layout
+    group_index: GroupIndex
     baseline: int
     keys: Sequence[str]
     ids: Sequence[str]
@@ -72,7 +74,7 @@ class _Pairing:
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         places = batch.select(self.keys).with_row_index()
-        is_baseline = batch["lane"] == self.baseline
+        is_baseline = batch["model_code"] == self.baseline
         # In a fixed order: Spark may compute a lost batch again, and its pairs must be the same.
         matches = places.filter(~is_baseline).join(
             places.filter(is_baseline),
@@ -88,8 +90,8 @@ class _Pairing:
         self._check_truths(own, theirs)
         pair = pl.col("meeting") * PAIRS_A_PART + pl.int_range(pl.len())
         own = own.with_columns(pair=pair).drop("meeting", "example", *self.keys)
-        yield own.with_columns(self.layout.as_copy(0, 2))
-        yield own.with_columns(*theirs.select(_OUTPUT), *self.layout.as_copy(1, 2))
+        yield own.with_columns(self.group_index.as_copy(0, 2))
+        yield own.with_columns(*theirs.select(_OUTPUT), *self.group_index.as_copy(1, 2))
 
     def _check_truths(self, own: pl.DataFrame, theirs: pl.DataFrame) -> None:
         for truth in own.select(_TRUTH):
@@ -102,7 +104,7 @@ class _Pairing:
                     for name, key in zip(self.ids, self.keys, strict=False)
                 )
                 raise InputError(
-                    f"The models {self.models[row['lane'][0]]!r} and "
+                    f"The models {self.models[row['model_code'][0]]!r} and "
                     f"{self.models[self.baseline]!r} disagree on the truth of the example "
                     f"{example}. Mend the table, or give an {option('id')} that names the same "
                     "example for every model."

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from evalframe._dataset.dataset import Dataset, load_dataset
+from evalframe._dataset.limits import check_output
 from evalframe._errors import InputError, listing
 from evalframe._evaluation import side_tables
 from evalframe._evaluation.comparisons import compare, needs_bootstrap
-from evalframe._evaluation.dataset import Dataset, load_dataset
-from evalframe._evaluation.estimates import Subject, subjects_of
-from evalframe._evaluation.limits import check_output
+from evalframe._evaluation.estimates import ViewMetrics, subjects_of
 from evalframe._evaluation.metrics_table import MetricsTable
 from evalframe._inference.folds import summarise_folds
 from evalframe._interface import option
@@ -81,7 +81,7 @@ def evaluate_source(
 
 
 def _measure(
-    dataset: Dataset, subjects: Sequence[Subject], options: Options, metrics: MetricsTable
+    dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, metrics: MetricsTable
 ) -> dict[str, pl.DataFrame]:
     shown = side_tables.shown_groups(dataset, options.min_rows)
     tables = dict.fromkeys(("confusion", "curves", "calibration"), pl.DataFrame())
@@ -90,7 +90,7 @@ def _measure(
         points = options.curves if is_scored else 0
         if is_scored:
             tables["calibration"] = side_tables.calibration(dataset, subject, shown)
-        if not subject.choices and not points:
+        if not subject.metrics and not points:
             continue
         progress("Computing the metrics")
         totals, resampled = metrics.totals(subject), bool(metrics.replicates)
@@ -108,12 +108,12 @@ def _measure(
 
 
 def _check_sizes(
-    dataset: Dataset, subjects: Sequence[Subject], options: Options, replicates: int
+    dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, replicates: int
 ) -> None:
-    sizes, room = dataset.rows.layout.sizes, dataset.rows.result_bytes
+    sizes, room = dataset.rows.group_index.sizes, dataset.rows.result_bytes
     fewer = f"Ask for fewer groups (is a {option('by')} column an id?) or metrics"
-    each = sum(1 if c.across else len(one.targets) for one in subjects for c in one.choices)
-    series = max(one.view.targets for one in subjects if one.choices)
+    each = sum(1 if c.across else len(one.targets) for one in subjects for c in one.metrics)
+    series = max(one.view.targets for one in subjects if one.metrics)
     check_output("metrics", sizes.size * max(each, series), room, fewer)
     if options.keep_replicates:
         remedy = f"Drop {option('keep_replicates')}, or ask for fewer replicates, groups or metrics"
@@ -126,7 +126,7 @@ def _check_sizes(
 
 
 def _check_units(dataset: Dataset, options: Options) -> None:
-    compares = options.baseline is not None and any(map(needs_bootstrap, dataset.choices))
+    compares = options.baseline is not None and any(map(needs_bootstrap, dataset.metrics))
     has_units = dataset.roles.ids or dataset.roles.cluster
     if options.engine == "spark" and (options.replicates or compares) and not has_units:
         cause = (
@@ -144,7 +144,7 @@ def _warn_of_scores(dataset: Dataset, options: Options) -> None:
         for name, lacks in zip(dataset.models, dataset.thresholds.are_missing, strict=True)
         if lacks
     ]
-    if lacking and not options.tune_where and any(one.needs_threshold for one in dataset.choices):
+    if lacking and not options.tune_where and any(one.needs_threshold for one in dataset.metrics):
         warn(
             f"The scores of {listing(lacking)} are not all in [0, 1], so there is no default "
             f"threshold, and the metrics that need one are null. Set {option('threshold')}."
@@ -153,7 +153,7 @@ def _warn_of_scores(dataset: Dataset, options: Options) -> None:
     if (
         unnormalised
         and not dataset.improbable.all()
-        and any(c.probabilities for c in dataset.choices)
+        and any(c.probabilities for c in dataset.metrics)
     ):
         warn(
             f"In {unnormalised:,} rows the class scores do not add up to 1. They are not rescaled."

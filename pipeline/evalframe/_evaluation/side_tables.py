@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evalframe._evaluation.dataset import Dataset
-from evalframe._evaluation.estimates import Subject
+from evalframe._dataset.dataset import Dataset
+from evalframe._evaluation.estimates import ViewMetrics
 from evalframe._metrics.probability import score_bin
 from evalframe._metrics.totals import OUTCOMES, TOLERANCE
 from evalframe._tables import GROUP_COLUMNS
-from evalframe._totals.arrays import Array
+from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import Measured
 from evalframe._totals.sums import COUNT, KEY, WEIGHT, Columns, sum_by_group, weights_of
 from evalframe._totals.views import View
@@ -24,8 +24,8 @@ def shown_groups(dataset: Dataset, min_rows: int) -> Array:
 
 
 def binary_confusion(dataset: Dataset, measured: Measured, shown: Array) -> pl.DataFrame:
-    lanes = dataset.groups.table["lane"].to_numpy()
-    groups = np.flatnonzero(shown & ~dataset.thresholds.are_missing[lanes])
+    model_codes = dataset.groups.table["model_code"].to_numpy()
+    groups = np.flatnonzero(shown & ~dataset.thresholds.are_missing[model_codes])
     n, weight = (
         np.hstack([measured.counts(outcome, power=power) for outcome in OUTCOMES])[groups].ravel()
         for power in (0, 1)
@@ -37,7 +37,7 @@ def binary_confusion(dataset: Dataset, measured: Measured, shown: Array) -> pl.D
 def multiclass_confusion(dataset: Dataset, shown: Array) -> pl.DataFrame:
     classes = max(len(dataset.problem.labels), 1)
     rows = dataset.rows
-    sums = sum_by_group(rows.batches, rows.layout, classes**2, partial(_class_pair, classes))
+    sums = sum_by_group(rows.batches, rows.group_index, classes**2, partial(_class_pair, classes))
     wanted = shown[sums[KEY] // classes**2]
     return _confusion(dataset, {name: values[wanted] for name, values in sums.items()})
 
@@ -51,10 +51,10 @@ def _confusion(dataset: Dataset, sums: Columns) -> pl.DataFrame:
     labels = pl.Series(dataset.problem.labels, dtype=pl.String)
     groups, cells = np.divmod(sums[KEY], max(len(labels), 1) ** 2)
     true, predicted = np.divmod(cells, max(len(labels), 1))
-    lanes = dataset.groups.table["lane"].to_numpy()[groups]
+    model_codes = dataset.groups.table["model_code"].to_numpy()[groups]
     rows = {
         "group": groups,
-        "threshold": pl.Series(dataset.thresholds.shown[lanes], nan_to_null=True),
+        "threshold": pl.Series(dataset.thresholds.shown[model_codes], nan_to_null=True),
         "truth": labels.gather(true),
         "predicted": labels.gather(predicted),
         "n": sums[COUNT],
@@ -63,7 +63,9 @@ def _confusion(dataset: Dataset, sums: Columns) -> pl.DataFrame:
     return _labelled(dataset, pl.DataFrame(rows).sort("group", "truth", "predicted"))
 
 
-def curves(dataset: Dataset, subject: Subject, measured: Measured, shown: Array) -> pl.DataFrame:
+def curves(
+    dataset: Dataset, subject: ViewMetrics, measured: Measured, shown: Array
+) -> pl.DataFrame:
     if measured.points is None or not shown.any():
         return pl.DataFrame()
     targets = measured.view.targets
@@ -94,13 +96,15 @@ def _rest(whole: pl.Expr, part: pl.Expr) -> pl.Expr:
     return pl.when(whole - part > TOLERANCE * whole).then(whole - part).otherwise(0.0)
 
 
-def calibration(dataset: Dataset, subject: Subject, shown: Array) -> pl.DataFrame:
+def calibration(dataset: Dataset, subject: ViewMetrics, shown: Array) -> pl.DataFrame:
     view, rows = subject.view, dataset.rows
-    shown = shown & ~dataset.improbable[dataset.groups.table["lane"].to_numpy()]
+    shown = shown & ~dataset.improbable[dataset.groups.table["model_code"].to_numpy()]
     if not shown.any():
         return pl.DataFrame()
     slots = view.targets * CALIBRATION_BINS
-    sums = sum_by_group(rows.batches.spread(view), rows.layout, slots, partial(_by_score, view))
+    sums = sum_by_group(
+        rows.batches.spread(view), rows.group_index, slots, partial(_by_score, view)
+    )
     series, places = np.divmod(sums[KEY], CALIBRATION_BINS)
     table = pl.DataFrame(
         {
@@ -124,7 +128,7 @@ def _by_score(view: View, batch: pl.DataFrame) -> tuple[Array, Columns]:
     return view.series_slot(batch) * CALIBRATION_BINS + places, columns
 
 
-def _series_columns(subject: Subject, series: Array) -> dict[str, pl.Series]:
+def _series_columns(subject: ViewMetrics, series: Array) -> dict[str, pl.Series]:
     groups, targets = np.divmod(series, subject.view.targets)
     names = pl.Series(subject.targets, dtype=pl.String)
     return {"group": pl.Series(groups), "target": names.gather(targets)}

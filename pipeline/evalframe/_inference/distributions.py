@@ -16,9 +16,9 @@ def degrees_of_freedom(size: Floats) -> Floats:
     return np.maximum(size - 1, 1)
 
 
-def roughened(size: Floats, roughness: Floats) -> Floats:
+def size_for_t(size: Floats, inverse_df: Floats) -> Floats:
     """The size to use for Student's t when the error is itself a simulation's estimate."""
-    return np.where(roughness > 0, 1 + 1 / (1 / degrees_of_freedom(size) + roughness), size)
+    return np.where(inverse_df > 0, 1 + 1 / (1 / degrees_of_freedom(size) + inverse_df), size)
 
 
 def t_quantile(alpha: float, size: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 The rows hold `value` and `std_error`; `_size`, the effective number of the scarcest rows; `_scale`;
 the metric's bounds `_low` and `_high`; the row's own limits `_floor` and `_ceiling`; the `_source`
-of the error and its `_closed_form`. They may hold `_rows`, `_roughness`, `_unit`, `_bias` and
+of the error and its `_closed_form`. They may hold `_rows`, `_inverse_df`, `_unit`, `_bias` and
 `_binomial_error`, which `Sample` explains.
 """
 
@@ -17,7 +17,7 @@ from evalframe._inference.scales import SCALES, Ends, Sample
 _NAMES = {"proportion": "wilson", "f1": "wilson", "root": "log", "count": "poisson", "plain": "t"}
 
 
-class Source(IntEnum):
+class ErrorMethod(IntEnum):
     NONE = 0
     CLOSED_FORM = 1
     BOOTSTRAP = 2
@@ -47,7 +47,7 @@ def sample_of(rows: pl.DataFrame, alpha: float, far_tail: bool) -> Sample:
         "error": pl.col("std_error"),
         "size": pl.col("_size"),
         "rows": optional("_rows").fill_null(pl.col("_size")),
-        "roughness": optional("_roughness"),
+        "inverse_df": optional("_inverse_df"),
         "low": pl.col("_low"),
         "high": pl.col("_high"),
         "floor": pl.col("_floor"),
@@ -56,8 +56,8 @@ def sample_of(rows: pl.DataFrame, alpha: float, far_tail: bool) -> Sample:
         "bias": optional("_bias"),
         "binomial_error": optional("_binomial_error"),
         "is_mean": pl.col("_closed_form").eq_missing("t"),
-        "is_resampled": pl.col("_source") >= Source.BOOTSTRAP,
-        "is_clustered": pl.col("_source") == Source.CLUSTERS,
+        "is_resampled": pl.col("_source") >= ErrorMethod.BOOTSTRAP,
+        "is_clustered": pl.col("_source") == ErrorMethod.CLUSTERS,
     }
     arrays = {column.name: column.to_numpy() for column in rows.select(**columns)}
     return Sample(**arrays, alpha=alpha, far_tail=far_tail)
@@ -65,7 +65,7 @@ def sample_of(rows: pl.DataFrame, alpha: float, far_tail: bool) -> Sample:
 
 def interval_ends(rows: pl.DataFrame, alpha: float, *, far_tail: bool) -> pl.DataFrame:
     ends = np.full((2, len(rows)), np.nan)
-    wanted = rows["_source"] != Source.NONE
+    wanted = rows["_source"] != ErrorMethod.NONE
     needed = rows.select("value", "std_error", pl.col("^_.*$"))
     for scale in rows["_scale"].filter(wanted).unique():
         places = (wanted & (rows["_scale"] == scale)).arg_true()
@@ -96,9 +96,9 @@ def _method() -> pl.Expr:
     is_counted = (scale == "logit") & (at_an_end | has_no_error)
     is_unvaried = scale.is_in(["log", "t"]) & has_no_error
     origin = (
-        pl.when(source == Source.CLUSTERS)
+        pl.when(source == ErrorMethod.CLUSTERS)
         .then(pl.lit("cluster_bootstrap"))
-        .when(source == Source.BOOTSTRAP)
+        .when(source == ErrorMethod.BOOTSTRAP)
         .then(pl.lit("bootstrap"))
         .when(~is_counted & ~is_unvaried & (closed_form != scale))
         .then(closed_form)

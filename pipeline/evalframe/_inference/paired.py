@@ -6,12 +6,12 @@ import polars as pl
 from evalframe._inference.distributions import (
     normal_p,
     normal_quantile,
-    roughened,
+    size_for_t,
     t_p,
     t_quantile,
     wilson,
 )
-from evalframe._inference.intervals import Source, with_numbers, within_limits
+from evalframe._inference.intervals import ErrorMethod, with_numbers, within_limits
 from evalframe._inference.moments import Floats
 
 _FAMILY = ("model", "grain", "period", "metric", "parameter")
@@ -29,10 +29,10 @@ def far_tail_p(
     error: Floats,
     size: Floats,
     is_resampled: Floats,
-    roughness: Floats | None = None,
+    inverse_df: Floats | None = None,
 ) -> Floats:
     """A p-value that still holds after it is multiplied by hundreds."""
-    for_t = size if roughness is None else roughened(size, roughness)
+    for_t = size if inverse_df is None else size_for_t(size, inverse_df)
     with np.errstate(all="ignore"):
         p = np.maximum(t_p(difference / error, for_t), least_p(size))
         # As in McNemar's test, with the variance that the difference would have if it were 0.
@@ -62,7 +62,7 @@ def difference_ends(rows: pl.DataFrame, alpha: float, quantile: Floats) -> tuple
     # Models that rank alike are equal, but two perfect ones have only had no chance to differ.
     is_inside = rows.select(pl.col("value").is_between("_low", "_high", "none").fill_null(False))
     is_delong_tie = (
-        (source == Source.CLOSED_FORM) & (difference == 0) & is_inside["value"].to_numpy()
+        (source == ErrorMethod.CLOSED_FORM) & (difference == 0) & is_inside["value"].to_numpy()
     )
     reach = np.where((error == 0) & ~is_delong_tie, if_agreed, quantile * error)
     floor, ceiling = rows["_floor"].to_numpy(), rows["_ceiling"].to_numpy()
@@ -70,17 +70,17 @@ def difference_ends(rows: pl.DataFrame, alpha: float, quantile: Floats) -> tuple
 
 
 def with_tests(rows: pl.DataFrame, confidence: float) -> pl.DataFrame:
-    value, other, error, size, roughness, sum_error = (
+    value, other, error, size, inverse_df, sum_error = (
         rows[name].to_numpy()
-        for name in ("value", "baseline_value", "std_error", "_size", "_roughness", "_sum_error")
+        for name in ("value", "baseline_value", "std_error", "_size", "_inverse_df", "_sum_error")
     )
     rounding = _ROUNDING * np.maximum(np.abs(value), np.abs(other))
     difference = np.where(np.abs(value - other) <= rounding, 0.0, value - other)
     error = np.where(error <= rounding, 0.0, error)
     rows = with_numbers(rows, difference=difference, std_error=error)
 
-    is_resampled = (rows["_source"] != Source.CLOSED_FORM).to_numpy()
-    alpha, for_t = 1 - confidence, roughened(size, roughness)
+    is_resampled = (rows["_source"] != ErrorMethod.CLOSED_FORM).to_numpy()
+    alpha, for_t = 1 - confidence, size_for_t(size, inverse_df)
     with np.errstate(all="ignore"):
         statistic = np.where(difference == 0, 0.0, difference / error)
     p_value = np.where(is_resampled, t_p(statistic, for_t), normal_p(statistic))
@@ -88,12 +88,12 @@ def with_tests(rows: pl.DataFrame, confidence: float) -> pl.DataFrame:
     quantile = np.where(is_resampled, t_quantile(alpha, for_t), normal_quantile(alpha))
     low, high = difference_ends(rows, alpha, quantile)
 
-    far_p = far_tail_p(difference, error, size, is_resampled, roughness)
+    far_p = far_tail_p(difference, error, size, is_resampled, inverse_df)
     is_unbounded = rows["_scale"].is_in(["log", "root"]).to_numpy()
     far_p = np.where(is_unbounded, np.maximum(far_p, _if_skewed(statistic, size)), far_p)
     # |a| < |b| needs a - b and a + b to have opposite signs, so both must be clear.
     nearer_zero = (rows["better"] == "zero").fill_null(False).to_numpy()
-    of_sum = far_tail_p(value + other, sum_error, size, is_resampled, roughness)
+    of_sum = far_tail_p(value + other, sum_error, size, is_resampled, inverse_df)
     far_p = np.where(nearer_zero, np.maximum(far_p, of_sum), far_p)
     rows = with_numbers(rows, ci_low=low, ci_high=high, p_value=p_value, p_adjusted=far_p)
     rows = rows.with_columns(p_adjusted=_holm(pl.col("p_adjusted")))
@@ -107,9 +107,9 @@ def _holm(p: pl.Expr) -> pl.Expr:
 
 def _method() -> pl.Expr:
     names = {
-        Source.CLOSED_FORM: "delong",
-        Source.BOOTSTRAP: "paired_bootstrap",
-        Source.CLUSTERS: "paired_cluster_bootstrap",
+        ErrorMethod.CLOSED_FORM: "delong",
+        ErrorMethod.BOOTSTRAP: "paired_bootstrap",
+        ErrorMethod.CLUSTERS: "paired_cluster_bootstrap",
     }
     named = pl.col("_source").replace_strict({int(key): name for key, name in names.items()})
     return pl.when(pl.col("status") == "ok").then(named)

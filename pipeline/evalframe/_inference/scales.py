@@ -13,7 +13,7 @@ import numpy.typing as npt
 from evalframe._inference.distributions import (
     clopper_pearson,
     normal_quantile,
-    roughened,
+    size_for_t,
     t_quantile,
     wilson,
 )
@@ -36,7 +36,7 @@ class Sample:
     """The effective number of the scarcest rows, or of the clusters that hold them."""
     rows: Floats
     """The same, whatever the clusters."""
-    roughness: Floats
+    inverse_df: Floats
     """What the bootstrap adds to one over the degrees of freedom."""
     low: Floats
     high: Floats
@@ -57,7 +57,7 @@ class Sample:
 
     @cached_property
     def quantile(self) -> Floats:
-        return t_quantile(self.alpha, roughened(self.size, self.roughness))
+        return t_quantile(self.alpha, size_for_t(self.size, self.inverse_df))
 
     @property
     def unseen_share(self) -> Floats:

@@ -6,7 +6,7 @@ The constants were chosen by simulation: after a change, run tests/studies/gates
 import numpy as np
 import polars as pl
 
-from evalframe._inference.distributions import roughened, t_quantile
+from evalframe._inference.distributions import size_for_t, t_quantile
 from evalframe._inference.intervals import interval_ends, sample_of, with_numbers
 from evalframe._inference.moments import Floats
 from evalframe._inference.paired import difference_ends, least_p
@@ -59,8 +59,8 @@ def far_tail_difference(rows: pl.DataFrame, alpha: float) -> pl.DataFrame:
     """The same for its differences. Too few examples to reach that level give no interval."""
     if rows.is_empty():
         return rows
-    size, roughness = rows["_size"].to_numpy(), rows["_roughness"].to_numpy()
-    quantile = t_quantile(alpha, roughened(size, roughness))
+    size, inverse_df = rows["_size"].to_numpy(), rows["_inverse_df"].to_numpy()
+    quantile = t_quantile(alpha, size_for_t(size, inverse_df))
     is_unbounded = rows["_scale"].is_in(["log", "root"]).to_numpy()
     quantile = np.where(is_unbounded, quantile * _skew_factor(quantile, size), quantile)
     ends = difference_ends(rows, alpha, quantile)

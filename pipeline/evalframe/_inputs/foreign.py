@@ -12,7 +12,7 @@ from evalframe._inputs.faults import reading
 from evalframe._inputs.footer import Footer, UnreadFooter
 from evalframe._inputs.parquet import ParquetFile, scan
 from evalframe._inputs.stored import StoredFile
-from evalframe._inputs.table import CELL_BYTES, Piece, rows_per_batch
+from evalframe._inputs.table import CELL_BYTES, Fragment, rows_per_batch
 
 
 def open_parquet(name: str, file: StoredFile) -> ParquetFile:
@@ -40,11 +40,11 @@ class ForeignParquetFile(ParquetFile):
         with self._reading():
             return list(self._footer.arrow_schema.names)
 
-    def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]:
+    def fragments(self, columns: Sequence[str], batch_rows: int) -> list[Fragment]:
         reader = self._reader(columns)
         most = rows_per_batch(batch_rows, CELL_BYTES * len(columns))
         return [
-            Piece(partial(reader.streamed, group, most), len(rows) / most, rows.start)
+            Fragment(partial(reader.streamed, group, most), len(rows) / most, rows.start)
             for group, rows in enumerate(self._footer.row_groups)
             if rows and (self._kept is None or rows in self._kept)
         ]

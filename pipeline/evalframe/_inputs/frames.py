@@ -14,8 +14,8 @@ from evalframe._inputs.extensions import plain_columns, plain_type
 from evalframe._inputs.faults import reading
 from evalframe._inputs.table import (
     CELL_BYTES,
-    Piece,
-    Rows,
+    Fragment,
+    Scan,
     Table,
     pick,
     rows_per_batch,
@@ -95,12 +95,12 @@ class HeldTable(Table):
     def dtype(self, column: str) -> pl.DataType:
         return self._column(column).dtype
 
-    def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]:
+    def fragments(self, columns: Sequence[str], batch_rows: int) -> list[Fragment]:
         frame = pl.DataFrame({slot(i): self._column(column) for i, column in enumerate(columns)})
         row_bytes = max(CELL_BYTES * len(columns), frame.estimated_size() / max(self._height, 1))
         most = rows_per_batch(batch_rows, row_bytes)
         return [
-            Piece(
+            Fragment(
                 partial(_held, frame.slice(start, most), min(most, self._height - start)), 1, start
             )
             for start in range(0, self._height, most)
@@ -136,11 +136,11 @@ class LazyTable(Table):
     def dtype(self, column: str) -> pl.DataType:
         return plain_type(self._schema[column])
 
-    def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]:
+    def fragments(self, columns: Sequence[str], batch_rows: int) -> list[Fragment]:
         query = pick(self._query, self.columns, columns or self.columns[:1])
         query = plain_columns(query, {slot(i): self._schema[c] for i, c in enumerate(columns)})
         most = rows_per_batch(batch_rows, CELL_BYTES * len(columns))
-        return [Piece(partial(_streamed, query, most), 1)]
+        return [Fragment(partial(_streamed, query, most), 1)]
 
     @cached_property
     def _schema(self) -> pl.Schema:
@@ -148,10 +148,10 @@ class LazyTable(Table):
             return self._query.collect_schema()
 
 
-def _held(frame: pl.DataFrame, height: int) -> Iterator[Rows]:
+def _held(frame: pl.DataFrame, height: int) -> Iterator[Scan]:
     yield frame.lazy(), height
 
 
-def _streamed(query: pl.LazyFrame, most: int) -> Iterator[Rows]:
+def _streamed(query: pl.LazyFrame, most: int) -> Iterator[Scan]:
     for batch in query.collect_batches(chunk_size=most):
         yield batch.lazy(), batch.height

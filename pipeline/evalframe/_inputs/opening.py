@@ -8,15 +8,15 @@ from typing import Any
 import polars as pl
 
 from evalframe._errors import InputError
-from evalframe._inputs.delimited import DelimitedFile
 from evalframe._inputs.faults import is_remote, redacted
 from evalframe._inputs.foreign import open_parquet
 from evalframe._inputs.frames import HeldTable, open_frame
-from evalframe._inputs.header import checked_delimiter
 from evalframe._inputs.locate import locate
 from evalframe._inputs.member import Member
 from evalframe._inputs.source import TableSource
 from evalframe._inputs.survey import in_turn
+from evalframe._inputs.text.delimited import DelimitedFile
+from evalframe._inputs.text.header import checked_delimiter
 from evalframe._interface import INTERFACE
 from evalframe._options import TextOptions
 from evalframe._source import Want

@@ -20,8 +20,8 @@ from evalframe._inputs.stored import StoredFile
 from evalframe._inputs.table import (
     CELL_BYTES,
     NARROW_ROW_BYTES,
-    Piece,
-    Rows,
+    Fragment,
+    Scan,
     Table,
     pick,
     rows_per_batch,
@@ -57,7 +57,7 @@ class ParquetFile(Table):
     def dtype(self, column: str) -> pl.DataType:
         return pl.String() if self._is_uuid(column) else plain_type(self._stored(column))
 
-    def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]:
+    def fragments(self, columns: Sequence[str], batch_rows: int) -> list[Fragment]:
         reader = self._reader(columns)
         stored = reader.wanted
         row_bytes: float = CELL_BYTES * len(columns)
@@ -76,15 +76,15 @@ class ParquetFile(Table):
                 and sum(some[index] for some in sizes.values()) > batch_rows * NARROW_ROW_BYTES
             }
         most = rows_per_batch(batch_rows, row_bytes)
-        pieces = [
-            Piece(partial(reader.sliced, rows), len(rows) / most, rows.start)
+        fragments = [
+            Fragment(partial(reader.sliced, rows), len(rows) / most, rows.start)
             for rows in _cut([rows for rows in groups if rows not in heavy], most)
         ] + [
-            Piece(partial(reader.streamed, heavy[rows], most), 1, rows.start)
+            Fragment(partial(reader.streamed, heavy[rows], most), 1, rows.start)
             for rows in groups
             if rows in heavy
         ]
-        return sorted(pieces, key=lambda piece: piece.first_row)
+        return sorted(fragments, key=lambda fragment: fragment.first_row)
 
     def is_unmarked_utc(self, column: str) -> bool:
         return self.dtype(column) == pl.Datetime("ns") and self._footer.is_unmarked_utc(column)
@@ -137,11 +137,11 @@ class _Reader:
     wanted: pl.Schema
     uuids: Sequence[str]
 
-    def sliced(self, rows: range) -> Iterator[Rows]:
+    def sliced(self, rows: range) -> Iterator[Scan]:
         some = scan(self.file).slice(rows.start, len(rows))
         yield self._spelt(pick(some, self.names, list(self.wanted))), len(rows)
 
-    def streamed(self, group: int, most: int) -> Iterator[Rows]:
+    def streamed(self, group: int, most: int) -> Iterator[Scan]:
         """With PyArrow. Polars would fetch all of a large row group again for each slice."""
         import pyarrow.parquet
 

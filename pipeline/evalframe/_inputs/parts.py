@@ -1,4 +1,4 @@
-"""The picklable readers that an engine runs, and how pieces are packed into them."""
+"""The picklable readers that an engine runs, and how fragments are packed into them."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,10 +6,10 @@ from functools import partial
 
 import polars as pl
 
-from evalframe._inputs.facts import Parser
-from evalframe._inputs.numbers import present
 from evalframe._inputs.stored import Origin
-from evalframe._inputs.table import Piece
+from evalframe._inputs.table import Fragment
+from evalframe._inputs.text.facts import Parser
+from evalframe._inputs.text.numbers import present
 from evalframe._source import Part
 
 MOST_PIECES_A_PART = 200
@@ -36,7 +36,7 @@ class Recipe:
 @dataclass(frozen=True)
 class Reader:
     origin: Origin
-    piece: Piece
+    fragment: Fragment
     recipe: Recipe
     partitions: pl.DataFrame
     """One row: the wanted columns that the file's path gives."""
@@ -45,9 +45,9 @@ class Reader:
     keys: Sequence[str]
 
     def __call__(self) -> Iterator[pl.DataFrame]:
-        position = self.first_position + self.piece.first_row
+        position = self.first_position + self.fragment.first_row
         with self.origin.reading():
-            for rows, height in self.piece.read():
+            for rows, height in self.fragment.read():
                 columns = self.recipe.apply(rows).to_dict() if self.recipe.selected else {}
                 for constant in self.partitions:
                     columns[constant.name] = constant.new_from_index(0, height)

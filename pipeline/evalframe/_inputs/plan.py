@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalframe._inputs import casts
-from evalframe._inputs.facts import Fact, Parser, misfit, observe
 from evalframe._inputs.member import Member, Question
-from evalframe._inputs.numbers import present
 from evalframe._inputs.parts import Recipe
-from evalframe._inputs.spelling import Evidence, Spelling
 from evalframe._inputs.table import slot
+from evalframe._inputs.text.facts import Fact, Parser, misfit, observe
+from evalframe._inputs.text.numbers import present
+from evalframe._inputs.text.spelling import Evidence, Spelling
 from evalframe._notices import warn
 from evalframe._options import TextOptions
 from evalframe._source import Kind, Want

@@ -105,9 +105,9 @@ class TableSource:
             row = partition_row(from_path)
             schema = tuple((k, wanted[k].target if k in wanted else pl.Int64()) for k in wants)
             table, first = member.table, member.first_position
-            for piece in table.pieces(columns, batch_rows):
-                reader = Reader(member.origin, piece, steps, row, positions, first, list(wants))
-                readers.append((reader, piece.share, schema))
+            for fragment in table.fragments(columns, batch_rows):
+                reader = Reader(member.origin, fragment, steps, row, positions, first, list(wants))
+                readers.append((reader, fragment.share, schema))
         first_wanted = next(iter(planned.values()), {})
         empty = pl.DataFrame(
             schema={

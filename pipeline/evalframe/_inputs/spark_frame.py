@@ -12,7 +12,6 @@ from pyspark.sql.functions import monotonically_increasing_id
 from evalframe._engines.spark import SparkBatches, SparkEngine
 from evalframe._engines.spark.context import ignoring_pandas, no_connect
 from evalframe._errors import InputError
-from evalframe._inputs.facts import observe
 from evalframe._inputs.faults import reading
 from evalframe._inputs.frames import HeldTable
 from evalframe._inputs.member import Member, Question
@@ -21,6 +20,7 @@ from evalframe._inputs.plan import Field, recipe
 from evalframe._inputs.source import TableSource
 from evalframe._inputs.survey import in_turn
 from evalframe._inputs.table import NARROW_ROW_BYTES, slot
+from evalframe._inputs.text.facts import observe
 from evalframe._options import TextOptions
 from evalframe._source import Batches, Engine, Kind, Want
 
@@ -93,13 +93,13 @@ class SparkSource(TableSource):
         return pl.Series(self._select([column]).limit(0).toArrow().column(0))
 
 
-def _packed(most: int, pieces: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _packed(most: int, fragments: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Spark's small Arrow batches, joined into ones of our size, each in one cell."""
     waiting: list[pa.RecordBatch] = []
     filled = 0.0
-    for piece in pieces:
-        for start in range(0, len(piece), most):
-            rows = piece.slice(start, most)
+    for fragment in fragments:
+        for start in range(0, len(fragment), most):
+            rows = fragment.slice(start, most)
             size = max(len(rows), rows.nbytes / NARROW_ROW_BYTES)
             if waiting and filled + size > most:
                 yield _as_cell(waiting)
@@ -110,8 +110,8 @@ def _packed(most: int, pieces: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBa
         yield _as_cell(waiting)
 
 
-def _as_cell(pieces: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
-    rows = pl.DataFrame(pa.Table.from_batches(pieces)).rechunk()
+def _as_cell(fragments: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+    rows = pl.DataFrame(pa.Table.from_batches(fragments)).rechunk()
     return pa.record_batch({"rows": [rows.write_ipc_stream(None).getvalue()]})
 
 

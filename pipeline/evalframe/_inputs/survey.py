@@ -5,11 +5,11 @@ from functools import partial
 
 import polars as pl
 
-from evalframe._inputs.facts import observe
 from evalframe._inputs.member import Member, Question
 from evalframe._inputs.parts import pack
 from evalframe._inputs.stored import Origin
-from evalframe._inputs.table import Piece, slot
+from evalframe._inputs.table import Fragment, slot
+from evalframe._inputs.text.facts import observe
 from evalframe._options import TextOptions
 from evalframe._source import Kind, Part
 
@@ -35,8 +35,8 @@ def survey(
         columns = list(dict.fromkeys(column for column, _ in questions))
         slots = [(slot(columns.index(column)), kind) for column, kind in questions]
         observers += [
-            (partial(_observe, member.origin, piece, index, slots, text), piece.share, None)
-            for piece in member.table.pieces(columns, batch_rows)
+            (partial(_observe, member.origin, fragment, index, slots, text), fragment.share, None)
+            for fragment in member.table.fragments(columns, batch_rows)
         ]
     parts: list[Part] = [partial(_gathered, group) for group in pack(observers)]
     findings = run(parts) if parts else _FINDINGS.to_frame()
@@ -57,19 +57,20 @@ def _gathered(observers: Sequence[Part]) -> list[pl.DataFrame]:
 
 def _observe(
     origin: Origin,
-    piece: Piece,
+    fragment: Fragment,
     member: int,
     slots: Sequence[tuple[str, Kind]],
     text: TextOptions,
 ) -> Iterator[pl.DataFrame]:
     found: dict[tuple[int, str], str] = {}
     with origin.reading():
-        for rows, _ in piece.read():
+        for rows, _ in fragment.read():
             cells = rows.collect()
             for question, (column, kind) in enumerate(slots):
                 for fact, cell in observe(cells[column], kind, text).items():
                     found.setdefault((question, fact), cell)
     findings = [
-        (member, question, piece.first_row, fact, cell) for (question, fact), cell in found.items()
+        (member, question, fragment.first_row, fact, cell)
+        for (question, fact), cell in found.items()
     ]
     yield pl.DataFrame(findings, _FINDINGS, orient="row")

@@ -1,4 +1,4 @@
-"""What every reader offers: one file's or frame's own columns, in pieces."""
+"""What every reader offers: one file's or frame's own columns, in fragments."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -10,16 +10,16 @@ import polars as pl
 NARROW_ROW_BYTES = 128
 CELL_BYTES = 16
 
-Rows = tuple[pl.LazyFrame, int]
+Scan = tuple[pl.LazyFrame, int]
 """The columns that were asked for, named by `slot`, and how many rows they have."""
 
 
 @dataclass(frozen=True)
-class Piece:
-    read: Callable[[], Iterable[Rows]]
+class Fragment:
+    read: Callable[[], Iterable[Scan]]
     """Picklable. Each of its results fits in a batch."""
     share: float
-    """How much of a batch the whole piece fills, roughly."""
+    """How much of a batch the whole fragment fills, roughly."""
     first_row: int = 0
 
 
@@ -48,7 +48,7 @@ class Table(ABC):
     def dtype(self, column: str) -> pl.DataType: ...
 
     @abstractmethod
-    def pieces(self, columns: Sequence[str], batch_rows: int) -> list[Piece]: ...
+    def fragments(self, columns: Sequence[str], batch_rows: int) -> list[Fragment]: ...
 
     def is_unmarked_utc(self, column: str) -> bool:
         """Whether timestamps that come with no zone are known to be instants."""

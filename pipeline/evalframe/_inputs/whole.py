@@ -6,11 +6,11 @@ import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._inputs import casts
-from evalframe._inputs.facts import observe
 from evalframe._inputs.member import Member, folded
-from evalframe._inputs.numbers import present
-from evalframe._inputs.spelling import Evidence
 from evalframe._inputs.table import slot
+from evalframe._inputs.text.facts import observe
+from evalframe._inputs.text.numbers import present
+from evalframe._inputs.text.spelling import Evidence
 from evalframe._options import TextOptions
 from evalframe._source import Kind
 
@@ -53,8 +53,8 @@ def _read(member: Member, names: Sequence[str | None]) -> list[pl.Series]:
     batches = [pl.DataFrame(schema={slot(i): table.dtype(name) for i, name in enumerate(own)})]
     height = 0
     with member.origin.reading():
-        for piece in table.pieces(own, BATCH_ROWS):
-            for rows, count in piece.read():
+        for fragment in table.fragments(own, BATCH_ROWS):
+            for rows, count in fragment.read():
                 batches += [rows.collect()] if own else []
                 height += count
     held = dict(zip(own, pl.concat(batches), strict=True))

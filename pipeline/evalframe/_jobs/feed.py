@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 import polars as pl
 from msgspec.structs import replace
 
-from evalframe._evaluation.conditions import Condition
+from evalframe._dataset.conditions import Condition
 from evalframe._inputs import TableSource, open_source
 from evalframe._inputs.listing import is_hidden, list_local
 from evalframe._jobs.definition import Job, Labels

@@ -81,7 +81,7 @@ def _without_one_class(checks: pl.DataFrame, job: Job, evaluation: Evaluation) -
 
 def _nothing(gate: Gate, job: Job, period: date, model: str | None, status: str) -> pl.DataFrame:
     """A row for what the gate could not look at, so that it cannot be taken for a pass."""
-    choice = parse_metric(gate.metric, job.task)
+    metric = parse_metric(gate.metric, job.task)
     row = {
         "model": model,
         "grain": job.period,
@@ -89,8 +89,8 @@ def _nothing(gate: Gate, job: Job, period: date, model: str | None, status: str)
         "segment_by": gate.segment_by,
         "baseline": job.for_gate(gate).baseline,
         "target": gate.target,
-        "metric": choice.name,
-        "parameter": choice.parameter,
+        "metric": metric.name,
+        "parameter": metric.parameter,
         "n": 0,
         "status": status,
     }

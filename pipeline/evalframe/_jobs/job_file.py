@@ -135,8 +135,8 @@ def _check_gate(gate: Gate, job: Job) -> None:
         raise InputError("Give exactly one of min, max and max_drop. A range takes two gates.")
     if not math.isfinite(gate.bound):
         raise InputError(f"The bound cannot be {gate.bound}. Give a finite number.")
-    choice = parse_metric(gate.metric, job.task)
-    if choice.needs_threshold and not (job.threshold or job.prediction):
+    metric = parse_metric(gate.metric, job.task)
+    if metric.needs_threshold and not (job.threshold or job.prediction):
         raise InputError(
             f"{gate.metric} depends on a threshold, and a gate must not rest on a default one. "
             "Set `threshold` or `prediction` in the job."
@@ -146,7 +146,7 @@ def _check_gate(gate: Gate, job: Job) -> None:
             raise InputError("max_drop compares with a baseline. Set `baseline` in the job.")
         if gate.model == job.baseline:
             raise InputError(f"{gate.model!r} is the baseline itself. Name another model, or none.")
-        if choice.better not in ("higher", "lower"):
+        if metric.better not in ("higher", "lower"):
             raise InputError(
                 f"Neither a higher nor a lower {gate.metric} is always better, so it has no "
                 "drop. Use min or max."

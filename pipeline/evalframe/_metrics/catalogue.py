@@ -44,7 +44,7 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Metric:
+class Declaration:
     name: str
     task: Task
     define: Callable[..., Formula | pl.Expr]
@@ -59,7 +59,7 @@ class Metric:
     across: bool = False
     """The formula aggregates a segment's classes or outputs into one value."""
     built_in: bool = True
-    averaged: "Metric | None" = None
+    averaged: "Declaration | None" = None
     """The per-class metric of which this is an average."""
 
     def formula(self, parameter: float | None) -> Formula:
@@ -73,17 +73,17 @@ class Metric:
         return f"{self.name}@{self.parameter.symbol}" if self.parameter else self.name
 
 
-CATALOGUE: Registry[tuple[Task, str], Metric] = Registry()
+CATALOGUE: Registry[tuple[Task, str], Declaration] = Registry()
 
 
-def register(new: Metric) -> None:
+def register(new: Declaration) -> None:
     old = CATALOGUE.get((new.task, new.name))
     if old and old.built_in:
         raise InputError(f"{new.name!r} is a built-in {new.task} metric. Give yours another name.")
     CATALOGUE[new.task, new.name] = new
 
 
-def register_per_class(each: Metric, *, null_counts_as_zero: bool = False) -> None:
+def register_per_class(each: Declaration, *, null_counts_as_zero: bool = False) -> None:
     """A metric of each class against the rest, with its two averages."""
     each = replace(each, task="multiclass", scope="classes")
     register(each)
@@ -154,7 +154,7 @@ def metric(
                 f"The metric {define.__name__!r} must take one argument if it declares a "
                 "`parameter`, and none otherwise."
             )
-        declared = Metric(
+        declared = Declaration(
             name=define.__name__,
             task=task,
             define=define,

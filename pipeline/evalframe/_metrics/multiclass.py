@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from inspect import getdoc
 
-from evalframe._metrics import ranking, thresholded
+from evalframe._metrics import curve_metrics, thresholded
 from evalframe._metrics.averages import macro_average
 from evalframe._metrics.catalogue import (
     CATALOGUE,
     Bounds,
-    Metric,
+    Declaration,
     Scope,
     metric,
     register,
@@ -38,7 +38,7 @@ _ONE_TRUE_CLASS = (POSITIVES > 0).sum() == 1
 
 def _across(scope: Scope, bounds: Bounds, default: bool = False) -> Callable[[Define], Define]:
     def declare(define: Define) -> Define:
-        plain = Metric(
+        plain = Declaration(
             define.__name__, "multiclass", define, getdoc(define) or "", "higher", bounds
         )
         register(replace(plain, scope=scope, across=True, default=default))
@@ -112,7 +112,7 @@ def roc_auc_ovo() -> Formula:
 
     A ranking score that the sizes of the classes do not move.
     """
-    return macro_average(ranking.roc_auc())
+    return macro_average(curve_metrics.roc_auc())
 
 
 def _micro(name: str) -> Callable[..., Formula]:

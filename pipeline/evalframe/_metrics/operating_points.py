@@ -3,8 +3,8 @@
 import polars as pl
 
 from evalframe._metrics.catalogue import Parameter, metric
+from evalframe._metrics.curve_metrics import FLAGGED, FPR, TPR
 from evalframe._metrics.formula import Formula
-from evalframe._metrics.ranking import FLAGGED, FPR, TPR
 from evalframe._metrics.totals import (
     IS_POSITIVE,
     NEGATIVES,

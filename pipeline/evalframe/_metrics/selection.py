@@ -10,7 +10,7 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._interface import flag, option
 from evalframe._metrics.averages import mean_of_outputs
-from evalframe._metrics.catalogue import CATALOGUE, Direction, Metric, Task
+from evalframe._metrics.catalogue import CATALOGUE, Declaration, Direction, Task
 from evalframe._metrics.formula import Formula, Scale
 from evalframe._metrics.names import metric_meant
 from evalframe._metrics.totals import Count, CurveTotal, Total, totals_in
@@ -19,7 +19,7 @@ from evalframe._metrics.vetting import vetted
 # Importing them declares the built-in metrics, in the order that listings show.
 for _family in (
     "thresholded",
-    "ranking",
+    "curve_metrics",
     "operating_points",
     "probability",
     "multiclass",
@@ -31,7 +31,7 @@ _SCORE_COLUMNS = {"score", "true_class_score", "squared_scores"}
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Metric:
     """A metric with its parameter filled in. It holds no function, so it can be pickled."""
 
     name: str
@@ -90,39 +90,39 @@ class Choice:
         by_bounds: tuple[Scale, ...] = ("logit", "log", "plain")
         return self.formula.scale or by_bounds[self.bounds.count(None)]
 
-    def over_outputs(self) -> "Choice":
+    def over_outputs(self) -> "Metric":
         return replace(self, across=True, formula=mean_of_outputs(self.formula))
 
 
-def choose(metric: Metric, parameter: float | None) -> Choice:
-    formula = metric.formula(parameter) if metric.built_in else vetted(metric, parameter)
-    if formula.scale == "proportion" and None in metric.bounds:
-        metric = replace(metric, bounds=(0, 1))
-    return Choice(
-        metric.name,
-        metric.task,
+def choose(declared: Declaration, parameter: float | None) -> Metric:
+    formula = declared.formula(parameter) if declared.built_in else vetted(declared, parameter)
+    if formula.scale == "proportion" and None in declared.bounds:
+        declared = replace(declared, bounds=(0, 1))
+    return Metric(
+        declared.name,
+        declared.task,
         parameter,
-        metric.better,
-        (metric.bounds[0], metric.bounds[1]),
-        metric.probabilities,
-        metric.scope,
-        metric.across,
-        metric.built_in,
+        declared.better,
+        (declared.bounds[0], declared.bounds[1]),
+        declared.probabilities,
+        declared.scope,
+        declared.across,
+        declared.built_in,
         formula,
     )
 
 
-def example_of(metric: Metric) -> Choice:
-    return choose(metric, float(metric.parameter.example) if metric.parameter else None)
+def example_of(declared: Declaration) -> Metric:
+    return choose(declared, float(declared.parameter.example) if declared.parameter else None)
 
 
 def finds_threshold(name: str) -> bool:
-    metric = CATALOGUE.get(("binary", name))
-    return metric is not None and example_of(metric).formula.threshold is not None
+    declared = CATALOGUE.get(("binary", name))
+    return declared is not None and example_of(declared).formula.threshold is not None
 
 
-def metrics_of(task: Task) -> list[Metric]:
-    return [metric for metric in CATALOGUE.values() if metric.task == task]
+def metrics_of(task: Task) -> list[Declaration]:
+    return [declared for declared in CATALOGUE.values() if declared.task == task]
 
 
 def split_names(lists: Iterable[str]) -> list[str]:
@@ -138,44 +138,44 @@ def check_known(text: str) -> None:
         raise InputError(f"There is no metric {name!r}.{hint} `evalframe metrics` lists them all.")
 
 
-def parse_metric(text: str, task: Task) -> Choice:
+def parse_metric(text: str, task: Task) -> Metric:
     check_known(text)
     name, has_parameter, number = (part.strip() for part in text.partition("@"))
-    metric = CATALOGUE.get((task, name))
-    if metric is None:
+    declared = CATALOGUE.get((task, name))
+    if declared is None:
         tasks = " or ".join(other for other, known in CATALOGUE if known == name)
         raise InputError(
             f"{name!r} is a {tasks} metric, and this task is {task}. Set {option('task')} if that "
             f"is wrong; `evalframe metrics {flag('task')} {task}` lists what fits."
         )
-    if metric.parameter is None:
+    if declared.parameter is None:
         if has_parameter:
             raise InputError(f"The metric {name!r} takes no parameter. Write {name}, not {text}.")
-        return choose(metric, None)
+        return choose(declared, None)
     try:
         parameter = float(number)
     except ValueError:
         parameter = float("nan")
-    if not metric.parameter.accepts(parameter):
+    if not declared.parameter.accepts(parameter):
         raise InputError(
-            f"{text!r} must be written {metric.label}, where {metric.parameter}: "
-            f"for example {name}@{metric.parameter.example:g}."
+            f"{text!r} must be written {declared.label}, where {declared.parameter}: "
+            f"for example {name}@{declared.parameter.example:g}."
         )
-    return choose(metric, parameter)
+    return choose(declared, parameter)
 
 
-def select(names: Iterable[str], task: Task, *, has_scores: bool) -> list[Choice]:
+def select(names: Iterable[str], task: Task, *, has_scores: bool) -> list[Metric]:
     """The metrics named, or else the defaults that the columns can serve."""
     asked = [parse_metric(text, task) for text in split_names(names)]
-    for choice in asked:
-        if choice.needs_scores and not has_scores:
+    for metric in asked:
+        if metric.needs_scores and not has_scores:
             option_name = "score" if task == "binary" else "class_score"
             raise InputError(
-                f"{choice.label} needs scores. Name their column with {option(option_name)}."
+                f"{metric.label} needs scores. Name their column with {option(option_name)}."
             )
-    defaults = (example_of(metric) for metric in metrics_of(task) if metric.default)
-    chosen = asked or [choice for choice in defaults if has_scores or not choice.needs_scores]
-    return list({(choice.name, choice.parameter): choice for choice in chosen}.values())
+    defaults = (example_of(declared) for declared in metrics_of(task) if declared.default)
+    chosen = asked or [metric for metric in defaults if has_scores or not metric.needs_scores]
+    return list({(metric.name, metric.parameter): metric for metric in chosen}.values())
 
 
 def label_column() -> pl.Expr:

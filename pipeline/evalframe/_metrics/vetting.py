@@ -3,7 +3,7 @@
 import polars as pl
 
 from evalframe._errors import InputError, listing
-from evalframe._metrics.catalogue import Metric
+from evalframe._metrics.catalogue import Declaration
 from evalframe._metrics.formula import Formula
 from evalframe._metrics.totals import CurveTotal, Step, Total, strays_in, totals_in
 
@@ -20,7 +20,7 @@ class _Mistake(Exception):
     """Its text continues a sentence that starts with the metric's name."""
 
 
-def vetted(metric: Metric, parameter: float | None) -> Formula:
+def vetted(metric: Declaration, parameter: float | None) -> Formula:
     declared = metric.averaged or metric
     try:
         _check(declared, declared.formula(parameter))
@@ -41,7 +41,7 @@ def _gist(error: Exception) -> str:
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
 
 
-def _check(metric: Metric, formula: Formula) -> None:
+def _check(metric: Declaration, formula: Formula) -> None:
     if strays := strays_in(formula.defined_value):
         raise _Mistake(f"uses {listing(strays)} outside a total. Wrap it in total() or mean().")
     used = totals_in([formula.defined_value])
@@ -52,7 +52,7 @@ def _check(metric: Metric, formula: Formula) -> None:
     _try_on({total.name: 1.0 for total in used}, formula.defined_value)
 
 
-def _row_for(metric: Metric, total: Total) -> dict[str, float]:
+def _row_for(metric: Declaration, total: Total) -> dict[str, float]:
     if totals_in([total.term]):
         raise _Mistake("has a total inside a total. For distances from the mean, use spread().")
     if not isinstance(total, CurveTotal):

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from evalframe._errors import require_extra
 from evalframe._report.conclusions import conclusions_list
+from evalframe._report.content import Content, Tables
 from evalframe._report.markup import asset, html
 from evalframe._report.scorecard import scorecard
-from evalframe._report.subject import Subject, Tables
 
 if TYPE_CHECKING:
     import altair
@@ -17,25 +17,25 @@ def page_html(tables: Tables) -> str:
         require_extra(module, "report")
     from evalframe._report.page import render
 
-    return render(Subject(tables))
+    return render(Content(tables))
 
 
 def charts_of(tables: Tables) -> "dict[str, altair.TopLevelMixin]":
     require_extra("altair", "report")
     from evalframe._report.charts import named_charts
 
-    return named_charts(Subject(tables))
+    return named_charts(Content(tables))
 
 
 def notebook_html(tables: Tables) -> str | None:
     """The page's opening, with no script: it is quick, small and survives a saved notebook."""
-    subject = Subject(tables)
-    if subject.runs.is_empty():
+    content = Content(tables)
+    if content.runs.is_empty():
         return None
     return html(
         '<style>{}</style><div class="evalframe">{}{}<p class="aside">For the charts, call '
         "<code>.charts()</code> or <code>evalframe.report(result, out=...)</code>.</p></div>",
         asset("summary.css"),
-        conclusions_list(subject),
-        scorecard(subject),
+        conclusions_list(content),
+        scorecard(content),
     )

@@ -2,16 +2,16 @@
 
 import polars as pl
 
-from evalframe._report.subject import IS_OVERALL, IS_POOLED, Subject
+from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
 
 
-def used_cutoff(subject: Subject, model: str) -> dict[str, float] | None:
+def used_cutoff(content: Content, model: str) -> dict[str, float] | None:
     """The threshold and its four counts, since a thinned curve seldom holds that very point."""
-    if subject.task != "binary":
+    if content.task != "binary":
         return None
-    cells = subject.rows("confusion", IS_OVERALL, IS_POOLED, pl.col("model") == model)
+    cells = content.rows("confusion", IS_OVERALL, IS_POOLED, pl.col("model") == model)
     cells = cells.drop_nulls("threshold")
-    positive = _positive_label(subject, cells["truth"].unique().to_list())
+    positive = _positive_label(content, cells["truth"].unique().to_list())
     if positive is None:
         return None
     is_positive, is_flagged = pl.col("truth") == positive, pl.col("predicted") == positive
@@ -25,8 +25,8 @@ def used_cutoff(subject: Subject, model: str) -> dict[str, float] | None:
     ).row(0, named=True)
 
 
-def _positive_label(subject: Subject, labels: list[str]) -> str | None:
-    given = subject.settings.get("positive")
+def _positive_label(content: Content, labels: list[str]) -> str | None:
+    given = content.settings.get("positive")
     text = "1" if given is None else str(given)
     if text in labels:
         return text

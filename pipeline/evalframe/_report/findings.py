@@ -2,21 +2,21 @@
 
 import polars as pl
 
+from evalframe._report.content import Content
 from evalframe._report.markup import Html, html
-from evalframe._report.subject import Subject
 from evalframe._report.wording import counted, name, series
 
 MOST_COLUMNS_TOLD = 12
 
 
-def findings_of(subject: Subject) -> pl.DataFrame:
-    return subject.table("slices").sort("rank").collect()
+def findings_of(content: Content) -> pl.DataFrame:
+    return content.table("slices").sort("rank").collect()
 
 
-def what_was_tried(subject: Subject) -> Html:
-    if not subject.search:
+def what_was_tried(content: Content) -> Html:
+    if not content.search:
         return Html()
-    scope = subject.search["searched"]
+    scope = content.search["searched"]
     return html(
         "The search tried {} of {}, for {}.",
         counted(scope["segments"], "segment"),

@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from evalframe._report.subject import Subject
+from evalframe._report.content import Content
 from evalframe._report.wording import Row
 
 SEVERITY = pl.col("result").replace_strict({"fail": 0, "inconclusive": 1, "pass": 2})
 
 
-def worst_checks(subject: Subject) -> pl.DataFrame:
+def worst_checks(content: Content) -> pl.DataFrame:
     """For each gate, model and period, the check that came closest to failing or failed by most.
 
     `n_checks` counts the checks that it stands for, and `n_alike` those with its result.
@@ -16,8 +16,8 @@ def worst_checks(subject: Subject) -> pl.DataFrame:
     distance = (pl.col("value") - pl.col("bound")).abs()
     room = pl.when(pl.col("result") == "pass").then(distance).otherwise(-distance)
     return (
-        subject.table("checks")
-        .filter(pl.col("grain") == subject.grain)
+        content.table("checks")
+        .filter(pl.col("grain") == content.grain)
         .sort(SEVERITY, room, "model", "segment", nulls_last=True)
         .group_by("gate", "model", "period", maintain_order=True)
         .agg(
@@ -34,9 +34,9 @@ def quantity(measure: str, baseline: str | None) -> str:
     return measure if baseline is None else f"drop in {measure} from {baseline}"
 
 
-def limit(subject: Subject, check: Row) -> str:
+def limit(content: Content, check: Row) -> str:
     """`at least 0.75`. Only the job's settings tell the side, and only while it has that bound."""
-    for gate in subject.settings.get("gate", ()):
+    for gate in content.settings.get("gate", ()):
         for key, side in {"min": "at least", "max": "at most", "max_drop": "at most"}.items():
             if gate["name"] == check["gate"] and gate[key] == check["bound"]:
                 return f"{side} {check['bound']:.12g}"

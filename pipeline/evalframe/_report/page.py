@@ -14,9 +14,9 @@ from evalframe._report.charts import sections
 from evalframe._report.charts.section import Chart
 from evalframe._report.charts.style import finished
 from evalframe._report.conclusions import conclusions_list
+from evalframe._report.content import Content
 from evalframe._report.markup import Html, asset
 from evalframe._report.scorecard import scorecard
-from evalframe._report.subject import Subject
 from evalframe._report.wording import Row, counted, period_name, series
 
 _TASKS = {
@@ -27,20 +27,20 @@ _TASKS = {
 _TELLING_SETTINGS = ("where", "tune_where", "weight", "cluster", "positive", "threshold", "role")
 
 
-def render(subject: Subject) -> str:
+def render(content: Content) -> str:
     progress("Drawing the charts")
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    runs = subject.runs.unique("command", keep="last", maintain_order=True).to_dicts()
+    runs = content.runs.unique("command", keep="last", maintain_order=True).to_dicts()
     return environment.from_string(asset("page.html")).render(
-        title=_title(subject),
-        facts=_facts(subject),
-        when=subject.when,
-        conclusions=conclusions_list(subject),
-        scorecard=scorecard(subject),
-        sections=sections(subject),
-        models=(len(subject.best_models()), len(subject.models)),
+        title=_title(content),
+        facts=_facts(content),
+        when=content.when,
+        conclusions=conclusions_list(content),
+        scorecard=scorecard(content),
+        sections=sections(content),
+        models=(len(content.best_models()), len(content.models)),
         runs=[run | {"inputs": series(_inputs(run)), "settings": _settings(run)} for run in runs],
         spec=_spec,
         asset=asset,
@@ -63,27 +63,27 @@ def _inputs(run: Row) -> list[str]:
     return msgspec.json.decode(run.get("inputs", "[]"), type=list[str])
 
 
-def _title(subject: Subject) -> str:
-    names = [PurePath(path).name for path in _inputs(subject.main_run)]
+def _title(content: Content) -> str:
+    names = [PurePath(path).name for path in _inputs(content.main_run)]
     is_named = len(names) == 1 and not names[0].startswith("<")  # As in `<Polars frame>`.
     return f"Evaluation of {names[0]}" if is_named else "Model evaluation"
 
 
-def _facts(subject: Subject) -> list[str]:
-    facts = [_TASKS.get(subject.task or "", "")]
-    if subject.models:
-        facts.append(counted(len(subject.models), "model"))
-    elif subject.search:
-        facts.append(f"A search for weak segments by {subject.search['searched']['metric']}")
-    if subject.history.height:
+def _facts(content: Content) -> list[str]:
+    facts = [_TASKS.get(content.task or "", "")]
+    if content.models:
+        facts.append(counted(len(content.models), "model"))
+    elif content.search:
+        facts.append(f"A search for weak segments by {content.search['searched']['metric']}")
+    if content.history.height:
         grain, periods = (
-            subject.history["grain"][0],
-            subject.history["period"].drop_nulls().unique().sort(),
+            content.history["grain"][0],
+            content.history["period"].drop_nulls().unique().sort(),
         )
         facts.append(f"{counted(len(periods), grain)} through {period_name(grain, periods[-1])}")
-    if subject.period is None and subject.main_run:
-        facts.append(counted(subject.main_run["n_used"], "row"))
-    if where := subject.settings.get("where"):
+    if content.period is None and content.main_run:
+        facts.append(counted(content.main_run["n_used"], "row"))
+    if where := content.settings.get("where"):
         facts.append(f"only where {where}")
     return list(filter(None, facts))
 

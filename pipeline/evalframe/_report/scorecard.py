@@ -3,22 +3,22 @@
 import polars as pl
 
 from evalframe._metrics.catalogue import CATALOGUE
+from evalframe._report.content import BADNESS, IS_OVERALL, IS_POOLED, Content
 from evalframe._report.markup import Html, html, join
-from evalframe._report.subject import BADNESS, IS_OVERALL, IS_POOLED, Subject
 from evalframe._report.wording import DIRECTIONS, Row, interval, name, number, percent, spoken
 
 MOST_COLUMNS = 30
 MOST_ROWS = 60
 
 
-def scorecard(subject: Subject) -> Html:
-    if subject.summary.is_empty():
+def scorecard(content: Content) -> Html:
+    if content.summary.is_empty():
         return Html()
-    present = set(subject.summary["model"])
-    models = [model for model in subject.best_models(MOST_COLUMNS) if model in present]
-    verdicts = subject.rows("comparisons", IS_OVERALL, IS_POOLED)
+    present = set(content.summary["model"])
+    models = [model for model in content.best_models(MOST_COLUMNS) if model in present]
+    verdicts = content.rows("comparisons", IS_OVERALL, IS_POOLED)
     is_best = (BADNESS.rank("min") == 1) & (BADNESS.n_unique() > 1)
-    cells = subject.summary.with_columns(
+    cells = content.summary.with_columns(
         is_best=is_best.over("measure") & pl.col("better").is_not_null()
     ).join(
         verdicts.select("model", "measure", "verdict"),
@@ -28,10 +28,10 @@ def scorecard(subject: Subject) -> Html:
     )
     measures = cells.partition_by("measure")
     notes = [
-        f"Small figures are {percent(subject.confidence)} intervals."
+        f"Small figures are {percent(content.confidence)} intervals."
         * bool(cells["ci_low"].count()),
         "The best value is bold." * (len(models) > 1),
-        f"Better and worse are clear results of a paired test against {subject.baseline}."
+        f"Better and worse are clear results of a paired test against {content.baseline}."
         * verdicts["verdict"].is_in(["better", "worse"]).any(),
         f"Showing {len(models)} of {len(present):,} models." * (len(present) > len(models)),
         f"Showing {MOST_ROWS} of {len(measures):,} metrics." * (len(measures) > MOST_ROWS),
@@ -39,23 +39,23 @@ def scorecard(subject: Subject) -> Html:
     return html(
         '<div class="scroll" tabindex="0"><table class="scorecard"><thead><tr><td></td>{}</tr>'
         '</thead><tbody>{}</tbody></table></div><p class="aside">{}</p>',
-        join(_heading(subject, model) for model in models),
-        join(_line(subject, rows, models) for rows in measures[:MOST_ROWS]),
+        join(_heading(content, model) for model in models),
+        join(_line(content, rows, models) for rows in measures[:MOST_ROWS]),
         join(filter(None, notes), " "),
     )
 
 
-def _heading(subject: Subject, model: str) -> Html:
-    rows = subject.summary.filter(model=model)["n"][0]
-    role = "baseline, " * (model == subject.baseline)
+def _heading(content: Content, model: str) -> Html:
+    rows = content.summary.filter(model=model)["n"][0]
+    role = "baseline, " * (model == content.baseline)
     return html('<th scope="col">{}<small>{}</small></th>', name(model), f"{role}{rows:,} rows")
 
 
-def _line(subject: Subject, rows: pl.DataFrame, models: list[str]) -> Html:
+def _line(content: Content, rows: pl.DataFrame, models: list[str]) -> Html:
     first = rows.row(0, named=True)
     by_model = {row["model"]: row for row in rows.iter_rows(named=True)}
     definitions = (
-        m.description for key, m in CATALOGUE.items() if key == (subject.task, first["metric"])
+        m.description for key, m in CATALOGUE.items() if key == (content.task, first["metric"])
     )
     return html(
         '<tr><th scope="row" title="{}">{}<small>{}</small></th>{}</tr>',

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from evalframe._report.subject import BADNESS, BEST_CASE, HAS_VALUE
+from evalframe._report.content import BADNESS, BEST_CASE, HAS_VALUE
 from evalframe._report.wording import BAND, NO_INTERVALS, series, spoken
 from evalframe._tables import SEGMENT_VALUES
 

@@ -13,7 +13,7 @@ from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._search.space import Feature
 from evalframe._source import Batches
-from evalframe._totals.arrays import Array
+from evalframe._totals.kernels.arrays import Array
 
 MOST_COMBINATIONS = 5_000_000
 
@@ -119,7 +119,7 @@ def _parents(crossing: Crossing) -> Iterator[tuple[int, tuple[str, ...]]]:
 
 
 def _count(crossings: Sequence[Crossing], batch: pl.DataFrame) -> pl.DataFrame:
-    own = batch.filter(lane=0) if batch["lane"].max() else batch
+    own = batch.filter(model_code=0) if batch["model_code"].max() else batch
     counts = [np.bincount(one.cells(own), minlength=one.size) for one in crossings]
     return pl.DataFrame({"n": np.concatenate(counts)})
 

@@ -33,15 +33,15 @@ class Cautions:
 
 def check_prevalence(gauge: Gauge, whole: Candidates, has_scores: bool, cautions: Cautions) -> None:
     """A baseline has the same positives as the model, so their number cancels out."""
-    choice = gauge.choice
-    if gauge.copies > 1 or choice.task != "binary" or choice.name not in _SWAYED_BY_PREVALENCE:
+    metric = gauge.metric
+    if gauge.copies > 1 or metric.task != "binary" or metric.name not in _SWAYED_BY_PREVALENCE:
         return
-    counting = replace(gauge.subject, choices=[parse_metric("prevalence", "binary")])
+    counting = replace(gauge.subject, metrics=[parse_metric("prevalence", "binary")])
     share = replace(gauge, subject=counting).of_candidates(whole).value.item()
     rarer, share = ("positives", share) if share < 0.5 else ("negatives", 1 - share)
     if 0 < share < RARE:
         cautions.add(
-            f"Only {100 * share:.2g}% of the rows are {rarer}, so a search by {choice.label} can "
+            f"Only {100 * share:.2g}% of the rows are {rarer}, so a search by {metric.label} can "
             "miss even a segment where the model is guessing.",
             f"It mostly counts a segment's {rarer}. Search with "
             f"{option('metrics', 'roc_auc' if has_scores else 'balanced_accuracy')} too.",

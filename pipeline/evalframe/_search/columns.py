@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from evalframe._dataset.bins import parse_bins
+from evalframe._dataset.limits import LOOKS_LIKE_AN_ID
+from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
-from evalframe._evaluation.bands import parse_bins
-from evalframe._evaluation.limits import LOOKS_LIKE_AN_ID
-from evalframe._evaluation.roles import Roles
 from evalframe._inputs import TableSource
 from evalframe._interface import option
 from evalframe._notices import progress, warn

@@ -9,24 +9,24 @@ import numpy as np
 
 from evalframe._inference.distributions import t_p
 from evalframe._inference.paired import least_p
-from evalframe._metrics.selection import Choice
+from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import TOLERANCE
 from evalframe._search.gauge import Gauge, Reading
-from evalframe._totals.arrays import Array
+from evalframe._totals.kernels.arrays import Array
 
 
-def worse_by(choice: Choice, value: Array, other: Array) -> Array:
-    if choice.better == "zero":
+def worse_by(metric: Metric, value: Array, other: Array) -> Array:
+    if metric.better == "zero":
         value, other = np.abs(value), np.abs(other)
-    gap = other - value if choice.better == "higher" else value - other
+    gap = other - value if metric.better == "higher" else value - other
     return np.where(np.abs(gap) <= TOLERANCE * np.abs(other), 0.0, gap)
 
 
 def gaps(gauge: Gauge, reading: Reading, whole: Reading) -> Array:
     """How much worse each group is than the baseline, or else than the whole."""
     if gauge.copies > 1:
-        return worse_by(gauge.choice, reading.value[::2], reading.value[1::2])
-    return worse_by(gauge.choice, reading.value, whole.value[0])
+        return worse_by(gauge.metric, reading.value[::2], reading.value[1::2])
+    return worse_by(gauge.metric, reading.value, whole.value[0])
 
 
 def standardised(gap: Array, variance: Array) -> Array:
@@ -34,13 +34,13 @@ def standardised(gap: Array, variance: Array) -> Array:
     return np.nan_to_num(gap / np.sqrt(variance), nan=0.0, posinf=np.inf, neginf=-np.inf)
 
 
-def own_statistic(choice: Choice, own: Reading, other: Reading, bias: Array) -> Array:
+def own_statistic(metric: Metric, own: Reading, other: Reading, bias: Array) -> Array:
     """Of two samples, on a scale where a loss's spread no longer grows with its mean."""
-    gap = worse_by(choice, own.value, other.value)
-    if choice.better == "zero":
-        return paired_statistic(choice, own, other, bias)
+    gap = worse_by(metric, own.value, other.value)
+    if metric.better == "zero":
+        return paired_statistic(metric, own, other, bias)
     (first, first_slope), (second, second_slope) = (
-        _stabilised(choice, side.value) for side in (own, other)
+        _stabilised(metric, side.value) for side in (own, other)
     )
     covariance = (own.variance + other.variance - own.difference_variance) / 2
     variance = first_slope**2 * own.variance + second_slope**2 * other.variance
@@ -48,9 +48,9 @@ def own_statistic(choice: Choice, own: Reading, other: Reading, bias: Array) -> 
     return standardised(np.abs(first - second) * (gap - bias) / np.abs(gap), variance.clip(min=0))
 
 
-def paired_statistic(choice: Choice, own: Reading, other: Reading, bias: Array) -> Array:
-    gap = worse_by(choice, own.value, other.value) - bias
-    if choice.better != "zero":
+def paired_statistic(metric: Metric, own: Reading, other: Reading, bias: Array) -> Array:
+    gap = worse_by(metric, own.value, other.value) - bias
+    if metric.better != "zero":
         return standardised(gap, own.difference_variance)
     # |a| > |b| needs a - b and a + b to have the same sign, so both must be clear.
     sides = (
@@ -67,10 +67,10 @@ def p_value(statistic: Array, units: Array) -> Array:
     return np.where(statistic > 0, np.nan_to_num(p, nan=1.0), 1.0)
 
 
-def _stabilised(choice: Choice, value: Array) -> tuple[Array, Array]:
+def _stabilised(metric: Metric, value: Array) -> tuple[Array, Array]:
     """The value on the new scale, and that scale's slope. At a bound there is no spread."""
-    low, high = choice.bounds
-    best = low if choice.better == "lower" else high
+    low, high = metric.bounds
+    best = low if metric.better == "lower" else high
     if low is not None and high is not None:
         share = (value - low) / (high - low)
         scaled, room = np.arcsin(np.sqrt(share)), (value - low) * (high - value)

@@ -18,7 +18,7 @@ from evalframe._search.peeling import Peeled
 from evalframe._search.predicates import of_searched_rows
 from evalframe._search.space import Space
 from evalframe._tables import NULL_LABEL, SEGMENT_VALUES, TABLES
-from evalframe._totals.arrays import Array
+from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import apply, measure
 
 Finding = dict[str, Any]
@@ -29,29 +29,29 @@ _LEAST_P = 1e-300
 
 
 def describe(
-    space: Space, lane: int, judge: Judge, peeled: Peeled, tried: int, options: SearchOptions
+    space: Space, model_code: int, judge: Judge, peeled: Peeled, tried: int, options: SearchOptions
 ) -> Iterator[Finding]:
-    choice, trial = judge.gauge.choice, peeled.trial
+    metric, trial = judge.gauge.metric, peeled.trial
     features = {feature.codes: feature for feature in space.features}
     difference = trial.own.value - trial.other.value
     reach = t_quantile(1 - options.confidence, trial.units) * np.sqrt(trial.own.difference_variance)
     floor, ceiling = trial.own.floor - trial.other.ceiling, trial.own.ceiling - trial.other.floor
     low, high = within_limits(difference, difference - reach, difference + reach, floor, ceiling)
-    is_narrow = _has_narrow_scores(judge, peeled, not space.dataset.improbable[lane])
+    is_narrow = _has_narrow_scores(judge, peeled, not space.dataset.improbable[model_code])
     for place in range(len(peeled.found)):
         codes = [(features[key], code) for key, code in peeled.found.segment(place).codes.items()]
         labels = [feature.key.labels[code] for feature, code in codes]
         conditions = [feature.predicate(code) for feature, code in codes]
         has_interval = reach[place] > 0
         yield dict(zip(SEGMENT_VALUES, labels, strict=False)) | {
-            "model": space.dataset.models[lane],
+            "model": space.dataset.models[model_code],
             "grain": "all",
             "segment_by": ",".join(feature.name for feature, _ in codes),
             "segment": " / ".join(NULL_LABEL if label is None else label for label in labels),
             "baseline": options.baseline,
             "target": judge.gauge.subject.targets[judge.target],
-            "metric": choice.name,
-            "parameter": choice.parameter,
+            "metric": metric.name,
+            "parameter": metric.parameter,
             "value": trial.own.value[place],
             "rest_value": trial.other.value[place],
             "difference": difference[place],
@@ -81,7 +81,7 @@ def ranked(findings: Sequence[Finding], cautions: Cautions) -> pl.DataFrame:
 
 def _has_narrow_scores(judge: Judge, peeled: Peeled, are_probabilities: bool) -> Array:
     gauge, count = judge.gauge, len(peeled.found)
-    if judge.is_paired or not gauge.choice.is_ordered or gauge.choice.task == "regression":
+    if judge.is_paired or not gauge.metric.is_ordered or gauge.metric.task == "regression":
         return np.zeros(count, bool)
     # Probabilities crowd together near 0 and 1 without ranking any worse, so take their log odds.
     share = SCORE.clip(_SUREST, 1 - _SUREST)
@@ -91,6 +91,6 @@ def _has_narrow_scores(judge: Judge, peeled: Peeled, are_probabilities: bool) ->
     rows = gauge.laid_out(*judge.partitions([((), peeled.found.segment(i)) for i in range(count)]))
     with measure(rows, gauge.subject.view, totals) as measured:
         sums = apply(wanted, totals, measured.totals).to_numpy().reshape(2 * count, -1, 2)
-    squares, weight = (sums.sum(axis=1) if gauge.choice.across else sums[:, judge.target]).T
+    squares, weight = (sums.sum(axis=1) if gauge.metric.across else sums[:, judge.target]).T
     deviation = np.sqrt(squares / weight)
     return np.asarray(deviation[::2] < _NARROWER * deviation[1::2])

@@ -11,20 +11,20 @@ import polars as pl
 
 from evalframe._evaluation.estimates import (
     Resampling,
-    Subject,
+    ViewMetrics,
     estimate,
     expressions_of,
     replicate,
     totals_for,
 )
 from evalframe._inference.moments import Moments
-from evalframe._metrics.selection import Choice
+from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import WEIGHT, total
 from evalframe._options import DEFAULT_REPLICATES
 from evalframe._search.candidates import Candidates
 from evalframe._source import Batches
-from evalframe._totals.arrays import Array, changes
-from evalframe._totals.layout import NO_GROUP, Layout, Level, Rows
+from evalframe._totals.group_index import NO_GROUP, GroupedRows, GroupIndex, Level
+from evalframe._totals.kernels.arrays import Array, changes
 from evalframe._totals.measure import measure
 
 # Each level adds a column to the rows, which a sweep holds twice.
@@ -68,32 +68,32 @@ class Reading:
 
 @dataclass(frozen=True)
 class Gauge:
-    subject: Subject
+    subject: ViewMetrics
     """With the one metric."""
-    rows: Rows
+    rows: GroupedRows
     copies: int
     is_clustered: bool
     seed: int
 
     @property
-    def choice(self) -> Choice:
-        return self.subject.choices[0]
+    def metric(self) -> Metric:
+        return self.subject.metrics[0]
 
     @property
     def needs_bootstrap(self) -> bool:
-        return self.is_clustered or self.copies > 1 or not self.choice.has_closed_form
+        return self.is_clustered or self.copies > 1 or not self.metric.has_closed_form
 
     def on(self, batches: Batches) -> Self:
         return replace(self, rows=replace(self.rows, batches=batches))
 
-    def laid_out(self, partitions: Sequence[Partition], sizes: Array) -> Rows:
+    def laid_out(self, partitions: Sequence[Partition], sizes: Array) -> GroupedRows:
         """With a baseline, group g becomes 2g for the model and 2g + 1 for the baseline."""
         cells = {f"level{place}": cells_of for place, (cells_of, _) in enumerate(partitions)}
         levels = (Level(name, own) for name, (_, own) in zip(cells, partitions, strict=True))
         return replace(
             self.rows,
             batches=self.rows.batches.spread(partial(_with_cells, cells, self.copies)),
-            layout=Layout(tuple(levels), sizes).stacked(self.copies),
+            group_index=GroupIndex(tuple(levels), sizes).stacked(self.copies),
         )
 
     def of_candidates(self, candidates: Candidates, *, resampled: bool = False) -> Reading:
@@ -111,11 +111,11 @@ class Gauge:
             parts.append(self.read(self.laid_out(_partitions(some), some.n), resampled=resampled))
         return Reading.joined(parts)
 
-    def read(self, rows: Rows, *, resampled: bool = False) -> Reading:
+    def read(self, rows: GroupedRows, *, resampled: bool = False) -> Reading:
         wanted = [self._wanted(with_variance=self.copies == 1)]
         with measure(rows, self.subject.view, totals_for(wanted), resampled=resampled) as measured:
             (found,) = estimate(measured, self.subject, wanted)
-            columns, n_groups = found.columns, rows.layout.n_groups
+            columns, n_groups = found.columns, rows.group_index.n_groups
             unknown = np.full(columns["value"].shape, np.nan)
             closed_form = columns.get("variance", unknown)
             reading = Reading(
@@ -136,9 +136,9 @@ class Gauge:
         return replace(reading, units=found.cluster_size) if self.is_clustered else reading
 
     def _wanted(self, with_variance: bool) -> dict[str, pl.Expr]:
-        basis = self.choice.formula.basis
-        mass = WEIGHT.sum() if self.choice.across else pl.min_horizontal(map(total, basis))
-        return expressions_of(self.choice, with_variance) | {"mass": mass}
+        basis = self.metric.formula.basis
+        mass = WEIGHT.sum() if self.metric.across else pl.min_horizontal(map(total, basis))
+        return expressions_of(self.metric, with_variance) | {"mass": mass}
 
 
 def _with_variances(reading: Reading, blocks: Iterator[tuple[slice, Array]]) -> Reading:
@@ -168,7 +168,7 @@ def _partitions(candidates: Candidates) -> list[Partition]:
 def _with_cells(
     cells: Mapping[str, Callable[[pl.DataFrame], Array]], copies: int, batch: pl.DataFrame
 ) -> Iterator[pl.DataFrame]:
-    copy = batch["lane"].to_numpy()
+    copy = batch["model_code"].to_numpy()
     yield batch.with_columns(
         pl.Series(name, cells_of(batch) * copies + copy if copies > 1 else cells_of(batch))
         for name, cells_of in cells.items()

@@ -18,8 +18,8 @@ from evalframe._search.evidence import (
 )
 from evalframe._search.gauge import Gauge, Partition, Reading
 from evalframe._search.yardstick import Yardstick
-from evalframe._totals.arrays import Array
-from evalframe._totals.layout import NO_GROUP
+from evalframe._totals.group_index import NO_GROUP
+from evalframe._totals.kernels.arrays import Array
 
 _OUTSIDE, _INSIDE, _TAKEN = 0, 1, 2
 
@@ -68,7 +68,7 @@ class Judge:
             # As if the whole were known exactly and far away: an upper bound, near enough.
             whole = replace(self.whole[:1], variance=np.zeros(1))
             alone = replace(own, difference_variance=own.variance, sum_variance=own.variance)
-            bound = own_statistic(self.gauge.choice, alone, whole, np.zeros(1))
+            bound = own_statistic(self.gauge.metric, alone, whole, np.zeros(1))
             bound = bound / (1 - own.mass / whole.mass)
             statistic = np.where(np.isnan(own.variance), statistic, np.minimum(statistic, bound))
         return p_value(statistic, own.units) < self.level
@@ -110,7 +110,7 @@ class Judge:
 
     def _trial(self, own: Reading, other: Reading, pooled: Array) -> Trial:
         test = paired_statistic if self.is_paired else own_statistic
-        statistic = test(self.gauge.choice, own, other, self.yardstick.bias(own.size))
+        statistic = test(self.gauge.metric, own, other, self.yardstick.bias(own.size))
         statistic, units = np.minimum(statistic, pooled), np.minimum(own.units, other.units)
         p = p_value(statistic, units)
         return Trial(own, other, statistic, units, np.fmax(p, least_p(units) * self.is_paired))

@@ -2,34 +2,34 @@
 
 from dataclasses import replace
 
+from evalframe._dataset.dataset import Dataset
 from evalframe._errors import InputError
-from evalframe._evaluation.dataset import Dataset
-from evalframe._evaluation.estimates import Subject, subjects_of
+from evalframe._evaluation.estimates import ViewMetrics, subjects_of
 from evalframe._interface import option
-from evalframe._metrics.selection import Choice, parse_metric
+from evalframe._metrics.selection import Metric, parse_metric
 from evalframe._metrics.totals import Largest, totals_in
 from evalframe._search.cautions import Cautions
 from evalframe._search.options import SearchOptions
 
 
-def subject_of(dataset: Dataset, options: SearchOptions, cautions: Cautions) -> Subject:
-    choice = dataset.choices[0] if options.metrics else _default(dataset)
-    if choice.better is None:
+def subject_of(dataset: Dataset, options: SearchOptions, cautions: Cautions) -> ViewMetrics:
+    metric = dataset.metrics[0] if options.metrics else _default(dataset)
+    if metric.better is None:
         raise InputError(
-            f"{choice.label} is neither better nor worse when it is higher, so no segment can be "
+            f"{metric.label} is neither better nor worse when it is higher, so no segment can be "
             "weak by it. Choose a metric with a direction; `evalframe metrics` shows them."
         )
-    if any(isinstance(used, Largest) for used in totals_in([choice.formula.value])):
+    if any(isinstance(used, Largest) for used in totals_in([metric.formula.value])):
         cautions.add(
-            f"{choice.label} rests on a single row, which is seldom evidence about a segment.",
+            f"{metric.label} rests on a single row, which is seldom evidence about a segment.",
             "A mean, such as mse, finds far more.",
         )
-    subject = next(one for one in subjects_of(replace(dataset, choices=[choice])) if one.choices)
+    subject = next(one for one in subjects_of(replace(dataset, metrics=[metric])) if one.metrics)
     # Several outputs are searched one by one; their mean would repeat the findings.
-    return replace(subject, choices=[choice], targets=[None] if choice.across else subject.targets)
+    return replace(subject, metrics=[metric], targets=[None] if metric.across else subject.targets)
 
 
-def _default(dataset: Dataset) -> Choice:
+def _default(dataset: Dataset) -> Metric:
     task = dataset.problem.task
     if task == "regression":
         return parse_metric("mae", task)
@@ -38,16 +38,16 @@ def _default(dataset: Dataset) -> Choice:
     return parse_metric("roc_auc" if dataset.has_scores and task == "binary" else "accuracy", task)
 
 
-def unfit_reason(dataset: Dataset, choice: Choice, lanes: list[int]) -> str | None:
+def unfit_reason(dataset: Dataset, metric: Metric, model_codes: list[int]) -> str | None:
     """Why these models have no value, where their totals would not show it."""
-    if choice.probabilities and dataset.improbable[lanes].any():
+    if metric.probabilities and dataset.improbable[model_codes].any():
         return "not_probabilities"
-    if choice.needs_threshold and dataset.thresholds.are_missing[lanes].any():
+    if metric.needs_threshold and dataset.thresholds.are_missing[model_codes].any():
         return "no_threshold"
     return None
 
 
-def undefined(choice: Choice, model: str, reason: str) -> tuple[str, str]:
+def undefined(metric: Metric, model: str, reason: str) -> tuple[str, str]:
     remedies = {
         "not_probabilities": (
             f"Its scores are not all in [0, 1]: try {option('metrics', 'roc_auc')}."
@@ -56,4 +56,4 @@ def undefined(choice: Choice, model: str, reason: str) -> tuple[str, str]:
         "too_few_rows": "None of its rows can be evaluated.",
     }
     remedy = remedies.get(reason, f"Choose another metric with {option('metrics')}.")
-    return f"{model!r} cannot be searched, since {choice.label} is undefined ({reason}).", remedy
+    return f"{model!r} cannot be searched, since {metric.label} is undefined ({reason}).", remedy

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from evalframe._dataset.limits import MOST_CROSSED
 from evalframe._errors import InputError, listing
 from evalframe._evaluation import check_options
-from evalframe._evaluation.limits import MOST_CROSSED
 from evalframe._interface import option
 from evalframe._metrics.selection import split_names
 from evalframe._options import ColumnOptions, Options

@@ -11,7 +11,7 @@ from evalframe._search.candidates import Candidates, Segment
 from evalframe._search.evidence import gaps, p_value
 from evalframe._search.gauge import Reading
 from evalframe._search.judge import Judge, Trial
-from evalframe._totals.arrays import Array
+from evalframe._totals.kernels.arrays import Array
 
 MOST_FINDINGS = 10
 _MOST_ROUNDS = 4

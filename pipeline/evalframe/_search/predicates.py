@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 import polars as pl
 
-from evalframe._evaluation.bands import Edges
+from evalframe._dataset.bins import Edges
 from evalframe._options import ColumnOptions
 
 _EXACT_INTEGERS = 2**53

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from evalframe._dataset.limits import check_output
+from evalframe._dataset.roles import resolve_roles
 from evalframe._errors import InputError
-from evalframe._evaluation.estimates import Subject
-from evalframe._evaluation.limits import check_output
-from evalframe._evaluation.roles import resolve_roles
+from evalframe._evaluation.estimates import ViewMetrics
 from evalframe._inputs import TableSource
 from evalframe._interface import option
 from evalframe._metrics.formula import STATUSES
@@ -27,7 +27,7 @@ from evalframe._search.peeling import MOST_FINDINGS, peel
 from evalframe._search.space import Space, check_shared, load_space
 from evalframe._search.yardstick import Yardstick, read_decoys
 from evalframe._source import Engine
-from evalframe._totals.arrays import Array
+from evalframe._totals.kernels.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Search:
 
 @dataclass(frozen=True)
 class _Model:
-    lane: int
+    model_code: int
     gauge: Gauge
     candidates: Candidates
     whole: Reading
@@ -91,8 +91,8 @@ def search_source(source: TableSource, options: SearchOptions, engine: Engine) -
     profile = space.dataset.profile
     findings = ranked(found, cautions)
     scope = Scope(
-        subject.choices[0].label,
-        [space.dataset.models[model.lane] for model in models],
+        subject.metrics[0].label,
+        [space.dataset.models[model.model_code] for model in models],
         [feature.name for feature in space.features],
         tried,
         cautions.given,
@@ -102,17 +102,17 @@ def search_source(source: TableSource, options: SearchOptions, engine: Engine) -
 
 
 def _models(
-    space: Space, subject: Subject, options: SearchOptions, cautions: Cautions
+    space: Space, subject: ViewMetrics, options: SearchOptions, cautions: Cautions
 ) -> list[_Model]:
     """Those that the metric is defined for."""
-    dataset, (choice,) = space.dataset, subject.choices
-    crossings = crossings_of(space.features, options.depth, len(space.lanes))
+    dataset, (metric,) = space.dataset, subject.metrics
+    crossings = crossings_of(space.features, options.depth, len(space.model_codes))
     models, refusals = [], []
-    for lane in space.lanes:
-        progress(f"Counting the segments of {dataset.models[lane]}")
-        batches = space.rows_of(lane)
+    for model_code in space.model_codes:
+        progress(f"Counting the segments of {dataset.models[model_code]}")
+        batches = space.rows_of(model_code)
         candidates = find_candidates(batches, crossings, options.min_rows)
-        check_shared(space, lane, candidates.n[0])
+        check_shared(space, model_code, candidates.n[0])
         check_output(
             "segments'",
             len(candidates) * len(subject.targets) * space.copies,
@@ -123,12 +123,12 @@ def _models(
         rows = replace(dataset.rows, batches=batches, count=int(candidates.n[0]) * space.copies)
         gauge = Gauge(subject, rows, space.copies, options.cluster is not None, options.seed)
         whole = gauge.of_candidates(candidates[:1], resampled=gauge.needs_bootstrap)
-        model = _Model(lane, gauge, candidates, whole)
-        involved = [lane] if space.baseline is None else [lane, space.baseline]
-        reason = unfit_reason(dataset, choice, involved) if candidates.n[0] else "too_few_rows"
+        model = _Model(model_code, gauge, candidates, whole)
+        involved = [model_code] if space.baseline is None else [model_code, space.baseline]
+        reason = unfit_reason(dataset, metric, involved) if candidates.n[0] else "too_few_rows"
         if reason or not model.targets.size:
             reason = reason or STATUSES[whole.status.max()]
-            refusals.append(undefined(choice, dataset.models[lane], reason))
+            refusals.append(undefined(metric, dataset.models[model_code], reason))
         else:
             models.append(model)
     if not models:
@@ -143,7 +143,7 @@ def _findings(
 ) -> Iterator[Finding]:
     if len(model.candidates) == 1:
         return
-    gauge, name, n = model.gauge, space.dataset.models[model.lane], int(model.candidates.n[0])
+    gauge, name, n = model.gauge, space.dataset.models[model.model_code], int(model.candidates.n[0])
     progress(f"Measuring {len(model.candidates) - 1:,} segments of {name}")
     readings = gauge.of_candidates(model.candidates)
     decoys = read_decoys(gauge, n, options.min_rows)
@@ -159,7 +159,7 @@ def _findings(
             pool, reading = _shortlist(judge, pool, resampled)
         progress(f"Testing {len(pool) - 1:,} segments of {name}")
         if peeled := peel(judge, pool, reading):
-            yield from describe(space, model.lane, judge, peeled, tried, options)
+            yield from describe(space, model.model_code, judge, peeled, tried, options)
             if peeled.has_more:
                 cautions.add(
                     f"{name!r} may have more weak segments than those listed, since a search "

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from evalframe._dataset.bins import Edges
+from evalframe._dataset.dataset import Dataset, load_dataset
+from evalframe._dataset.keys import Key
+from evalframe._dataset.prepare import TEST
 from evalframe._errors import InputError
-from evalframe._evaluation.bands import Edges
-from evalframe._evaluation.dataset import Dataset, load_dataset
-from evalframe._evaluation.keys import Key
 from evalframe._evaluation.pairing import check_overlap, paired_rows
-from evalframe._evaluation.prepare import TEST
 from evalframe._inputs import TableSource
 from evalframe._interface import option
 from evalframe._notices import progress
@@ -22,9 +22,9 @@ from evalframe._search.columns import Column
 from evalframe._search.options import SearchOptions
 from evalframe._source import Batches, Engine, Kind, Want
 from evalframe._tables import OVERALL
-from evalframe._totals.arrays import Array
-from evalframe._totals.buckets import bucket_of
-from evalframe._totals.layout import Layout
+from evalframe._totals.bootstrap.buckets import bucket_of
+from evalframe._totals.group_index import GroupIndex
+from evalframe._totals.kernels.arrays import Array
 
 Lookups = Mapping[str, tuple[str, Array]]
 """For each column of codes, the cell column that it comes from and its code for each cell."""
@@ -59,12 +59,16 @@ class Space:
         return 1 if self.baseline is None else 2
 
     @property
-    def lanes(self) -> list[int]:
-        return [lane for lane in range(len(self.dataset.models)) if lane != self.baseline]
+    def model_codes(self) -> list[int]:
+        return [
+            model_code
+            for model_code in range(len(self.dataset.models))
+            if model_code != self.baseline
+        ]
 
-    def rows_of(self, lane: int) -> Batches:
-        """One model's rows, in which `lane` says which copy a row is."""
-        return self.batches.map(partial(_of_lane, lane, self.copies))
+    def rows_of(self, model_code: int) -> Batches:
+        """One model's rows, in which `model_code` says which copy a row is."""
+        return self.batches.map(partial(_of_model, model_code, self.copies))
 
 
 def load_space(
@@ -83,7 +87,7 @@ def load_space(
     for key, alias in dataset.roles.segments.items():
         name, values = aliases[alias].name, dataset.groups.coder.cells.keys[key]
         features.append(Feature(name, key, values, dataset.edges.get(key)))
-    coding = partial(_coded, _lookups(dataset), dataset.rows.layout.columns[1:], options.seed)
+    coding = partial(_coded, _lookups(dataset), dataset.rows.group_index.columns[1:], options.seed)
     coded = dataset.rows.batches.map(coding).keep()
     dataset.rows.batches.release()
     if options.baseline is None:
@@ -95,7 +99,7 @@ def load_space(
         )
     progress("Pairing the models")
     baseline = dataset.models.index(options.baseline)
-    rows = replace(dataset.rows, batches=coded, layout=Layout.by_lane(own_rows(dataset)))
+    rows = replace(dataset.rows, batches=coded, group_index=GroupIndex.by_model(own_rows(dataset)))
     paired = paired_rows(replace(dataset, rows=rows), baseline).batches
     coded.release()
     return Space(dataset, features, paired, baseline)
@@ -105,15 +109,15 @@ def own_rows(dataset: Dataset) -> Array:
     """How many test rows each model has."""
     whole = dataset.groups.table.filter(~pl.col("is_train"), segment_by=OVERALL)
     counts = np.zeros(len(dataset.models), np.int64)
-    counts[whole["lane"].to_numpy()] = whole["n"].to_numpy()
+    counts[whole["model_code"].to_numpy()] = whole["n"].to_numpy()
     return counts
 
 
-def check_shared(space: Space, lane: int, shared: int) -> None:
+def check_shared(space: Space, model_code: int, shared: int) -> None:
     if space.baseline is None:
         return
-    model, baseline = (space.dataset.models[place] for place in (lane, space.baseline))
-    check_overlap(model, baseline, shared, own_rows(space.dataset)[lane])
+    model, baseline = (space.dataset.models[place] for place in (model_code, space.baseline))
+    check_overlap(model, baseline, shared, own_rows(space.dataset)[model_code])
 
 
 @dataclass(frozen=True)
@@ -173,8 +177,8 @@ def _coded(lookups: Lookups, cells: Sequence[str], seed: int, batch: pl.DataFram
     return batch.filter("is_test").drop("is_test") if "is_test" in codes else batch
 
 
-def _of_lane(lane: int, copies: int, batch: pl.DataFrame) -> pl.DataFrame:
-    lanes, copy = np.divmod(batch["lane"].to_numpy(), copies)
-    is_own = lanes == lane
-    batch = batch.with_columns(lane=copy.astype(np.int32))
+def _of_model(model_code: int, copies: int, batch: pl.DataFrame) -> pl.DataFrame:
+    model_codes, copy = np.divmod(batch["model_code"].to_numpy(), copies)
+    is_own = model_codes == model_code
+    batch = batch.with_columns(model_code=copy.astype(np.int32))
     return batch if is_own.all() else batch.filter(is_own)

@@ -10,8 +10,8 @@ import polars as pl
 from evalframe._resampling.hashing import mix
 from evalframe._search.evidence import gaps
 from evalframe._search.gauge import Gauge, Partition, Reading
-from evalframe._totals.arrays import Array
-from evalframe._totals.layout import NO_GROUP
+from evalframe._totals.group_index import NO_GROUP
+from evalframe._totals.kernels.arrays import Array
 
 _DECOYS = 256
 _FEWEST_DECOYS = 16
@@ -67,7 +67,7 @@ def read_decoys(gauge: Gauge, n: int, min_rows: int) -> list[Reading]:
     A metric such as `ece` or `f1_macro` looks worse in any small segment. The means and shares,
     which have closed forms, need no decoys.
     """
-    if gauge.choice.has_closed_form:
+    if gauge.metric.has_closed_form:
         return []
     counts = [max(n // max(min_rows, _FEWEST_DECOYS), 2)]
     while counts[-1] >= _GROWTH * _FEWEST_DECOYS:

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from evalframe._metrics.totals import Count, CurveSum, CurveTotal, Total
-from evalframe._totals.arrays import Array
-from evalframe._totals.curves import Curves, Observer, StepTotals, observe_once
-from evalframe._totals.influence import Influence, SlopeSums
-from evalframe._totals.layout import Rows
-from evalframe._totals.points import CurvePoints
+from evalframe._totals.curves.influence import Influence, SlopeSums
+from evalframe._totals.curves.observers import Curves, Observer, StepTotals, observe_once
+from evalframe._totals.curves.points import CurvePoints
+from evalframe._totals.group_index import GroupedRows
+from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import Columns, arrays, densely
 from evalframe._totals.tally import outcome_columns, streamed, tally
 from evalframe._totals.views import View
@@ -20,7 +20,7 @@ from evalframe._totals.views import View
 
 @dataclass
 class Measured:
-    rows: Rows
+    rows: GroupedRows
     view: View
     totals: Columns
     """A place for every series."""
@@ -37,10 +37,15 @@ class Measured:
 
 @contextmanager
 def measure(
-    rows: Rows, view: View, totals: Sequence[Total], *, points: int = 0, resampled: bool = False
+    rows: GroupedRows,
+    view: View,
+    totals: Sequence[Total],
+    *,
+    points: int = 0,
+    resampled: bool = False,
 ) -> Iterator[Measured]:
     """`resampled` also finds what replicates of curve totals need; `points` caps each curve."""
-    size = rows.layout.n_groups * view.targets
+    size = rows.group_index.n_groups * view.targets
     names = outcome_columns(0, 1, 2) + [total.name for total in streamed(totals)]
     measured = Measured(rows, view, densely(tally(rows, view, totals), names, size))
     view.complete(measured.totals)
@@ -60,7 +65,7 @@ def measure(
 
     if resampled:
         measured.curves = Curves.of(rows, view)
-        frames = measured.curves.observe(rows.layout, list(observers.values()))
+        frames = measured.curves.observe(rows.group_index, list(observers.values()))
     else:
         frames = observe_once(rows, view, list(observers.values()))
     seen = dict(zip(observers, frames, strict=True))

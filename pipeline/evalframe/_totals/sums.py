@@ -8,8 +8,8 @@ import polars as pl
 
 from evalframe._metrics.totals import TOLERANCE, WITH_SQUARED_WEIGHTS
 from evalframe._source import Batches
-from evalframe._totals.arrays import Array, Bins, exact_parts
-from evalframe._totals.layout import NO_GROUP, Layout
+from evalframe._totals.group_index import NO_GROUP, GroupIndex
+from evalframe._totals.kernels.arrays import Array, Bins, exact_parts
 
 Columns = dict[str, Array]
 Contribution = Callable[[pl.DataFrame], tuple[Array | int, Columns]]
@@ -87,13 +87,13 @@ def merge(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def sum_batch(
-    layout: Layout, slots: int, contribution: Contribution, batch: pl.DataFrame
+    group_index: GroupIndex, slots: int, contribution: Contribution, batch: pl.DataFrame
 ) -> pl.DataFrame:
     """Totals by `group * slots + slot`: taken once by cell, then rolled up to each level."""
     slot, columns = contribution(batch)
     by_cell: dict[str, Columns] = {}
     levels = []
-    for level in layout.levels:
+    for level in group_index.levels:
         if level.column not in by_cell:
             keys = np.multiply(batch[level.column].to_numpy(), slots, dtype=np.int64)
             keys += slot
@@ -112,10 +112,10 @@ def sum_batch(
 
 
 def sum_by_group(
-    batches: Batches, layout: Layout, slots: int, contribution: Contribution
+    batches: Batches, group_index: GroupIndex, slots: int, contribution: Contribution
 ) -> Columns:
     """The totals of every (group, slot) that has a row. `w0` counts rows and `w1` weighs them."""
-    sums = arrays(batches.reduce(partial(sum_batch, layout, slots, contribution), merge))
+    sums = arrays(batches.reduce(partial(sum_batch, group_index, slots, contribution), merge))
     return {WEIGHT: sums[COUNT]} | sums
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from evalframe._metrics.totals import OUTCOMES, Largest, Spread, Sum, Total, outcome_column
-from evalframe._totals.arrays import Array, Bins
-from evalframe._totals.layout import Rows
+from evalframe._totals.group_index import GroupedRows
+from evalframe._totals.kernels.arrays import Array, Bins
 from evalframe._totals.sums import (
     ANCHOR,
     COUNT,
@@ -31,11 +31,11 @@ def outcome_columns(*powers: int) -> list[str]:
     return [outcome_column(outcome, power) for power in powers for outcome in OUTCOMES]
 
 
-def tally(rows: Rows, view: View, totals: Sequence[Total], buckets: int = 1) -> Columns:
+def tally(rows: GroupedRows, view: View, totals: Sequence[Total], buckets: int = 1) -> Columns:
     """The outcomes' counts and the streamed totals, by `series * buckets + bucket`."""
     contribution = partial(_contribution, view, streamed(totals), buckets)
     slots = view.targets * buckets * len(OUTCOMES)
-    sums = sum_by_group(rows.batches.spread(view), rows.layout, slots, contribution)
+    sums = sum_by_group(rows.batches.spread(view), rows.group_index, slots, contribution)
     keys, outcomes = np.divmod(sums[KEY], len(OUTCOMES))
     bins = Bins(keys)
     result = combine(bins, sums)

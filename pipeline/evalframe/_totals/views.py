@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._metrics.totals import TOLERANCE, outcome_column
-from evalframe._totals.arrays import Array
+from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import Columns
 
 TRUE_CLASS, PREDICTED_CLASS = pl.col("true_class"), pl.col("predicted_class")

@@ -16,7 +16,7 @@ from evalframe._report.charts import (
 )
 from evalframe._report.charts.section import Section
 from evalframe._report.charts.style import finished
-from evalframe._report.subject import Subject
+from evalframe._report.content import Content
 
 _IN_ORDER = (
     gates.section,
@@ -35,16 +35,16 @@ _IN_ORDER = (
 )
 
 
-def sections(subject: Subject) -> list[Section]:
+def sections(content: Content) -> list[Section]:
     """Those that the tables have something for."""
-    built = (build(subject) for build in _IN_ORDER)
+    built = (build(content) for build in _IN_ORDER)
     return [section for section in built if section.views]
 
 
-def named_charts(subject: Subject) -> dict[str, alt.TopLevelMixin]:
+def named_charts(content: Content) -> dict[str, alt.TopLevelMixin]:
     return {
         "/".join(filter(None, (figure.name, choice))): finished(figure.chart, figure.title)
-        for section in sections(subject)
+        for section in sections(content)
         for choice, figures in section.views.items()
         for figure in figures
     }

@@ -6,13 +6,13 @@ import polars as pl
 from evalframe._report.charts.section import Figure, Section
 from evalframe._report.charts.series import overlays
 from evalframe._report.charts.style import Palette, data, guide_line, layered, share_axis, tips
-from evalframe._report.subject import Subject
+from evalframe._report.content import Content
 
 FEW_ROWS = 30
 
 
-def section(subject: Subject) -> Section:
-    drawn = overlays(subject, "calibration")
+def section(content: Content) -> Section:
+    drawn = overlays(content, "calibration")
     return Section(
         "Calibration",
         "Of the rows scored near 0.3, about 30% should be positive, which is the grey diagonal. "

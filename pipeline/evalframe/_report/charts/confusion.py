@@ -8,22 +8,22 @@ import polars as pl
 
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import INK, data, inert, layered, tips
-from evalframe._report.subject import IS_OVERALL, IS_POOLED, Subject
+from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
 from evalframe._report.wording import number
 
 MOST_CLASSES = 12
 
 
-def section(subject: Subject) -> Section:
-    rows = subject.rows("confusion", IS_OVERALL, IS_POOLED)
-    if subject.task == "binary":
+def section(content: Content) -> Section:
+    rows = content.rows("confusion", IS_OVERALL, IS_POOLED)
+    if content.task == "binary":
         # The slider already shows the matrix of a cut-off.
-        with_slider = subject.rows("curves", IS_OVERALL, IS_POOLED).drop_nulls(["tpr", "fpr"])
+        with_slider = content.rows("curves", IS_OVERALL, IS_POOLED).drop_nulls(["tpr", "fpr"])
         rows = rows.filter(
             pl.col("threshold").is_null() | ~pl.col("model").is_in(with_slider["model"].to_list())
         )
-    counts = "sums of weights" if subject.settings.get("weight") else "counts"
-    models = [model for model in subject.best_models() if model in rows["model"]]
+    counts = "sums of weights" if content.settings.get("weight") else "counts"
+    models = [model for model in content.best_models() if model in rows["model"]]
     return Section(
         "Confusion matrix",
         f"The numbers are {counts}. The darker a cell, the larger its share of that true class.",

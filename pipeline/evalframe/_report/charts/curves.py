@@ -21,9 +21,9 @@ from evalframe._report.charts.style import (
     share_axis,
     tips,
 )
+from evalframe._report.content import Content
 from evalframe._report.cutoffs import used_cutoff
 from evalframe._report.markup import Html, html
-from evalframe._report.subject import Subject
 from evalframe._report.wording import name, number
 
 HEIGHT = 340
@@ -31,25 +31,25 @@ MOST_CROSSINGS = 3
 FPR, TPR, PRECISION = ("fpr", "False-alarm rate"), ("tpr", "Recall"), ("precision", "Precision")
 
 
-def section(subject: Subject) -> Section:
-    drawn = overlays(subject, "curves")
+def section(content: Content) -> Section:
+    drawn = overlays(content, "curves")
     return Section(
         "ROC and precision-recall curves",
         "A curve shows every cut-off at once, and the higher curve is the better one. At the "
         "break-even point, precision equals recall."
         + " Each class is set against all the others."
-        * (subject.task == "multiclass"),
-        {choice: _figures(subject, rows, drawn.names) for choice, rows in drawn.views.items()},
+        * (content.task == "multiclass"),
+        {choice: _figures(content, rows, drawn.names) for choice, rows in drawn.views.items()},
         chooser="Class",
         omitted=[drawn.omitted],
     )
 
 
-def _figures(subject: Subject, rows: pl.DataFrame, names: list[str]) -> list[Figure]:
+def _figures(content: Content, rows: pl.DataFrame, names: list[str]) -> list[Figure]:
     parts = {part["series"][0]: curves.in_order(part) for part in rows.partition_by("series")}
     parts = {each: parts[each] for each in names if each in parts}
     palette = Palette(names, rows["series"])
-    marks = pl.DataFrame([mark for curve in parts.values() for mark in _marks(subject, curve)])
+    marks = pl.DataFrame([mark for curve in parts.values() for mark in _marks(content, curve)])
     roc = pl.concat(curve.select("series", "fpr", "tpr") for curve in parts.values())
     pr = pl.concat(
         curves.precision_path(curve).with_columns(series=pl.lit(each))
@@ -68,7 +68,7 @@ def _figures(subject: Subject, rows: pl.DataFrame, names: list[str]) -> list[Fig
             "ROC",
             _chart(roc, marks, [diagonal], palette, FPR, TPR),
             "The grey diagonal is chance.",
-            _crossings(subject, parts) if rows["target"].n_unique() == 1 else (),
+            _crossings(content, parts) if rows["target"].n_unique() == 1 else (),
         ),
         Figure(
             "pr",
@@ -114,9 +114,9 @@ def _chart(
     )
 
 
-def _marks(subject: Subject, curve: pl.DataFrame) -> Iterator[dict[str, object]]:
+def _marks(content: Content, curve: pl.DataFrame) -> Iterator[dict[str, object]]:
     last = curve.row(-1, named=True)
-    metrics = subject.overall.filter(
+    metrics = content.overall.filter(
         pl.col("target").eq_missing(last["target"]), model=last["model"]
     )
 
@@ -135,7 +135,7 @@ def _marks(subject: Subject, curve: pl.DataFrame) -> Iterator[dict[str, object]]
     exact = next(iter(metrics.filter(metric="break_even")["value"]), None)
     even = curves.at_break_even(curve, exact)
     yield mark("break-even", "about " * (exact is None) + number(even["tp"] / last["tp"]), even)
-    if used := used_cutoff(subject, last["model"]):
+    if used := used_cutoff(content, last["model"]):
         yield mark("cut-off in use", f"score ≥ {used['threshold']}", used)
     found = metrics.filter(pl.col("metric").is_in(_operating_points())).drop_nulls("threshold")
     for point in found.iter_rows(named=True):
@@ -152,11 +152,11 @@ def _operating_points() -> list[str]:
     ]
 
 
-def _crossings(subject: Subject, parts: dict[str, pl.DataFrame]) -> list[Html]:
+def _crossings(content: Content, parts: dict[str, pl.DataFrame]) -> list[Html]:
     notes = []
     for pair in combinations(parts, 2):
         last = parts[pair[0]].row(-1, named=True)
-        size = subject.standing.filter(model=last["model"]).row(0, named=True)
+        size = content.standing.filter(model=last["model"]).row(0, named=True)
         positives = size["n_positive"] or max(size["n"] * last["precision"], 1)
         both = {each: parts[each] for each in pair}
         if found := curves.crossing(both, positives, max(size["n"] - positives, 1)):

@@ -5,20 +5,20 @@ import polars as pl
 from evalframe._interface import flag
 from evalframe._report.charts.points import interval_chart, numbered, zero_line
 from evalframe._report.charts.section import Figure, Section, showing
+from evalframe._report.content import MOST_MODELS, Content
 from evalframe._report.findings import findings_of, what_was_tried
 from evalframe._report.markup import Html, html, join
-from evalframe._report.subject import MOST_MODELS, Subject
 from evalframe._report.wording import Row, apart, code, counted, description, name, p_value
 
 MOST_FINDINGS = 20
 _HARDER = " Such a segment may be harder for any model."
 
 
-def section(subject: Subject) -> Section:
-    found = findings_of(subject)
+def section(content: Content) -> Section:
+    found = findings_of(content)
     if found.is_empty():
         return Section("", "", {})
-    models = subject.best_models()
+    models = content.best_models()
     if not found["model"].is_in(models).all():
         models = found["model"].unique(maintain_order=True).head(MOST_MODELS).to_list()
     shown = found.filter(pl.col("model").is_in(models)).head(MOST_FINDINGS)
@@ -38,7 +38,7 @@ def section(subject: Subject) -> Section:
         "Weak segments",
         f"Where a model is really worse than {other}, allowing for every segment that was tried, "
         "with the strongest evidence first." + _HARDER * (findings[0]["baseline"] is None),
-        {"": [Figure("slices", "", chart, what_was_tried(subject))]},
+        {"": [Figure("slices", "", chart, what_was_tried(content))]},
         omitted=[showing(shown.height, found.height, "findings")],
         appendix=html(
             '<div class="scroll" tabindex="0"><table class="findings"><thead><tr><th>Rank</th>'

@@ -6,29 +6,29 @@ import polars as pl
 from evalframe._report.charts.points import model_row, row_axis, value_axis, with_reading
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import GREY, INK, Palette, data, layered, legend, tips
-from evalframe._report.subject import HAS_VALUE, IS_OVERALL, IS_POOLED, MOST_MEASURES, Subject
+from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, MOST_MEASURES, Content
 from evalframe._report.wording import percent
 
 MOST_FOLDS = 100
 _KINDS = {"one fold": "circle", "mean": "diamond", "training mean": "triangle-up"}
 
 
-def section(subject: Subject) -> Section:
-    folds = subject.rows("metrics", IS_OVERALL, ~IS_POOLED, HAS_VALUE, subject.is_drawn)
-    means = subject.rows("fold_summary", IS_OVERALL, subject.is_drawn).drop_nulls("mean")
+def section(content: Content) -> Section:
+    folds = content.rows("metrics", IS_OVERALL, ~IS_POOLED, HAS_VALUE, content.is_drawn)
+    means = content.rows("fold_summary", IS_OVERALL, content.is_drawn).drop_nulls("mean")
     spread = means.filter(pl.col("n_folds") > 1)["measure"]
-    measures = [measure for measure in subject.measures if measure in spread]
+    measures = [measure for measure in content.measures if measure in spread]
     names = folds["fold"].unique().sort()
     folds = folds.filter(pl.col("fold").is_in(names.head(MOST_FOLDS).to_list()))
     return Section(
         "Spread over folds",
-        f"The line is the mean's {percent(subject.confidence)} interval, which allows for the "
+        f"The line is the mean's {percent(content.confidence)} interval, which allows for the "
         "folds sharing training rows."
         + " A training mean far from the folds means overfitting."
         * bool(means["train_mean"].count()),
         {
             measure: [
-                _figure(subject, folds.filter(measure=measure), means.filter(measure=measure))
+                _figure(content, folds.filter(measure=measure), means.filter(measure=measure))
             ]
             for measure in measures[:MOST_MEASURES]
         },
@@ -40,8 +40,8 @@ def section(subject: Subject) -> Section:
     )
 
 
-def _figure(subject: Subject, folds: pl.DataFrame, means: pl.DataFrame) -> Figure:
-    models, measure = subject.best_models(), means["measure"][0]
+def _figure(content: Content, folds: pl.DataFrame, means: pl.DataFrame) -> Figure:
+    models, measure = content.best_models(), means["measure"][0]
     row = model_row(models)
     bare = {"ci_low": None, "ci_high": None}
     kinds = (

@@ -6,16 +6,16 @@ import polars as pl
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import INK, data, legend
 from evalframe._report.charts.trends import over_time, recent
+from evalframe._report.content import HAS_VALUE, IS_OVERALL, MOST_MODELS, Content
 from evalframe._report.gates import SEVERITY, quantity, worst_checks
-from evalframe._report.subject import HAS_VALUE, IS_OVERALL, MOST_MODELS, Subject
 from evalframe._report.wording import counted
 
 MOST_GATES = 8
 _MARKS = {"fail": "M-1,-1L1,1M-1,1L1,-1", "inconclusive": "circle"}
 
 
-def section(subject: Subject) -> Section:
-    checks = worst_checks(subject).sort(
+def section(content: Content) -> Section:
+    checks = worst_checks(content).sort(
         pl.col("period"), SEVERITY, "gate", descending=[True, False, False]
     )
     gates = checks.partition_by("gate")
@@ -23,13 +23,13 @@ def section(subject: Subject) -> Section:
         "Gates",
         "The black line is a gate's bound. A value on the wrong side of it is a clear failure only "
         "when its whole band is too; the band allows for every model and segment in the gate.",
-        {"": [figure for rows in gates[:MOST_GATES] for figure in _figures(subject, rows)]},
+        {"": [figure for rows in gates[:MOST_GATES] for figure in _figures(content, rows)]},
         omitted=[showing(MOST_GATES, len(gates), "gates, those that did not pass first")],
         spans_periods=True,
     )
 
 
-def _figures(subject: Subject, checks: pl.DataFrame) -> list[Figure]:
+def _figures(content: Content, checks: pl.DataFrame) -> list[Figure]:
     newest = checks.row(0, named=True)
     # A gate that was redefined keeps its name, but its old values belong on another axis.
     checks = checks.filter(
@@ -39,7 +39,7 @@ def _figures(subject: Subject, checks: pl.DataFrame) -> list[Figure]:
     if not judged:
         return []
     models = (
-        subject.best_models() if set(judged) <= set(subject.best_models()) else judged[:MOST_MODELS]
+        content.best_models() if set(judged) <= set(content.best_models()) else judged[:MOST_MODELS]
     )
     rows, omitted = recent(checks.filter(pl.col("model").is_in(judged[:MOST_MODELS])))
     rows = rows.with_columns(about=pl.format("{}: {}", "segment", "result"))
@@ -58,12 +58,12 @@ def _figures(subject: Subject, checks: pl.DataFrame) -> list[Figure]:
         )
     )
     title = quantity(newest["measure"], newest["baseline"])
-    chart = over_time(subject, rows, models, title, rows, marks=[marks] if troubled.height else [])
+    chart = over_time(content, rows, models, title, rows, marks=[marks] if troubled.height else [])
     unjudged = checks.filter(~HAS_VALUE)["period"].n_unique()
     notes = (
         f"Each point is the worst segment by {newest['segment_by']}."
         * rows.filter(~IS_OVERALL).head(1).height,
-        f"A check had no value in {counted(unjudged, subject.grain)}." * bool(unjudged),
+        f"A check had no value in {counted(unjudged, content.grain)}." * bool(unjudged),
         showing(MOST_MODELS, len(judged), "models"),
         omitted,
     )

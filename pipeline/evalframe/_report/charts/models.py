@@ -2,25 +2,25 @@
 
 from evalframe._report.charts.points import interval_chart, model_row, zero_line
 from evalframe._report.charts.section import Figure, Section
-from evalframe._report.subject import HAS_VALUE, IS_OVERALL, IS_POOLED, Subject
+from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content
 from evalframe._report.wording import DIRECTIONS, NO_INTERVALS, percent
 
 MOST_FIGURES = 4
 
 
-def section(subject: Subject) -> Section:
-    has_curves = subject.rows("curves", IS_OVERALL, IS_POOLED).height
-    measures = [] if has_curves else subject.measures[:MOST_FIGURES]
+def section(content: Content) -> Section:
+    has_curves = content.rows("curves", IS_OVERALL, IS_POOLED).height
+    measures = [] if has_curves else content.measures[:MOST_FIGURES]
     return Section(
         "Overall",
-        f"The main metrics over all the rows, with {percent(subject.confidence)} intervals.",
-        {"": [_figure(subject, measure) for measure in measures]},
+        f"The main metrics over all the rows, with {percent(content.confidence)} intervals.",
+        {"": [_figure(content, measure) for measure in measures]},
     )
 
 
-def _figure(subject: Subject, measure: str) -> Figure:
-    models = subject.best_models()
-    rows = subject.summary.filter(HAS_VALUE, subject.is_drawn, measure=measure)
+def _figure(content: Content, measure: str) -> Figure:
+    models = content.best_models()
+    rows = content.summary.filter(HAS_VALUE, content.is_drawn, measure=measure)
     rows = rows.with_columns(row=model_row(models), about="segment")
     better = rows["better"][0]
     behind = [zero_line()] if better == "zero" else []

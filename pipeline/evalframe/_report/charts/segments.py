@@ -7,12 +7,12 @@ import polars as pl
 from evalframe._report.charts.points import interval_chart, numbered, zero_line
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import Layer, Palette, data
-from evalframe._report.subject import (
+from evalframe._report.content import (
     HAS_VALUE,
     IS_OVERALL,
     IS_POOLED,
     MOST_MEASURES,
-    Subject,
+    Content,
 )
 from evalframe._report.weakest import weakest
 from evalframe._report.wording import counted, percent
@@ -20,16 +20,16 @@ from evalframe._report.wording import counted, percent
 MOST_GROUPINGS = 8
 
 
-def section(subject: Subject) -> Section:
-    is_regression = subject.task == "regression"
-    measures = [each for each in subject.measures if each != "bias"]
-    rows = _segment_rows(subject, measures[:MOST_MEASURES])
+def section(content: Content) -> Section:
+    is_regression = content.task == "regression"
+    measures = [each for each in content.measures if each != "bias"]
+    rows = _segment_rows(content, measures[:MOST_MEASURES])
     return Section(
         "Error by segment" if is_regression else "Segments",
-        f"Each point is a model in one segment, with its {percent(subject.confidence)} interval; "
+        f"Each point is a model in one segment, with its {percent(content.confidence)} interval; "
         "the upright lines are the overall values. A long interval means too few rows to know.",
         {
-            measure: _per_grouping(subject, "segments", rows.filter(measure=measure))
+            measure: _per_grouping(content, "segments", rows.filter(measure=measure))
             for measure in measures[:MOST_MEASURES]
         },
         chooser="Metric",
@@ -37,60 +37,60 @@ def section(subject: Subject) -> Section:
     )
 
 
-def bias_section(subject: Subject) -> Section:
-    rows = _segment_rows(subject, ["bias"])
+def bias_section(content: Content) -> Section:
+    rows = _segment_rows(content, ["bias"])
     return Section(
         "Bias by segment",
         "Bias is the mean of prediction minus truth: left of 0 a model predicts too little, and "
         "right of it too much.",
-        {"": _per_grouping(subject, "bias", rows)},
+        {"": _per_grouping(content, "bias", rows)},
         omitted=[_omitted_groupings(rows)],
     )
 
 
-def targets_section(subject: Subject) -> Section:
-    noun, plural = ("output", "outputs") if subject.task == "regression" else ("class", "classes")
-    rows = subject.by_interest(
-        subject.overall.filter(pl.col("target").is_not_null(), subject.is_drawn)
+def targets_section(content: Content) -> Section:
+    noun, plural = ("output", "outputs") if content.task == "regression" else ("class", "classes")
+    rows = content.by_interest(
+        content.overall.filter(pl.col("target").is_not_null(), content.is_drawn)
     )
     rows = rows.with_columns(segment="target", segment_1="target", n=pl.lit(None, pl.Int64))
     labels = rows.filter(HAS_VALUE)["label"].unique(maintain_order=True)
     figures = [
-        _figure(subject, f"{plural}/{label}", label, rows.filter(label=label), label, noun=plural)
+        _figure(content, f"{plural}/{label}", label, rows.filter(label=label), label, noun=plural)
         for label in labels[:MOST_MEASURES]
     ]
     return Section(
         f"By {noun}",
-        f"Each {noun} on its own, the weakest first, with {percent(subject.confidence)} intervals.",
+        f"Each {noun} on its own, the weakest first, with {percent(content.confidence)} intervals.",
         {"": figures},
         omitted=[showing(MOST_MEASURES, len(labels), "metrics")],
     )
 
 
-def differences_section(subject: Subject) -> Section:
-    measures = subject.measures[:MOST_MEASURES]
-    directions = subject.summary.select("measure", "better").unique()
-    rows = subject.rows(
-        "comparisons", IS_POOLED, subject.is_drawn, pl.col("measure").is_in(measures)
+def differences_section(content: Content) -> Section:
+    measures = content.measures[:MOST_MEASURES]
+    directions = content.summary.select("measure", "better").unique()
+    rows = content.rows(
+        "comparisons", IS_POOLED, content.is_drawn, pl.col("measure").is_in(measures)
     )
     rows = rows.join(directions, on="measure", maintain_order="left").with_columns(
         value="difference"
     )
     return Section(
         "Differences from the baseline",
-        f"Each model minus {subject.baseline}, on the rows that they share. The "
-        f"{percent(subject.confidence)} intervals are not widened for the number of segments, so "
+        f"Each model minus {content.baseline}, on the rows that they share. The "
+        f"{percent(content.confidence)} intervals are not widened for the number of segments, so "
         "go by the points: a hollow one is a difference that could be chance.",
-        {measure: _differences(subject, rows.filter(measure=measure)) for measure in measures},
+        {measure: _differences(content, rows.filter(measure=measure)) for measure in measures},
         chooser="Metric",
         omitted=[
-            showing(MOST_MEASURES, len(subject.measures), "metrics"),
+            showing(MOST_MEASURES, len(content.measures), "metrics"),
             _omitted_groupings(rows),
         ],
     )
 
 
-def _differences(subject: Subject, rows: pl.DataFrame) -> list[Figure]:
+def _differences(content: Content, rows: pl.DataFrame) -> list[Figure]:
     if not rows["value"].count():
         return []
     side = {"higher": " (right is better)", "lower": " (left is better)"}.get(rows["better"][0], "")
@@ -99,14 +99,14 @@ def _differences(subject: Subject, rows: pl.DataFrame) -> list[Figure]:
     parts = {("overall", "Overall"): overall} if overall.height else {}
     parts |= {(f"by {by}", _title(by)): part for by, part in _groupings(rows).items()}
     return [
-        _figure(subject, f"differences/{name}", title, part, axis, behind=[zero_line()])
+        _figure(content, f"differences/{name}", title, part, axis, behind=[zero_line()])
         for (name, title), part in parts.items()
     ]
 
 
-def _segment_rows(subject: Subject, measures: Sequence[str]) -> pl.DataFrame:
+def _segment_rows(content: Content, measures: Sequence[str]) -> pl.DataFrame:
     wanted = pl.col("measure").is_in(measures)
-    return subject.rows("metrics", ~IS_OVERALL, IS_POOLED, subject.is_drawn, wanted)
+    return content.rows("metrics", ~IS_OVERALL, IS_POOLED, content.is_drawn, wanted)
 
 
 def _groupings(rows: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -124,28 +124,28 @@ def _omitted_groupings(rows: pl.DataFrame) -> str:
     return showing(MOST_GROUPINGS, rows.filter(~IS_OVERALL)["segment_by"].n_unique(), "groupings")
 
 
-def _per_grouping(subject: Subject, name: str, rows: pl.DataFrame) -> list[Figure]:
+def _per_grouping(content: Content, name: str, rows: pl.DataFrame) -> list[Figure]:
     if rows.is_empty():
         return []
     measure = rows["measure"][0]
-    overall = subject.summary.filter(HAS_VALUE, subject.is_drawn, measure=measure)
+    overall = content.summary.filter(HAS_VALUE, content.is_drawn, measure=measure)
     figures = []
     for by, part in _groupings(rows).items():
         drawn = part.filter(HAS_VALUE)["model"]
         lines = data(
             overall.join(drawn.to_frame(), on="model", how="semi").select("value", series="model")
         )
-        colour = Palette(subject.best_models(), drawn).colour()
+        colour = Palette(content.best_models(), drawn).colour()
         rule = lines.mark_rule(opacity=0.6, strokeDash=[3, 3]).encode(x="value:Q", **colour)
         behind = zero_line() if name == "bias" else rule
         figures.append(
-            _figure(subject, f"{name}/by {by}", _title(by), part, measure, behind=[behind])
+            _figure(content, f"{name}/by {by}", _title(by), part, measure, behind=[behind])
         )
     return figures
 
 
 def _figure(
-    subject: Subject,
+    content: Content,
     name: str,
     title: str,
     rows: pl.DataFrame,
@@ -165,5 +165,5 @@ def _figure(
         about=pl.concat_str("segment", "size", separator=", ", ignore_nulls=True),
     )
     return Figure(
-        name, title, interval_chart(shown, subject.best_models(), axis, behind=behind), caption
+        name, title, interval_chart(shown, content.best_models(), axis, behind=behind), caption
     )

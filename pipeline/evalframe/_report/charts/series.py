@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalframe._report.charts.section import showing
-from evalframe._report.subject import IS_OVERALL, IS_POOLED, MOST_MODELS, Subject
+from evalframe._report.content import IS_OVERALL, IS_POOLED, MOST_MODELS, Content
 
 MOST_CLASSES = 12
 
@@ -18,11 +18,11 @@ class Overlays:
     omitted: str
 
 
-def overlays(subject: Subject, table: str) -> Overlays:
-    rows = subject.rows(table, IS_OVERALL, IS_POOLED, subject.is_drawn)
+def overlays(content: Content, table: str) -> Overlays:
+    rows = content.rows(table, IS_OVERALL, IS_POOLED, content.is_drawn)
     if table == "curves":
         rows = rows.drop_nulls(["tpr", "fpr"])
-    models = subject.best_models()
+    models = content.best_models()
     classes = rows["target"].drop_nulls().unique().sort().to_list()
     if not classes:
         return Overlays({"": rows.with_columns(series="model")} if rows.height else {}, models, "")

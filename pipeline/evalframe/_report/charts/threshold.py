@@ -7,8 +7,8 @@ from evalframe._report import curves
 from evalframe._report.charts.confusion import cell_layers
 from evalframe._report.charts.section import Figure, Section
 from evalframe._report.charts.style import INK, Layer, Palette, data, share_axis
+from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
 from evalframe._report.cutoffs import used_cutoff
-from evalframe._report.subject import IS_OVERALL, IS_POOLED, Subject
 from evalframe._report.wording import number
 
 IS_CHOSEN = "datum.step == cutoff"
@@ -20,26 +20,26 @@ _CELLS = {
 }
 
 
-def section(subject: Subject) -> Section:
-    rows = subject.rows("curves", IS_OVERALL, IS_POOLED, pl.col("target").is_null())
+def section(content: Content) -> Section:
+    rows = content.rows("curves", IS_OVERALL, IS_POOLED, pl.col("target").is_null())
     rows = rows.drop_nulls(["tpr", "fpr"])
-    weighted = " sums of weights" if subject.settings.get("weight") else ""
+    weighted = " sums of weights" if content.settings.get("weight") else ""
     return Section(
         "Choosing a cut-off",
         "Move the slider to trade misses for false alarms. Each stop is a real cut-off, and the "
         f"counts are exact{weighted}.",
         {
-            model: [_figure(subject, model, rows.filter(model=model))]
-            for model in subject.best_models()
+            model: [_figure(content, model, rows.filter(model=model))]
+            for model in content.best_models()
             if model in rows["model"]
         },
         chooser="Model",
     )
 
 
-def _figure(subject: Subject, model: str, curve: pl.DataFrame) -> Figure:
+def _figure(content: Content, model: str, curve: pl.DataFrame) -> Figure:
     stops = curves.in_order(curve).select("threshold", *curves.CORNER, in_use=False)
-    if used := used_cutoff(subject, model):
+    if used := used_cutoff(content, model):
         exact = pl.DataFrame([used]).with_columns(in_use=True)
         stops = pl.concat([exact, stops]).unique("threshold", keep="first")
     tp, fp, fn = pl.col("tp"), pl.col("fp"), pl.col("fn")

@@ -9,32 +9,32 @@ import polars as pl
 from evalframe._report.charts.points import with_reading
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import INK, Layer, Palette, data, inert, layered, tips
+from evalframe._report.content import HAS_VALUE, IS_OVERALL, MOST_MEASURES, PERIOD_UNITS, Content
 from evalframe._report.gates import limit
-from evalframe._report.subject import HAS_VALUE, IS_OVERALL, MOST_MEASURES, PERIOD_UNITS, Subject
 from evalframe._report.wording import percent
 
 MOST_POINTS = 600
 MOST_TICKS = 7
 
 
-def section(subject: Subject) -> Section:
-    history = subject.history.filter(subject.is_drawn)
+def section(content: Content) -> Section:
+    history = content.history.filter(content.is_drawn)
     if history["period"].n_unique() < 2:
         return Section("", "", {})
     rows, omitted = recent(history)
-    whole = rows.filter(pl.col("measure").is_in(subject.summary["measure"].to_list()), HAS_VALUE)
-    measures = subject.by_interest(whole)["measure"].unique(maintain_order=True)
-    checks = subject.table("checks").filter(IS_OVERALL, pl.col("baseline").is_null())
+    whole = rows.filter(pl.col("measure").is_in(content.summary["measure"].to_list()), HAS_VALUE)
+    measures = content.by_interest(whole)["measure"].unique(maintain_order=True)
+    checks = content.table("checks").filter(IS_OVERALL, pl.col("baseline").is_null())
     bounds = checks.join(
         rows.lazy(), on=["grain", "period", "model", "measure"], how="semi"
     ).collect()
     return Section(
         "Trends",
-        f"Each {rows['grain'][0]} on its own. The bands are {percent(subject.confidence)} "
+        f"Each {rows['grain'][0]} on its own. The bands are {percent(content.confidence)} "
         "intervals: movement within a band may be noise.",
         {
             measure: [
-                _figure(subject, rows.filter(measure=measure), bounds.filter(measure=measure))
+                _figure(content, rows.filter(measure=measure), bounds.filter(measure=measure))
             ]
             for measure in measures[:MOST_MEASURES]
         },
@@ -44,10 +44,10 @@ def section(subject: Subject) -> Section:
     )
 
 
-def _figure(subject: Subject, rows: pl.DataFrame, bounds: pl.DataFrame) -> Figure:
+def _figure(content: Content, rows: pl.DataFrame, bounds: pl.DataFrame) -> Figure:
     about = rows.with_columns(about=pl.format("{} rows", "n"))
     return Figure(
-        "trend", "", over_time(subject, about, subject.best_models(), rows["measure"][0], bounds)
+        "trend", "", over_time(content, about, content.best_models(), rows["measure"][0], bounds)
     )
 
 
@@ -59,7 +59,7 @@ def recent(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
 
 
 def over_time(
-    subject: Subject,
+    content: Content,
     rows: pl.DataFrame,
     models: Sequence[str],
     title: str,
@@ -101,7 +101,7 @@ def over_time(
             tooltip=tips(day="Period", series="Model", reading="Value", about="From"),
         ),
     ]
-    return layered(*layers, *_bound_layers(subject, bounds, x), *marks, height=260)
+    return layered(*layers, *_bound_layers(content, bounds, x), *marks, height=260)
 
 
 def _time_axis(grain: str, periods: pl.Series) -> alt.X:
@@ -119,14 +119,14 @@ def _time_axis(grain: str, periods: pl.Series) -> alt.X:
     return alt.X("period:T", title=None, scale=alt.Scale(type="utc", padding=10), axis=axis)
 
 
-def _bound_layers(subject: Subject, bounds: pl.DataFrame, x: alt.X) -> list[alt.Chart]:
+def _bound_layers(content: Content, bounds: pl.DataFrame, x: alt.X) -> list[alt.Chart]:
     """A bound that never changed spans the chart; any other is drawn as it stood each period."""
     if bounds.is_empty():
         return []
     rows = bounds.select("gate", "period", "bound").unique().sort("gate", "period")
     is_fixed = pl.col("bound").n_unique().over("gate") == 1
     labels = rows.group_by("gate", maintain_order=True).last()
-    texts = [f"{row['gate']}: {limit(subject, row)}" for row in labels.iter_rows(named=True)]
+    texts = [f"{row['gate']}: {limit(content, row)}" for row in labels.iter_rows(named=True)]
     labels = labels.with_columns(text=pl.Series(texts))
     style: dict[str, Any] = {"align": "left", "x": 4, "dy": -8, "fontWeight": 600, "limit": 280}
     if rows.filter(~is_fixed).height:

@@ -12,8 +12,8 @@ from evalframe._report.conclusions.gates import gate_results
 from evalframe._report.conclusions.stability import drift, fold_spread
 from evalframe._report.conclusions.standing import leader
 from evalframe._report.conclusions.weak import findings, suspect_segments
+from evalframe._report.content import Content
 from evalframe._report.markup import Html, html, join
-from evalframe._report.subject import Subject
 
 _IN_ORDER = (
     gate_results,
@@ -30,13 +30,13 @@ _IN_ORDER = (
 )
 
 
-def conclusions(subject: Subject) -> list[Conclusion]:
-    return [conclusion for draw in _IN_ORDER for conclusion in draw(subject)]
+def conclusions(content: Content) -> list[Conclusion]:
+    return [conclusion for draw in _IN_ORDER for conclusion in draw(content)]
 
 
-def conclusions_list(subject: Subject) -> Html:
+def conclusions_list(content: Content) -> Html:
     items = (
         html('<li class="{}"><strong>{}</strong> {}</li>', each.tone, each.claim, each.evidence)
-        for each in conclusions(subject)
+        for each in conclusions(content)
     )
     return html('<ul class="conclusions">{}</ul>', join(items))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
 from evalframe._report.markup import html
-from evalframe._report.subject import IS_OVERALL, IS_POOLED, Subject
 from evalframe._report.wording import (
     apart,
     name,
@@ -18,13 +18,13 @@ from evalframe._report.wording import (
 MOST_WORSE_MODELS = 3
 
 
-def against_baseline(subject: Subject) -> Iterator[Conclusion]:
+def against_baseline(content: Content) -> Iterator[Conclusion]:
     """Clear results on the first measure that the sentence about the leader does not give."""
-    if not subject.measures:
+    if not content.measures:
         return
-    measure = subject.measures[0]
-    tests = subject.rows("comparisons", IS_POOLED, pl.col("measure") == measure)
-    top_pair = subject.standing["model"].head(2).to_list()
+    measure = content.measures[0]
+    tests = content.rows("comparisons", IS_POOLED, pl.col("measure") == measure)
+    top_pair = content.standing["model"].head(2).to_list()
     untold = ~(pl.col("model").is_in(top_pair) & pl.col("baseline").is_in(top_pair))
     overall = tests.filter(IS_OVERALL, untold)
     for verdict in ("better", "worse"):

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
 from evalframe._report.markup import html
-from evalframe._report.subject import IS_OVERALL, IS_POOLED, Subject
 from evalframe._report.wording import counted, name, percent
 
 
-def hardest_class(subject: Subject) -> Iterator[Conclusion]:
-    if subject.task != "multiclass" or not subject.models:
+def hardest_class(content: Content) -> Iterator[Conclusion]:
+    if content.task != "multiclass" or not content.models:
         return
-    model = subject.models[0]
-    cells = subject.rows("confusion", IS_OVERALL, IS_POOLED, pl.col("model") == model)
+    model = content.models[0]
+    cells = content.rows("confusion", IS_OVERALL, IS_POOLED, pl.col("model") == model)
     mistakes = cells.with_columns(
         share=pl.col("weight") / pl.col("weight").sum().over("truth"),
         n_class=pl.col("n").sum().over("truth"),

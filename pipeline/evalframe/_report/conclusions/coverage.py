@@ -7,18 +7,18 @@ import msgspec
 import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.content import HAS_VALUE, Content
 from evalframe._report.markup import html
-from evalframe._report.subject import HAS_VALUE, Subject
 from evalframe._report.wording import counted, percent, period_name, series, spoken
 
 
-def left_out_rows(subject: Subject) -> Iterator[Conclusion]:
-    if not subject.main_run:
+def left_out_rows(content: Content) -> Iterator[Conclusion]:
+    if not content.main_run:
         return
-    runs = subject.runs.filter(
-        pl.col("period").eq_missing(subject.period),
-        command=subject.main_run["command"],
-        grain=subject.grain,
+    runs = content.runs.filter(
+        pl.col("period").eq_missing(content.period),
+        command=content.main_run["command"],
+        grain=content.grain,
     )
     excluded, used = int(runs["n_excluded"].sum()), int(runs["n_used"].sum())
     if not excluded:
@@ -29,15 +29,15 @@ def left_out_rows(subject: Subject) -> Iterator[Conclusion]:
     claim = html(
         "{} ({}) {} left out{}.",
         *(counted(excluded, "row"), percent(excluded / (excluded + used))),
-        *("was" if excluded == 1 else "were", subject.when),
+        *("was" if excluded == 1 else "were", content.when),
     )
     causes = [f"{count:,} for {spoken(reason)}" for reason, count in reasons.most_common() if count]
     why = spoken(reasons.most_common()[0][0]) if len(causes) == 1 else series(causes, most=8)
     yield Conclusion("caution", claim, html("Why: {}.", why))
 
 
-def unlabelled_periods(subject: Subject) -> Iterator[Conclusion]:
-    waiting = subject.history.filter((pl.col("status") == "no_labels").all().over("period"))
+def unlabelled_periods(content: Content) -> Iterator[Conclusion]:
+    waiting = content.history.filter((pl.col("status") == "no_labels").all().over("period"))
     periods = waiting.select("grain", "period").unique(maintain_order=True).reverse().rows()
     if periods:
         count = counted(len(periods), periods[0][0])
@@ -46,11 +46,11 @@ def unlabelled_periods(subject: Subject) -> Iterator[Conclusion]:
         yield Conclusion("caution", claim, html("Nothing is known about {}.", names))
 
 
-def undefined_metrics(subject: Subject) -> Iterator[Conclusion]:
+def undefined_metrics(content: Content) -> Iterator[Conclusion]:
     """Those that no model has, so that nobody takes the first metric shown for the one asked."""
-    lacking = subject.summary.filter(~HAS_VALUE.any().over("measure"))
-    if subject.measures and lacking.height:
+    lacking = content.summary.filter(~HAS_VALUE.any().over("measure"))
+    if content.measures and lacking.height:
         names = series(lacking["measure"].unique(maintain_order=True).to_list())
         reasons = series([spoken(each) for each in lacking["status"].unique().sort()])
-        claim = html("There is no value{} for {}.", subject.when, names)
+        claim = html("There is no value{} for {}.", content.when, names)
         yield Conclusion("caution", claim, html("Why: {}.", reasons))

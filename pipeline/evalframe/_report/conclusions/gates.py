@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.content import Content
 from evalframe._report.gates import limit, quantity, worst_checks
 from evalframe._report.markup import Html, html
-from evalframe._report.subject import Subject
 from evalframe._report.wording import (
     Row,
     apart,
@@ -23,20 +23,20 @@ from evalframe._tables import OVERALL
 MOST_GATES_TOLD = 5
 
 
-def gate_results(subject: Subject) -> Iterator[Conclusion]:
-    checks = worst_checks(subject)
+def gate_results(content: Content) -> Iterator[Conclusion]:
+    checks = worst_checks(content)
     if checks.is_empty():
         return
     is_newest = pl.col("period") == pl.col("period").max()
     newest = checks.filter(is_newest)
-    when = period_name(subject.grain, newest["period"][0])
+    when = period_name(content.grain, newest["period"][0])
     gates = newest.partition_by("gate")
     troubled = [rows for rows in gates if rows["result"][0] != "pass"]
     for rows in troubled[:MOST_GATES_TOLD]:
         failed = rows["result"][0] == "fail"
         outcome = "failed" if failed else "was inconclusive"
         claim = html("The gate {} {} for {}.", name(rows["gate"][0]), outcome, when)
-        yield Conclusion("bad" if failed else "caution", claim, _evidence(subject, rows))
+        yield Conclusion("bad" if failed else "caution", claim, _evidence(content, rows))
     if rest := [name(rows["gate"][0]) for rows in troubled[MOST_GATES_TOLD:]]:
         yield Conclusion("caution", html("Other gates did not pass either: {}.", series(rest)))
     if not troubled:
@@ -50,15 +50,15 @@ def gate_results(subject: Subject) -> Iterator[Conclusion]:
             "caution",
             html(
                 "A gate failed for {}.",
-                counted(earlier["period"].n_unique(), f"earlier {subject.grain}"),
+                counted(earlier["period"].n_unique(), f"earlier {content.grain}"),
             ),
             html(
-                "The last was {}: {}.", period_name(subject.grain, last["period"][0]), series(names)
+                "The last was {}: {}.", period_name(content.grain, last["period"][0]), series(names)
             ),
         )
 
 
-def _evidence(subject: Subject, rows: pl.DataFrame) -> Html:
+def _evidence(content: Content, rows: pl.DataFrame) -> Html:
     worst = rows.row(0, named=True)
     alike, total = rows.filter(result=worst["result"])["n_alike"].sum(), rows["n_checks"].sum()
     outcome = "Failed" if worst["result"] == "fail" else "Inconclusive"
@@ -67,13 +67,13 @@ def _evidence(subject: Subject, rows: pl.DataFrame) -> Html:
         name(worst["model"] or "every model"),
         html(" in {}", name(worst["segment"])) if worst["segment"] not in (None, OVERALL) else "",
         quantity(worst["measure"], worst["baseline"]),
-        _against_bound(subject, worst),
+        _against_bound(content, worst),
         f" {outcome}: {alike:,} of its {total:,} checks." * (total > 1),
     )
 
 
-def _against_bound(subject: Subject, check: Row) -> str:
+def _against_bound(content: Content, check: Row) -> str:
     if check["value"] is None or check["status"] != "ok":
         return f"could not be judged: {spoken(check['status'])}"
     value, _ = apart(check["value"], check["bound"])
-    return f"was {value}{bracketed_interval(check)}; the bound is {limit(subject, check)}"
+    return f"was {value}{bracketed_interval(check)}; the bound is {limit(content, check)}"

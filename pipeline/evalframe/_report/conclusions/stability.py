@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.content import BEST_CASE, HAS_VALUE, IS_OVERALL, Content, badness
 from evalframe._report.markup import html
-from evalframe._report.subject import BEST_CASE, HAS_VALUE, IS_OVERALL, Subject, badness
 from evalframe._report.wording import (
     apart,
     bracketed_interval,
@@ -20,11 +20,11 @@ from evalframe._report.wording import (
 FEWEST_EARLIER_PERIODS = 4
 
 
-def fold_spread(subject: Subject) -> Iterator[Conclusion]:
-    if not subject.measures:
+def fold_spread(content: Content) -> Iterator[Conclusion]:
+    if not content.measures:
         return
-    summary = subject.rows("fold_summary", IS_OVERALL, pl.col("mean").is_not_null())
-    of_leader = summary.filter(measure=subject.measures[0], model=subject.models[0])
+    summary = content.rows("fold_summary", IS_OVERALL, pl.col("mean").is_not_null())
+    of_leader = summary.filter(measure=content.measures[0], model=content.models[0])
     for row in of_leader.filter(n_folds=1).drop_nulls("train_mean").iter_rows(named=True):
         test, train = apart(row["mean"], row["train_mean"])
         claim = html(
@@ -45,13 +45,13 @@ def fold_spread(subject: Subject) -> Iterator[Conclusion]:
         yield Conclusion("plain", claim, html("{}.", evidence))
 
 
-def drift(subject: Subject) -> Iterator[Conclusion]:
+def drift(content: Content) -> Iterator[Conclusion]:
     """Models whose newest interval is wholly worse than the median of their earlier periods."""
-    if not subject.measures or not subject.standing["better"][0]:
+    if not content.measures or not content.standing["better"][0]:
         return
-    rows = subject.history.filter(HAS_VALUE, measure=subject.measures[0])
-    rows = rows.filter(pl.col("period") <= (subject.period or pl.col("period").max()))
-    is_newest = pl.col("period") == (subject.period or pl.col("period").max())
+    rows = content.history.filter(HAS_VALUE, measure=content.measures[0])
+    rows = rows.filter(pl.col("period") <= (content.period or pl.col("period").max()))
+    is_newest = pl.col("period") == (content.period or pl.col("period").max())
     usual = (
         rows.filter(~is_newest).group_by("model").agg(usual=pl.median("value"), periods=pl.len())
     )

@@ -6,8 +6,8 @@ import polars as pl
 
 from evalframe._interface import flag
 from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.content import BADNESS, HAS_VALUE, IS_OVERALL, IS_POOLED, Content
 from evalframe._report.markup import Html, html, join
-from evalframe._report.subject import BADNESS, HAS_VALUE, IS_OVERALL, IS_POOLED, Subject
 from evalframe._report.wording import (
     Row,
     apart,
@@ -22,28 +22,28 @@ from evalframe._report.wording import (
 )
 
 
-def leader(subject: Subject) -> Iterator[Conclusion]:
-    ranked = subject.standing.filter(HAS_VALUE).to_dicts()
-    undefined = subject.standing.filter(~HAS_VALUE).to_dicts()
+def leader(content: Content) -> Iterator[Conclusion]:
+    ranked = content.standing.filter(HAS_VALUE).to_dicts()
+    undefined = content.standing.filter(~HAS_VALUE).to_dicts()
     if len(ranked) > 1 and ranked[0]["better"]:
-        yield _race(subject, ranked)
+        yield _race(content, ranked)
     elif ranked:
-        yield _lone(subject, ranked)
+        yield _lone(content, ranked)
     if undefined:
         reasons = [html("{} ({})", name(row["model"]), spoken(row["status"])) for row in undefined]
         claim = html(
-            "{} has no value{} for {}.", undefined[0]["measure"], subject.when, series(reasons)
+            "{} has no value{} for {}.", undefined[0]["measure"], content.when, series(reasons)
         )
         yield Conclusion("caution", claim)
 
 
-def _lone(subject: Subject, ranked: list[Row]) -> Conclusion:
+def _lone(content: Content, ranked: list[Row]) -> Conclusion:
     values = [html("{} for {}", number(row["value"]), name(row["model"])) for row in ranked]
     first = ranked[0]
-    claim = html("{}{} is {}.", first["measure"], subject.when, series(values))
+    claim = html("{}{} is {}.", first["measure"], content.when, series(values))
     if len(ranked) > 1:
         return Conclusion("plain", claim)
-    others = subject.summary.filter(
+    others = content.summary.filter(
         HAS_VALUE, pl.col("measure") != first["measure"], model=first["model"]
     )
     more = [f"{row['measure']} is {number(row['value'])}" for row in others.head(3).to_dicts()]
@@ -55,14 +55,14 @@ def _lone(subject: Subject, ranked: list[Row]) -> Conclusion:
     return Conclusion("plain", claim, evidence)
 
 
-def _race(subject: Subject, ranked: list[Row]) -> Conclusion:
+def _race(content: Content, ranked: list[Row]) -> Conclusion:
     first, second = ranked[:2]
-    is_clear, why = _separation(subject, first, second)
+    is_clear, why = _separation(content, first, second)
     # A near copy is easily beaten, while a model further down may be just as good.
     unbeaten = [
         name(other["model"])
         for other in ranked[2:]
-        if is_clear and not any(_separation(subject, own, other)[0] for own in (first, second))
+        if is_clear and not any(_separation(content, own, other)[0] for own in (first, second))
     ]
     is_clear = is_clear and not unbeaten
     if _is_level(first, second):
@@ -82,12 +82,12 @@ def _race(subject: Subject, ranked: list[Row]) -> Conclusion:
         html("Its lead over {} is not clear.", series(unbeaten)) if unbeaten else "",
         f"They were judged on different rows: {first['n']:,} and {second['n']:,}."
         * (first["n"] != second["n"]),
-        _record(subject, first, second),
-        _dissent(subject, first["model"]),
+        _record(content, first, second),
+        _dissent(content, first["model"]),
     ]
     return Conclusion(
         "good" if is_clear else "caution",
-        html(template, name(first["model"]), name(second["model"]), first["measure"], subject.when),
+        html(template, name(first["model"]), name(second["model"]), first["measure"], content.when),
         join(filter(None, evidence), " "),
     )
 
@@ -97,10 +97,10 @@ def _is_level(first: Row, second: Row) -> bool:
     return bool(size(first["value"]) == size(second["value"]))
 
 
-def _separation(subject: Subject, first: Row, second: Row) -> tuple[bool, Html]:
+def _separation(content: Content, first: Row, second: Row) -> tuple[bool, Html]:
     """Whether the lead is clear: by the pair's own test, or else by intervals that do not meet."""
     pair = [first["model"], second["model"]]
-    tests = subject.rows(
+    tests = content.rows(
         "comparisons",
         *(IS_OVERALL, IS_POOLED, pl.col("measure") == first["measure"]),
         *(pl.col("model").is_in(pair), pl.col("baseline").is_in(pair)),
@@ -133,9 +133,9 @@ def _range_of_badness(row: Row) -> tuple[float, float] | None:
     return (-high, -low) if row["better"] == "higher" else (low, high)
 
 
-def _record(subject: Subject, first: Row, second: Row) -> str:
+def _record(content: Content, first: Row, second: Row) -> str:
     """One period says little, so count the periods in which the leader has beaten the other."""
-    rows = subject.history.filter(HAS_VALUE, measure=first["measure"]).with_columns(
+    rows = content.history.filter(HAS_VALUE, measure=first["measure"]).with_columns(
         BADNESS.alias("badness")
     )
     both = rows.filter(model=first["model"]).join(rows.filter(model=second["model"]), on="period")
@@ -145,7 +145,7 @@ def _record(subject: Subject, first: Row, second: Row) -> str:
     return f"It is the better of the two in {wins:,} of {counted(both.height, both['grain'][0])}."
 
 
-def _dissent(subject: Subject, model: str) -> Html:
-    directed = subject.summary.filter(HAS_VALUE, pl.col("better").is_not_null())
+def _dissent(content: Content, model: str) -> Html:
+    directed = content.summary.filter(HAS_VALUE, pl.col("better").is_not_null())
     behind = directed.filter(BADNESS.rank("min").over("measure") > 1, model=model)["measure"]
     return html("Another model leads on {}.", series(behind.to_list())) if len(behind) else Html()

@@ -7,9 +7,9 @@ import polars as pl
 
 from evalframe._interface import flag
 from evalframe._report.conclusions.conclusion import Conclusion
+from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content
 from evalframe._report.findings import findings_of, what_was_tried
 from evalframe._report.markup import Html, html
-from evalframe._report.subject import HAS_VALUE, IS_OVERALL, IS_POOLED, Subject
 from evalframe._report.wording import (
     UNSEEN,
     Row,
@@ -30,17 +30,17 @@ MOST_CAUTIONS_TOLD = 5
 SEARCH = code("evalframe slices")
 
 
-def findings(subject: Subject) -> Iterator[Conclusion]:
-    found = findings_of(subject)
-    scope = subject.search.get("searched", {})
+def findings(content: Content) -> Iterator[Conclusion]:
+    found = findings_of(content)
+    scope = content.search.get("searched", {})
     if found.is_empty() and scope.get("segments"):
-        other = name(baseline) if (baseline := subject.search["baseline"]) else "the rest"
+        other = name(baseline) if (baseline := content.search["baseline"]) else "the rest"
         yield Conclusion(
             "plain",
             html("No segment is clearly worse than {} on {}.", other, scope["metric"]),
-            html("{} {}", what_was_tried(subject), UNSEEN),
+            html("{} {}", what_was_tried(content), UNSEEN),
         )
-    if _searched_other_rows(subject):
+    if _searched_other_rows(content):
         yield Conclusion(
             "caution",
             Html("The search for weak segments read other rows than the evaluation."),
@@ -63,10 +63,10 @@ def findings(subject: Subject) -> Iterator[Conclusion]:
         yield Conclusion("caution", html("The search gave {}.", counted(more, "more warning")))
 
 
-def _searched_other_rows(subject: Subject) -> bool:
+def _searched_other_rows(content: Content) -> bool:
     """Two commands can share a folder without sharing an input."""
     where = pl.col("settings").str.json_path_match("$.where")
-    return bool(subject.search) and subject.runs.select("inputs", where).n_unique() > 1
+    return bool(content.search) and content.runs.select("inputs", where).n_unique() > 1
 
 
 def _finding(row: Row, *others: Row) -> Conclusion:
@@ -95,28 +95,28 @@ def _likewise(rows: Sequence[Row], other: str) -> Html:
     return html(" Also weak there: {}.", series(models)) if models else Html()
 
 
-def suspect_segments(subject: Subject) -> Iterator[Conclusion]:
+def suspect_segments(content: Content) -> Iterator[Conclusion]:
     """Sorting by value finds small, noisy segments, so intervals are widened for their number."""
-    if not subject.measures or not subject.standing["better"][0]:
+    if not content.measures or not content.standing["better"][0]:
         return
-    measure = subject.measures[0]
-    rows = subject.rows("metrics", ~IS_OVERALL, IS_POOLED, HAS_VALUE, pl.col("measure") == measure)
-    whole = subject.standing.select("model", whole="value")
+    measure = content.measures[0]
+    rows = content.rows("metrics", ~IS_OVERALL, IS_POOLED, HAS_VALUE, pl.col("measure") == measure)
+    whole = content.standing.select("model", whole="value")
     rows = rows.drop_nulls(["ci_low", "ci_high"]).join(whole, on="model", maintain_order="left")
     if rows.is_empty():
         return
-    tail, quantile = (1 - subject.confidence) / 2, NormalDist().inv_cdf
+    tail, quantile = (1 - content.confidence) / 2, NormalDist().inv_cdf
     widening = quantile(tail / rows.height) / quantile(tail)
     suspects = rows.with_columns(gap=_gap_in_intervals(rows["better"][0]))
     suspects = suspects.filter(pl.col("gap") > widening).sort("gap", descending=True)
-    if subject.search:
-        suspects = _beyond_the_search(subject, suspects)
+    if content.search:
+        suspects = _beyond_the_search(content, suspects)
         if suspects.is_empty():
             return
     if suspects.is_empty():
         yield Conclusion(
             "plain",
-            html("No segment stands out from the noise on {}{}.", measure, subject.when),
+            html("No segment stands out from the noise on {}{}.", measure, content.when),
             html("{} searches other columns too, with a stronger test.", SEARCH),
         )
         return
@@ -126,31 +126,31 @@ def suspect_segments(subject: Subject) -> Iterator[Conclusion]:
     others = suspects.unique(["segment_by", "segment"], keep="first", maintain_order=True)[1:]
     yield Conclusion(
         "caution",
-        html("{} looks weak {}{}.", name(worst["model"]), places([worst]), subject.when),
+        html("{} looks weak {}{}.", name(worst["model"]), places([worst]), content.when),
         html(
             "Its {} is {}{} in those {}, against {} overall.{}{} {} tests such leads.",
             *(measure, value, bracketed_interval(worst), counted(worst["n"], "row"), overall),
             _likewise(suspects.filter(same)[1:].to_dicts(), "whole"),
             html(" There are also signs {}.", places(others.to_dicts())) if others.height else "",
             code(f"evalframe slices {flag('metrics')} {worst['label']}")
-            if subject.search
+            if content.search
             else SEARCH,
         ),
     )
 
 
-def _beyond_the_search(subject: Subject, suspects: pl.DataFrame) -> pl.DataFrame:
+def _beyond_the_search(content: Content, suspects: pl.DataFrame) -> pl.DataFrame:
     """A search by another metric, of other columns or against a baseline settles no lead."""
-    scope = subject.search["searched"]
-    if subject.search["baseline"]:
+    scope = content.search["searched"]
+    if content.search["baseline"]:
         return suspects
-    found = [set(terms(row)) for row in findings_of(subject).iter_rows(named=True)]
+    found = [set(terms(row)) for row in findings_of(content).iter_rows(named=True)]
 
     def is_open(row: Row) -> bool:
         own = set(terms(row))
         was_tried = (
             row["label"] == scope["metric"]
-            and len(own) <= subject.search["depth"]
+            and len(own) <= content.search["depth"]
             and all(column in scope["columns"] for column, _ in own)
         )
         return not was_tried and not any(own <= other or other <= own for other in found)

@@ -1,0 +1,36 @@
+"""What can be refused from the options alone, before any row is read."""
+
+from evalframe._dataset.bins import parse_bins
+from evalframe._dataset.conditions import Condition
+from evalframe._dataset.thresholds import parse_thresholds
+from evalframe._errors import InputError
+from evalframe._interface import option
+from evalframe._metrics.plugins import load_plugins
+from evalframe._metrics.selection import check_known, parse_metric, split_names
+from evalframe._options import Options
+
+
+def check_options(options: Options) -> None:
+    """Also loads the plugins, whose metrics the options may name."""
+    load_plugins(options.plugin)
+    for name in split_names(options.metrics):
+        check_known(name)
+        if options.task:
+            parse_metric(name, options.task)
+    if options.period and not options.time:
+        raise InputError(
+            f"{option('period')} needs {option('time')}, the column that dates each row."
+        )
+    if options.time and not options.period:
+        raise InputError(f"{option('time')} needs {option('period')} set to day, week or month.")
+    if options.curves == 1:
+        raise InputError(
+            f"{option('curves')} cannot be 1: a curve has two ends. Give 0 for no curves."
+        )
+    if options.bootstrap == 1:
+        raise InputError(f"{option('bootstrap', 1)} has no spread to measure. Give 1000, say.")
+    parse_thresholds(options)
+    parse_bins(options.bin)
+    for sql, option_name in ((options.where, "where"), (options.tune_where, "tune_where")):
+        if sql is not None:
+            Condition.parse(sql, option_name)

@@ -1,0 +1,60 @@
+"""Tells of the rows that were left out, and refuses an input that leaves too few."""
+
+from evalframe._dataset.hints import sql_name
+from evalframe._dataset.profile import Profile
+from evalframe._dataset.roles import Roles
+from evalframe._errors import InputError, listing
+from evalframe._interface import option
+from evalframe._notices import warn
+from evalframe._options import Options
+
+
+class NoRows(InputError):
+    """There is nothing to evaluate: not even rows that wait for their labels."""
+
+
+def check_counts(profile: Profile, roles: Roles, options: Options, periods_only: bool) -> None:
+    counts, exclusions = profile.counts, profile.exclusions
+    if options.tune_where and not counts["tune"]:
+        raise InputError(f"{option('tune_where', options.tune_where)} matches no row to tune on.")
+    if counts["rows"] == counts["train"] + counts["tune"]:
+        causes = (
+            (options.where, f"fails {option('where', options.where)}"),
+            (options.tune_where, "is tuned on"),
+            (roles.role, f"has a role other than 'test' in {roles.role!r}"),
+            (roles.weight, "has a weight of 0"),
+        )
+        why = " or ".join(cause for given, cause in causes if given)
+        raise NoRows(f"No row is left to evaluate: each of the {counts['n_read']:,} {why}.")
+    if exclusions:
+        columns = {
+            "missing_truth": roles.truths,
+            "missing_score": (*roles.scores, *roles.class_scores.values()),
+            "missing_prediction": roles.predictions,
+            "missing_weight": (roles.weight,),
+        }
+        why = "; ".join(
+            f"{n:,} with no value in {listing(columns[r])}" for r, n in exclusions.items()
+        )
+        waits_for_labels = periods_only and "missing_truth" in exclusions
+        if options.strict:
+            raise InputError(
+                f"{option('strict', True)} allows no row to be left out, but there are {why}."
+            )
+        if not counts["usable"] and not waits_for_labels:
+            raise InputError(f"No row can be evaluated: there are {why}.")
+        warn(f"{sum(exclusions.values()):,} of {counts['rows']:,} rows were left out: {why}.")
+    if counts["n_zero_weight"]:
+        weight = sql_name(str(roles.weight))
+        warn(
+            f"{counts['n_zero_weight']:,} rows have a weight of 0 in {roles.weight!r}, so they are "
+            "in no metric and no count. A weight says how many rows a row stands for; if this is "
+            f"an amount, drop {option('weight')}. To leave them out on purpose, add "
+            f"{option('where', weight + ' IS DISTINCT FROM 0')}."
+        )
+    if counts["n_other_role"]:
+        warn(f"{counts['n_other_role']:,} rows are neither train nor test, and were passed over.")
+    if counts["undated"]:
+        warn(
+            f"{counts['undated']:,} rows have no time in {roles.time!r}, so they are in no period."
+        )

@@ -1,0 +1,224 @@
+"""Finds the groups that the rows fall in, and numbers them in the order of the output."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from evalframe._dataset.keys import Key
+from evalframe._dataset.limits import MOST_GROUPS
+from evalframe._dataset.prepare import TRAIN
+from evalframe._dataset.roles import Grouping, Roles
+from evalframe._errors import InputError
+from evalframe._interface import option
+from evalframe._source import Batches
+from evalframe._tables import GROUP_COLUMNS, NULL_LABEL, OVERALL, SEGMENT_VALUES
+from evalframe._totals.group_index import NO_GROUP, GroupIndex, Level
+from evalframe._totals.kernels.arrays import Array, Bins, index_in
+from evalframe._totals.sums import KEY, WEIGHT, Columns, arrays, combine, merge
+
+_SMALL_FAMILY = 2**16
+
+
+def _too_many() -> InputError:
+    return InputError(
+        f"There would be over {MOST_GROUPS:,} groups (models x segments x periods x folds). Is a "
+        f"{option('by')} column an id or a continuous number? Cross fewer columns, use "
+        f"{option('bin')}, or a longer {option('period')}."
+    )
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Families of groupings. A family's cells are the combinations of all its keys' values."""
+
+    keys: Mapping[str, Key]
+    families: Sequence[tuple[str, ...]]
+
+    @classmethod
+    def of(cls, keys: Mapping[str, Key], roles: Roles) -> "Cells":
+        def size(names: Sequence[str]) -> int:
+            return math.prod(len(keys[name]) for name in names)
+
+        shared = tuple(name for name in keys if name not in roles.segments)
+        families: list[tuple[str, ...]] = []
+        for grouping in sorted(roles.groupings, key=lambda one: -size(one.keys)):
+            for place, family in enumerate(families):
+                joined = tuple(dict.fromkeys(family + grouping.keys))
+                if joined == family or size(joined) <= _SMALL_FAMILY:
+                    families[place] = joined
+                    break
+            else:
+                families.append(shared + grouping.keys)
+        if any(size(family) >= 2**62 for family in families):
+            raise _too_many()
+        return cls(keys, families or [shared])
+
+    def combinations(self, batch: pl.DataFrame) -> tuple[Array, list[Array]]:
+        """Each row's model, and in each family its keys' codes as one number."""
+        codes = {name: key.codes(batch[name]) for name, key in self.keys.items()}
+        return codes["model"], [self.pack(family, codes) for family in self.families]
+
+    def pack(self, names: Sequence[str], codes: Columns) -> Array:
+        is_small = math.prod(len(self.keys[name]) for name in names) < 2**31
+        packed: Array = codes[names[0]].astype(np.int32 if is_small else np.int64)
+        for name in names[1:]:
+            packed *= len(self.keys[name])
+            packed += codes[name]
+        return packed
+
+    def unpack(self, names: Sequence[str], packed: Array) -> Columns:
+        codes = {}
+        for name in reversed(names):
+            packed, codes[name] = np.divmod(packed, len(self.keys[name]))
+        return codes
+
+    def counted(self, batches: Batches) -> list[Columns]:
+        """For each family, its cells that occur and the rows in them."""
+        return [arrays(frame) for frame in batches.reduce(self._count, self._merge_counts)]
+
+    def with_models(self, name: str, counted: Sequence[Columns]) -> int:
+        """How many combinations of a model and a value of this key occur."""
+        family, own = next(
+            pair for pair in zip(self.families, counted, strict=True) if name in pair[0]
+        )
+        codes = self.unpack(family, own[KEY])
+        return Bins(self.pack(["model", name], codes)).keys.size
+
+    def _count(self, batch: pl.DataFrame) -> list[pl.DataFrame]:
+        excluded = batch["excluded"].to_numpy()
+        columns = {}
+        if "weight" in batch.columns:
+            columns[WEIGHT] = np.where(excluded > 0, 0.0, batch["weight"].to_numpy())
+        counted = []
+        for packed in self.combinations(batch)[1]:
+            bins = Bins(packed)
+            left_out = {
+                name: bins.sum(flags) if flags.any() else np.zeros(bins.keys.size)
+                for name, flags in (("n_excluded", excluded > 0), ("unlabelled", excluded == 1))
+            }
+            sums = combine(bins, columns) | left_out | {"n": bins.counts - left_out["n_excluded"]}
+            counted.append(pl.DataFrame(sums).cast({KEY: pl.Int64}))
+        return counted
+
+    def _merge_counts(self, counts: list[list[pl.DataFrame]]) -> list[pl.DataFrame]:
+        merged = [merge(list(frames)) for frames in zip(*counts, strict=True)]
+        if any(frame.height > MOST_GROUPS for frame in merged):
+            raise _too_many()
+        return merged
+
+
+@dataclass(frozen=True)
+class CellCoder:
+    cells: Cells
+    occurring: Sequence[Array]
+
+    def __call__(self, batch: pl.DataFrame) -> Columns:
+        model_codes, packed = self.cells.combinations(batch)
+        columns = {"model_code": _narrow(model_codes, len(self.cells.keys["model"]))}
+        for family, (known, own) in enumerate(zip(self.occurring, packed, strict=True)):
+            columns[f"cell{family}"] = _narrow(index_in(known, own), known.size)
+        return columns
+
+
+@dataclass(frozen=True)
+class Groups:
+    table: pl.DataFrame
+    """The group columns, `model_code`, `is_train`, `n`, `n_excluded`, `unlabelled` and `weight`."""
+    group_index: GroupIndex
+    coder: CellCoder
+
+    @property
+    def n_tested(self) -> int:
+        """Groups of training rows come after all others."""
+        return len(self.table) - int(self.table["is_train"].sum())
+
+
+def find_groups(
+    counted: Sequence[Columns], cells: Cells, roles: Roles, grain: str | None, periods_only: bool
+) -> Groups:
+    grains = [grain] if periods_only else dict.fromkeys([None, grain])
+    tables, levels, count = [], [], 0
+    for grouping, own_grain, by_fold in product(
+        (Grouping(OVERALL, ()), *roles.groupings), grains, {False, bool(roles.folds)}
+    ):
+        fitting = (
+            place for place, own in enumerate(cells.families) if set(grouping.keys) <= set(own)
+        )
+        family = min(fitting, key=lambda place: counted[place][KEY].size)
+        level = _Level(cells, grouping, own_grain, roles.fold_keys if by_fold else [])
+        table, group_of_cell = level.groups(cells.families[family], counted[family])
+        tables.append(table)
+        levels.append(
+            (family, np.where(group_of_cell == NO_GROUP, NO_GROUP, group_of_cell + count))
+        )
+        if (count := count + len(table)) > MOST_GROUPS:
+            raise _too_many()
+    table = pl.concat(tables).with_row_index().sort("is_train", *GROUP_COLUMNS)
+    # The last place maps NO_GROUP to itself.
+    numbers = np.full(count + 1, NO_GROUP, np.int32)
+    numbers[table["index"].to_numpy()] = np.arange(count)
+    group_index = GroupIndex(
+        tuple(Level(f"cell{family}", numbers[groups]) for family, groups in levels),
+        table["n"].to_numpy(),
+    )
+    return Groups(
+        table.drop("index"), group_index, CellCoder(cells, [sums[KEY] for sums in counted])
+    )
+
+
+@dataclass(frozen=True)
+class _Level:
+    cells: Cells
+    grouping: Grouping
+    grain: str | None
+    folds: Sequence[str]
+
+    def groups(self, family: Sequence[str], counted: Columns) -> tuple[pl.DataFrame, Array]:
+        keys = self.cells.keys
+        codes = self.cells.unpack(family, counted[KEY])
+        names = ["model", *self.grouping.keys, *self.folds]
+        inside = np.ones(counted[KEY].size, bool)
+        if self.grain:
+            names.append("period")
+            inside &= keys["period"].values.is_not_null().to_numpy()[codes["period"]]
+        if "part" in keys:
+            names.append("part")
+            if "fold0" in keys and not self.folds:
+                inside &= keys["part"].values.to_numpy()[codes["part"]] != TRAIN
+        bins = Bins(self.cells.pack(names, codes)[inside])
+        sums = combine(bins, {name: values[inside] for name, values in counted.items()})
+        group_of_cell = np.full(inside.size, NO_GROUP)
+        group_of_cell[inside] = bins.back(np.arange(bins.keys.size))
+        codes = self.cells.unpack(names, sums[KEY])
+        table = pl.DataFrame(
+            {name: keys[name].labels.gather(own) for name, own in codes.items()}
+            | {name: sums[name].astype(np.int64) for name in ("n", "n_excluded", "unlabelled")}
+            | {"weight": sums.get(WEIGHT, sums["n"]), "model_code": codes["model"].astype(np.int32)}
+        )
+        labelled = table.with_columns(self._labels(names))
+        counts = ("model_code", "is_train", "n", "n_excluded", "unlabelled", "weight")
+        return labelled.select(*GROUP_COLUMNS, *counts), group_of_cell
+
+    def _labels(self, names: Sequence[str]) -> Iterator[pl.Expr]:
+        def joined(keys: Sequence[str], separator: str) -> pl.Expr:
+            return pl.concat_str(
+                (pl.col(key).fill_null(NULL_LABEL) for key in keys), separator=separator
+            )
+
+        nothing, keys = pl.lit(None, pl.String), self.grouping.keys
+        yield pl.lit(self.grain or "all").alias("grain")
+        yield (pl.col("period") if self.grain else nothing).str.to_date("%Y-%m-%d").alias("period")
+        yield pl.lit(self.grouping.name).alias("segment_by")
+        yield (joined(keys, " / ") if keys else pl.lit(OVERALL)).alias("segment")
+        for place, name in enumerate(SEGMENT_VALUES):
+            yield (pl.col(keys[place]) if place < len(keys) else nothing).alias(name)
+        yield (joined(self.folds, "/") if self.folds else nothing).alias("fold")
+        yield (pl.col("part") == str(TRAIN) if "part" in names else pl.lit(False)).alias("is_train")
+
+
+def _narrow(codes: Array, count: int) -> Array:
+    return codes.astype(np.int16) if count < 2**15 else codes

@@ -1,0 +1,86 @@
+"""Finds ids that recur. Hashes point to suspects; the ids themselves decide."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalframe._dataset.keys import Key
+from evalframe._dataset.roles import Roles
+from evalframe._errors import InputError
+from evalframe._interface import option
+from evalframe._resampling.hashing import mix
+from evalframe._source import Batches, as_text
+from evalframe._totals.kernels.arrays import Array
+
+_MOST_SUSPECTS = 200
+# Hashes alone are this much narrower than the rows that batches are sized for.
+_NARROWER = 8
+
+
+def check_ids(batches: Batches, roles: Roles, keys: Mapping[str, Key], parts: int) -> bool:
+    """Refuses a duplicate id, and says whether ids recur across folds."""
+    within = {name: keys[name] for name in ("model", *roles.fold_keys)}
+    if (twice := _recurring(batches, roles, within, parts)) is not None:
+        names = dict(zip(roles.id_keys, roles.ids, strict=True))
+        example = ", ".join(f"{name} = {as_text(twice[key])[0]}" for key, name in names.items())
+        raise InputError(
+            f"{option('id', roles.ids)} must be unique within a model, fold and period, but "
+            f"{example} is repeated for the model {as_text(twice['model'])[0]!r}. Remove the "
+            f"duplicates, add the column that tells them apart as a further {option('id')} (or as "
+            f"{option('model')}, or evaluate's {option('fold')}), or use {option('cluster')} if "
+            "rows may share it."
+        )
+    if not roles.folds:
+        return False
+    tested = batches.map(_test_rows) if "part" in keys else batches
+    return _recurring(tested, roles, {"model": keys["model"]}, parts) is not None
+
+
+def _test_rows(batch: pl.DataFrame) -> pl.DataFrame:
+    return batch.filter(pl.col("part") == 0)
+
+
+def _recurring(
+    batches: Batches, roles: Roles, within: Mapping[str, Key], parts: int
+) -> pl.DataFrame | None:
+    hashes = batches.map(partial(_hash_table, within, -(-parts // _NARROWER))).regroup("part")
+    suspects = hashes.union(batches.map(_no_hashes)).reduce(_repeated, _smallest)
+    hashes.release()
+    if not suspects.size:
+        return None
+    names = [*within, *roles.id_keys, *(["period"] if roles.time else [])]
+    counts = batches.reduce(partial(_count_suspects, within, names, suspects), pl.concat)
+    repeated = counts.group_by(names).agg(pl.sum("len")).filter(pl.col("len") > 1)
+    return repeated.sort(names).head(1) if repeated.height else None
+
+
+def _hashes(within: Mapping[str, Key], batch: pl.DataFrame) -> Array:
+    codes = (key.codes(batch[name]) for name, key in within.items() if len(key) > 1)
+    return mix(batch["example"].to_numpy(), *codes)
+
+
+def _hash_table(within: Mapping[str, Key], parts: int, batch: pl.DataFrame) -> pl.DataFrame:
+    hashes = _hashes(within, batch)
+    return pl.DataFrame({"hash": hashes, "part": (hashes % np.uint64(parts)).astype(np.uint32)})
+
+
+def _no_hashes(_: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(schema={"hash": pl.UInt64})
+
+
+def _repeated(batch: pl.DataFrame) -> Array:
+    hashes = batch["hash"].sort().to_numpy()
+    return _smallest([hashes[1:][hashes[1:] == hashes[:-1]]])
+
+
+def _smallest(hashes: list[Array]) -> Array:
+    return np.unique(np.concatenate(hashes))[:_MOST_SUSPECTS]
+
+
+def _count_suspects(
+    within: Mapping[str, Key], names: Sequence[str], suspects: Array, batch: pl.DataFrame
+) -> pl.DataFrame:
+    rows = batch.filter(pl.Series(_hashes(within, batch)).is_in(pl.Series(suspects).implode()))
+    return rows.group_by(names).len().cast({pl.Categorical: pl.String, pl.UInt32: pl.Int64})

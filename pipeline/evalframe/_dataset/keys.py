@@ -1,0 +1,79 @@
+"""Segment values, models and labels as small integers, so that no text is sorted or grouped."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from evalframe._source import as_text
+from evalframe._totals.kernels.arrays import Array, index_in, is_dense
+
+# Among more values than this, such as short codes, some differ in case on purpose.
+_MOST_COMPARED = 2000
+# These rows mostly show every code between the least and the greatest, and so all there are.
+_FIRST_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Key:
+    values: pl.Series
+    """Every value that the column holds; a null comes last."""
+    labels: pl.Series
+    """What the output tables show for each."""
+
+    @classmethod
+    def of(cls, values: pl.Series, names: list[str] | None = None) -> "Key":
+        """With `names`, the values are places in that list."""
+        values = values.sort(nulls_last=True)
+        return cls(values, as_text(values) if names is None else pl.Series(names).gather(values))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def lookalikes(self) -> list[str]:
+        """The first values that differ only in case, padding or Unicode form."""
+        if self.values.dtype != pl.String or not 1 < len(self) <= _MOST_COMPARED:
+            return []
+        folded = self.labels.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+        twins = folded.filter(folded.is_duplicated())
+        return self.labels.filter(folded == twins[0]).to_list() if len(twins) else []
+
+    def codes(self, column: pl.Series) -> Array:
+        if len(self) <= 1 or column.is_empty():
+            return np.zeros(len(column), np.int32)
+        known = self.values.head(len(self) - self.values.null_count()).cast(column.dtype)
+        if not column.has_nulls():
+            return index_in(_integers(known), _integers(column))
+        codes = np.full(len(column), len(known), np.int32)
+        codes[column.is_not_null().to_numpy()] = self.codes(column.drop_nulls())
+        return codes
+
+
+def distinct(column: pl.Series) -> pl.Series:
+    """Faster than `unique` where the values are codes or small integers."""
+    if column.has_nulls() or column.is_empty():
+        return column.unique()
+    codes = _integers(column)
+    low, high = int(codes.min()), int(codes.max())
+    if not is_dense(high - low, codes.size):
+        return column.unique()
+    first = column.head(_FIRST_ROWS).unique()
+    if len(first) == high - low + 1:
+        return first
+    places = np.full(high - low + 1, -1, np.int32)
+    places[np.subtract(codes, low, dtype=np.intp)] = np.arange(codes.size, dtype=np.int32)
+    return column.gather(places[places >= 0])
+
+
+def label_codes(column: pl.Series, codes: Mapping[str, int]) -> Array:
+    """For a column with no nulls, of whatever type."""
+    key = Key.of(distinct(column))
+    return np.array([codes[label] for label in key.labels], np.int32).take(key.codes(column))
+
+
+def _integers(column: pl.Series) -> Array:
+    values: Array = (column if column.dtype.is_integer() else column.to_physical()).to_numpy()
+    if values.dtype.kind == "f":
+        return (values.astype(np.float64) + 0.0).view(np.int64)  # -0.0 + 0.0 is 0.0
+    return values.view(np.uint8) if values.dtype == bool else values

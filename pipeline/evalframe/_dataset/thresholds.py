@@ -1,0 +1,124 @@
+"""Each model's cut-off: given, tuned on some rows, or by default."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalframe._errors import InputError, listing, suggestion
+from evalframe._interface import option
+from evalframe._metrics.formula import STATUSES
+from evalframe._metrics.selection import Metric, parse_metric
+from evalframe._metrics.totals import totals_in
+from evalframe._notices import warn
+from evalframe._options import ColumnOptions
+from evalframe._totals.group_index import GroupedRows
+from evalframe._totals.kernels.arrays import Array
+from evalframe._totals.measure import apply, measure
+from evalframe._totals.views import View
+
+DEFAULT_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True)
+class Request:
+    by_model: Mapping[str | None, float]
+    """Under None, the threshold for every other model."""
+    tuned_by: Metric | None = None
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """By model."""
+
+    cutoffs: Array
+    """NaN where there is none; infinite where it is best to flag nothing."""
+    predicts: Array
+    """Whether the prediction column flags rows instead."""
+
+    @property
+    def are_missing(self) -> Array:
+        return np.isnan(self.cutoffs) & ~self.predicts
+
+    @property
+    def shown(self) -> Array:
+        return np.where(np.isfinite(self.cutoffs), self.cutoffs, np.nan)
+
+
+def parse_thresholds(options: ColumnOptions) -> Request:
+    by_model: dict[str | None, float] = {}
+    names = []
+    for given in map(str, options.threshold):
+        model, has_model, number = given.rpartition("=")
+        try:
+            value = float(number)
+        except ValueError:
+            names.append(given)
+            continue
+        key = model if has_model else None
+        if not math.isfinite(value) or key in by_model:
+            raise InputError(f"{option('threshold', given)}: give each model one finite threshold.")
+        by_model[key] = value
+    if options.tune_where is None:
+        if names:
+            raise InputError(
+                f"{option('threshold', names[0])} is not a number. To tune the threshold with a "
+                f"metric, add {option('tune_where')} with the rows to tune on."
+            )
+        return Request(by_model)
+    metric = parse_metric(names[0], "binary") if len(names) == 1 and not by_model else None
+    if metric is None or metric.formula.threshold is None:
+        raise InputError(
+            f"{option('tune_where')} needs one {option('threshold')} that is an operating-point "
+            "metric, such as max_f1 or recall_at_precision@0.9."
+        )
+    return Request({}, metric)
+
+
+def fixed_thresholds(
+    request: Request, models: Sequence[str], improbable: Collection[str], has_predictions: bool
+) -> Thresholds:
+    def cutoff(model: str) -> float:
+        default = math.nan if has_predictions or model in improbable else DEFAULT_THRESHOLD
+        return request.by_model.get(model, request.by_model.get(None, default))
+
+    cutoffs = np.array([cutoff(model) for model in models])
+    if request.by_model and None not in request.by_model:
+        unnamed = [model for model in models if model not in request.by_model]
+        if defaulted := [model for model in unnamed if cutoff(model) == DEFAULT_THRESHOLD]:
+            warn(
+                f"{option('threshold')} does not name {listing(defaulted)}, so {DEFAULT_THRESHOLD} "
+                f"is used. Add {option('threshold', defaulted[0] + '=T')}, or a plain number for "
+                "every model that is not named."
+            )
+    return Thresholds(cutoffs, np.isnan(cutoffs) & has_predictions)
+
+
+def check_model_names(
+    option_name: str, named: Collection[str | None], models: Sequence[str], *, may_be_absent: bool
+) -> None:
+    for name in named:
+        if name is not None and name not in models:
+            message = f"{option(option_name)}: there is no model {name!r}"
+            if not may_be_absent:
+                raise InputError(f"{message}. {suggestion(name, models)}")
+            warn(f"{message} in a period that has {listing(models)}.")
+
+
+def tuned_thresholds(metric: Metric, rows: GroupedRows, models: Sequence[str]) -> Thresholds:
+    """`rows` are the ones to tune on, grouped by model."""
+    assert metric.formula.threshold is not None
+    wanted = {"status": metric.formula.status, "threshold": metric.formula.threshold}
+    totals = totals_in(wanted.values())
+    with measure(rows, View(), totals) as measured:
+        found = apply(wanted, totals, measured.totals)
+    cutoffs = found["threshold"].fill_null(math.inf).to_numpy().copy()
+    for place, status in enumerate(found["status"]):
+        if status != STATUSES[0]:
+            cutoffs[place] = math.nan
+            warn(
+                f"No threshold for {models[place]!r}: {metric.label} is undefined on its "
+                f"{option('tune_where')} rows ({status}). Its metrics at a threshold are null."
+            )
+    return Thresholds(cutoffs, np.zeros(len(models), bool))

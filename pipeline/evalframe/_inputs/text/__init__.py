@@ -1,0 +1,1 @@
+"""Reads text: the layout of a CSV file, and the spelling of its values."""

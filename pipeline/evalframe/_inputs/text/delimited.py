@@ -1,0 +1,95 @@
+"""CSV and TSV files, a batch of lines at a time."""
+
+import gzip
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from itertools import islice
+from typing import TextIO
+
+import polars as pl
+
+from evalframe._inputs.faults import anchored, is_remote, reading
+from evalframe._inputs.table import CELL_BYTES, Fragment, Scan, Table, rows_per_batch
+from evalframe._inputs.text.cells import split_rows
+from evalframe._inputs.text.header import SAMPLE_LINES, Dialect, find_dialect
+
+GZIP_RATIO = 10
+# A batch of lines is held several times over: as bytes, as lines and as cells.
+COPIES = 6
+
+
+class DelimitedFile(Table):
+    untyped = True
+
+    def __init__(self, path: str, delimiter: str | None) -> None:
+        self.name = path
+        self._delimiter = delimiter
+
+    @cached_property
+    def columns(self) -> Sequence[str]:
+        return [name for name in self._dialect.names if name]
+
+    @property
+    def decimal(self) -> str | None:
+        return self._dialect.decimal
+
+    def dtype(self, column: str) -> pl.DataType:
+        return pl.String()
+
+    def fragments(self, columns: Sequence[str], batch_rows: int) -> list[Fragment]:
+        dialect = self._dialect
+        most = rows_per_batch(batch_rows, COPIES * dialect.line_bytes + CELL_BYTES * len(columns))
+        rows: float = dialect.all_lines or most
+        if not dialect.all_lines and not is_remote(self.name):
+            packed = GZIP_RATIO if _is_gzip(self.name) else 1
+            with reading(self.name):
+                rows = packed * os.path.getsize(self.name) / dialect.line_bytes
+        fields = [dialect.names.index(column) for column in columns] or [0]
+        read = partial(_read, anchored(self.name), self.name, dialect, fields, most)
+        return [Fragment(read, rows / most)]
+
+    @cached_property
+    def _dialect(self) -> Dialect:
+        with reading(self.name, self.damage):
+            sample = _first_lines(self.name)
+        return find_dialect(self.name, sample, self._delimiter)
+
+
+def _is_gzip(path: str) -> bool:
+    return path.lower().endswith(".gz")
+
+
+def _open(path: str) -> TextIO:
+    if _is_gzip(path):
+        return gzip.open(path, "rt", encoding="utf-8")
+    return open(path, encoding="utf-8")
+
+
+def _first_lines(path: str) -> list[str]:
+    if is_remote(path):
+        return pl.scan_lines(path, glob=False).head(SAMPLE_LINES).collect().to_series().to_list()
+    with _open(path) as file:
+        return [line.removesuffix("\n") for line in islice(file, SAMPLE_LINES)]
+
+
+def _lines(path: str, dialect: Dialect, most: int) -> Iterator[pl.Series]:
+    """The lines below the header, at most `most` at a time."""
+    if is_remote(path):
+        scan = pl.scan_lines(path, glob=False).slice(dialect.header_lines)
+        yield from (batch.to_series() for batch in scan.collect_batches(chunk_size=most))
+        return
+    # Polars' own batches read hundreds of megabytes ahead.
+    with _open(path) as file:
+        for _ in range(dialect.header_lines):
+            file.readline()
+        while block := file.read(int(most * dialect.line_bytes)):
+            # The empty line keeps a first cell from passing for the mark of a compressed file.
+            lines = pl.read_lines(f"\n{block}{file.readline()}".encode()).to_series()
+            yield from (lines.slice(start, most) for start in range(1, len(lines), most))
+
+
+def _read(
+    path: str, name: str, dialect: Dialect, fields: Sequence[int], most: int
+) -> Iterator[Scan]:
+    return split_rows(_lines(path, dialect, most), name, dialect, fields)

@@ -1,0 +1,181 @@
+"""What a report is about: the rows in focus, the task, and the models and metrics in order."""
+
+from collections.abc import Mapping
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from evalframe._metrics.selection import label_column, metrics_of, split_names
+from evalframe._report.wording import Row, period_name
+from evalframe._tables import OVERALL, TABLES
+
+Tables = Mapping[str, pl.DataFrame | pl.LazyFrame]
+
+MOST_MODELS = 7
+MOST_MEASURES = 12
+_LEADING_METRICS = (
+    *("roc_auc", "average_precision", "mae", "rmse", "f1", "precision", "recall", "accuracy"),
+    *("f1_macro", "balanced_accuracy", "fpr", "log_loss", "r2", "bias", "brier"),
+)
+PERIOD_UNITS = {"day": "d", "week": "w", "month": "mo"}
+
+IS_OVERALL = pl.col("segment_by") == OVERALL
+IS_POOLED = pl.col("fold").is_null()
+HAS_VALUE = pl.col("value").is_not_null()
+
+
+def badness(value: pl.Expr, better: pl.Expr) -> pl.Expr:
+    """Rises as the value gets worse."""
+    return (
+        pl.when(better == "higher").then(-value).when(better == "zero").then(value.abs())
+    ).otherwise(value)
+
+
+BADNESS = badness(pl.col("value"), pl.col("better"))
+BEST_CASE = (
+    pl.when(pl.col("better") == "higher")
+    .then(-pl.col("ci_high"))
+    .when(pl.col("better") == "zero")
+    .then(pl.max_horizontal("ci_low", -pl.col("ci_high")))
+    .otherwise("ci_low")
+)
+"""The badness at the better end of the interval."""
+
+
+class Content:
+    """The tables stay lazy, since a store can be far larger than the part that is shown."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+
+    def table(self, name: str) -> pl.LazyFrame:
+        """Every row. `label` is `name@parameter`, and `measure` adds the class or output."""
+        rows = self._tables.get(name, TABLES[name].empty()).lazy()
+        if "metric" not in TABLES[name].schema:
+            return rows
+        measure = pl.concat_str("label", "target", separator=" of ", ignore_nulls=True)
+        return rows.with_columns(label=label_column()).with_columns(measure=measure)
+
+    def rows(self, name: str, *conditions: pl.Expr) -> pl.DataFrame:
+        """The rows of all the data or, in a store, of the period in focus."""
+        in_focus = (pl.col("grain") == self.grain) & pl.col("period").eq_missing(self.period)
+        return self.table(name).filter(in_focus, *conditions).collect()
+
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        """Those that wrote the results. A store also keeps earlier ones, for their checks."""
+        latest = self.table("runs").unique(TABLES["runs"].key, keep="last", maintain_order=True)
+        return latest.sort("finished_at").collect()
+
+    @cached_property
+    def main_run(self) -> Row:
+        """The newest run that wrote metrics, or else the newest."""
+        ordered = self.runs.sort(pl.col("command") != "slices", maintain_order=True)
+        return ordered.row(-1, named=True) if ordered.height else {}
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.main_run.get("settings", "{}"), type=dict)
+
+    @cached_property
+    def search(self) -> dict[str, Any]:
+        """The settings of `slices`, if it ran. Those under `searched` say what it tried."""
+        texts = self.runs.filter(command="slices")["settings"]
+        settings = msgspec.json.decode(texts[-1], type=dict) if len(texts) else {}
+        return settings if "searched" in settings else {}
+
+    @cached_property
+    def history(self) -> pl.DataFrame:
+        """The overall rows of each period, in the grain of the newest run."""
+        rows = self.table("metrics").filter(IS_OVERALL, IS_POOLED, pl.col("grain") != "all")
+        newest = pl.col("grain").sort_by("run_id").last()
+        return rows.filter(pl.col("grain") == newest).sort("period").collect()
+
+    @cached_property
+    def grain(self) -> str:
+        pooled = self.table("metrics").filter(grain="all").head(1).collect()
+        return "all" if pooled.height or self.history.is_empty() else self.history["grain"][0]
+
+    @cached_property
+    def period(self) -> date | None:
+        """In a store, the newest with labels, short of those whose labels the job still awaits."""
+        if self.grain == "all":
+            return None
+        lag = f"-{self.settings.get('gate_lag', 0)}{PERIOD_UNITS[self.grain]}"
+        is_ripe = pl.col("period") <= pl.col("period").max().dt.offset_by(lag)
+        has_labels = pl.col("n") > 0
+        newest: date = self.history.sort(has_labels, is_ripe, "period")["period"][-1]
+        return newest
+
+    @property
+    def when(self) -> str:
+        """` in 2025-03-04`, or nothing."""
+        if self.period is None:
+            return ""
+        return f" {'on' if self.grain == 'day' else 'in'} {period_name(self.grain, self.period)}"
+
+    @cached_property
+    def overall(self) -> pl.DataFrame:
+        return self.rows("metrics", IS_OVERALL, IS_POOLED)
+
+    @cached_property
+    def task(self) -> str | None:
+        if self.settings.get("task") or self.overall.is_empty():
+            return self.settings.get("task")
+        if self.overall["n_positive"].filter(self.overall["target"].is_null()).count():
+            return "binary"
+        regression = [metric.name for metric in metrics_of("regression")]
+        has_matrix = self.table("confusion").head(1).collect().height
+        is_regression = self.overall["metric"].is_in(regression).any()
+        return "regression" if is_regression or not has_matrix else "multiclass"
+
+    @cached_property
+    def summary(self) -> pl.DataFrame:
+        """The overall rows that sum up the classes or outputs, the most telling metric first."""
+        whole = self.overall.filter(pl.col("target").is_null())
+        return self.by_interest(whole if whole.height else self.overall)
+
+    def by_interest(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Metrics that can rank the models come first, in the order that they were asked for."""
+        asked = [text.partition("@")[0] for text in split_names(self.settings.get("metrics", ()))]
+        order = list(dict.fromkeys([*asked, *_LEADING_METRICS]))
+        place = pl.col("metric").replace_strict(order, range(len(order)), default=len(order))
+        unusable = (~HAS_VALUE.any().over("measure"), pl.col("better").is_null())
+        return rows.sort(*unusable, place, "measure", "model")
+
+    @cached_property
+    def measures(self) -> list[str]:
+        """Those that have a value."""
+        return self.summary.filter(HAS_VALUE)["measure"].unique(maintain_order=True).to_list()
+
+    @cached_property
+    def standing(self) -> pl.DataFrame:
+        """Each model's row for the first measure, the best first."""
+        first = self.summary.filter(pl.col("measure") == pl.col("measure").first())
+        return first.sort(BADNESS, "model", nulls_last=True)
+
+    @cached_property
+    def baseline(self) -> str | None:
+        named = self.table("comparisons").select("baseline").tail(1).collect()["baseline"]
+        return self.settings.get("baseline") or (named[0] if len(named) else None)
+
+    @cached_property
+    def models(self) -> list[str]:
+        """The best first, and then any that a store holds only for other periods."""
+        return list(dict.fromkeys([*self.standing["model"], *self.history["model"].reverse()]))
+
+    def best_models(self, most: int = MOST_MODELS) -> list[str]:
+        """The best few, with the baseline always among them."""
+        kept = sorted(self.models, key=lambda model: model != self.baseline)[:most]
+        return [model for model in self.models if model in kept]
+
+    @property
+    def is_drawn(self) -> pl.Expr:
+        return pl.col("model").is_in(self.best_models())
+
+    @property
+    def confidence(self) -> float:
+        return float(self.settings.get("confidence", 0.95))

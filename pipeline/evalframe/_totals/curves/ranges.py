@@ -1,0 +1,105 @@
+"""Cuts rows into pieces that each fit in memory and hold one stretch of the curves.
+
+Rows are ordered by model_code, then by falling score, and a range is a stretch of that order. A tie
+never spans two ranges. One too large for a piece is a range of its own, dealt out to several.
+"""
+
+import zlib
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalframe._source import Batches
+from evalframe._totals.group_index import GroupedRows
+from evalframe._totals.kernels.arrays import Array, changes, search
+from evalframe._totals.views import View
+
+SAMPLES_A_PIECE = 200
+_CARRIED = ("target", "score", "positive", "weight", "bucket", "pair")
+
+
+@dataclass(frozen=True)
+class Cuts:
+    values: Array
+    """Every negated score at which some model is cut, sorted."""
+    starts: Array
+    """The place of each range's start, but the first's."""
+    shares: Array
+    """How many pieces each range is dealt out to."""
+
+    @property
+    def range_of_piece(self) -> Array:
+        return np.repeat(np.arange(self.shares.size), self.shares)
+
+    @property
+    def most_pieces_a_series(self) -> int:
+        """A model has the ranges that start in it, and may begin inside one more."""
+        model_codes = self.starts // (self.values.size + 1)
+        return 1 + int(np.bincount(model_codes, self.shares[1:]).max(initial=0))
+
+    def is_shared(self, piece: int) -> bool:
+        return bool(self.shares[self.range_of_piece[piece]] > 1)
+
+    def pieces(self, model_codes: Array, values: Array) -> Array:
+        ranges = search(self.starts, _places(self.values, model_codes, values))
+        if self.shares.max() == 1:
+            return ranges
+        firsts = np.cumsum(self.shares) - self.shares
+        turns = np.random.default_rng(ranges.size).integers(self.shares.take(ranges))
+        return (firsts.take(ranges) + turns).astype(np.uint32)  # type: ignore[no-any-return]
+
+
+def cut_into_pieces(rows: GroupedRows, view: View) -> tuple[Batches, Cuts]:
+    viewed = rows.batches.spread(view)
+    # A seeded sample places the cuts. They decide how work is divided, never what it gives.
+    share = min(1.0, SAMPLES_A_PIECE / rows.batch_rows)
+    if rows.count * view.copies > rows.batch_rows:
+        sample = viewed.reduce(partial(_sample, view, share), pl.concat).sort("model_code", "value")
+        cuts = _cuts(sample["model_code"].to_numpy(), sample["value"].to_numpy())
+    else:
+        cuts = Cuts(np.empty(0), np.empty(0, np.int64), np.ones(1, np.int64))
+    return viewed.map(partial(_assign, view, cuts, rows.group_index.columns)).regroup("piece"), cuts
+
+
+def _order_keys(view: View, batch: pl.DataFrame) -> tuple[Array, Array]:
+    model_codes = np.multiply(batch["model_code"].to_numpy(), view.targets, dtype=np.int64)
+    return model_codes + view.series_slot(batch), 0.0 - batch["score"].to_numpy()
+
+
+def _places(cut_values: Array, model_codes: Array, values: Array) -> Array:
+    return model_codes * (cut_values.size + 1) + search(cut_values, values)  # type: ignore[no-any-return]
+
+
+def _sample(view: View, share: float, batch: pl.DataFrame) -> pl.DataFrame:
+    # Seeded by the length alone, batches that are each sorted would all show the same quantiles.
+    glimpse = batch["score"].to_numpy()[:: 1 + batch.height // 8].tobytes()
+    random = np.random.default_rng([batch.height, zlib.crc32(glimpse)])
+    chosen = random.integers(max(batch.height, 1), size=int(batch.height * share + random.random()))
+    model_codes, values = _order_keys(view, batch[chosen])
+    return pl.DataFrame({"model_code": model_codes, "value": values})
+
+
+def _cuts(model_codes: Array, values: Array) -> Cuts:
+    edges = changes(model_codes, values)
+    firsts, sizes = edges[:-1], np.diff(edges)
+    heavy = sizes > SAMPLES_A_PIECE // 2
+    is_cut = heavy | (np.diff(firsts // SAMPLES_A_PIECE, prepend=0) > 0)
+    # The next float after a heavy tie ends its range, so that it holds no other score.
+    cut_model_codes = np.concatenate([model_codes[firsts[is_cut]], model_codes[firsts[heavy]]])
+    after_ties = np.nextafter(values[firsts[heavy]], np.inf)
+    cut_values = np.concatenate([values[firsts[is_cut]], after_ties])
+    known = np.unique(cut_values)
+    places = _places(known, cut_model_codes, cut_values)
+    starts = np.unique(places)
+    shares = np.ones(starts.size + 1, np.int64)
+    tie_ranges = search(starts, places[: is_cut.sum()][heavy[is_cut]])
+    shares[tie_ranges] = -(-sizes[heavy] // SAMPLES_A_PIECE)
+    return Cuts(known, starts, shares)
+
+
+def _assign(view: View, cuts: Cuts, cells: list[str], batch: pl.DataFrame) -> pl.DataFrame:
+    pieces = pl.Series("piece", cuts.pieces(*_order_keys(view, batch)))
+    carried = [name for name in _CARRIED if name in batch.columns]
+    return batch.select(*cells, *carried).with_columns(pieces)

@@ -1,0 +1,210 @@
+"""Goes down the curves in one piece: one sort by score, then a stable partition for each level.
+
+A run is one series' rows at one score. A step is a run that holds a positive.
+"""
+
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from evalframe._totals.curves.carry import Context
+from evalframe._totals.group_index import NO_GROUP, GroupIndex
+from evalframe._totals.kernels.arrays import Array, Running, descending_order, partition
+
+_UNWEIGHTED = {"count": "tp", "tp2": "tp", "fp2": "fp"}
+_WHOLES = {"positives": "tp", "negatives": "fp", "negatives2": "fp2"}
+
+
+class Piece:
+    def __init__(self, rows: pl.DataFrame, context: Context, is_shared: bool) -> None:
+        self.rows, self.context, self.is_shared = rows, context, is_shared
+        self.number: int = rows.item(0, "piece")
+        self.is_weighted = "weight" in rows.columns
+        self._sorted: dict[str, Array] = {}
+
+    @cached_property
+    def _ordering(self) -> tuple[Array, Array | None]:
+        return descending_order(self.rows["score"].to_numpy())
+
+    def scores_at(self, places: Array) -> Array:
+        return self.rows["score"].to_numpy().take(self._ordering[0].take(places))
+
+    def column(self, name: str) -> Array:
+        """In the order of the scores."""
+        if name not in self._sorted:
+            self._sorted[name] = self.rows[name].to_numpy().take(self._ordering[0])
+        return self._sorted[name]
+
+    @cached_property
+    def ties(self) -> Array | None:
+        """A number that equal scores share; None where all differ."""
+        if (differs := self._ordering[1]) is None:
+            return None
+        numbers = np.zeros(self.rows.height, np.int32)
+        np.cumsum(differs, out=numbers[1:], dtype=np.int32)
+        return numbers
+
+    def sweeps(self, group_index: GroupIndex, targets: int) -> Iterator["Sweep"]:
+        for number, level in enumerate(group_index.levels):
+            cells = self.rows[level.column].to_numpy()
+            if (level.group_of_cell[cells.min() : cells.max() + 1] == NO_GROUP).all():
+                continue
+            series = level.group_of_cell.take(self.column(level.column))
+            if targets > 1:
+                series = series.astype(np.int64) * targets + self.column("target")
+            order, series, edges = partition(series)
+            outside = int(np.searchsorted(series, 0))
+            if outside < series.size:
+                start = edges[outside]
+                yield Sweep(self, number, order[start:], series[outside:], edges[outside:] - start)
+
+
+class Sweep:
+    """One level of a piece. Its rows are in order of series, then of falling score."""
+
+    def __init__(self, piece: Piece, level: int, order: Array, series: Array, edges: Array) -> None:
+        self.piece, self.level, self.order = piece, level, order
+        self.series, self.series_edges = series, edges
+        self.entries = piece.context.carry.entries(piece.number, self.series)
+        self._running: dict[str, Running] = {}
+
+    def column(self, name: str) -> Array:
+        return self.piece.column(name).take(self.order)
+
+    @cached_property
+    def positive(self) -> Array:
+        return self.column("positive")
+
+    @cached_property
+    def weight(self) -> Array:
+        return self.column("weight") if self.piece.is_weighted else np.ones(self.order.size)
+
+    @cached_property
+    def run_edges(self) -> Array:
+        if self.piece.ties is None:
+            return np.arange(self.order.size + 1)
+        ties = self.piece.ties.take(self.order)
+        is_edge = np.empty(ties.size + 1, bool)
+        np.not_equal(ties[1:], ties[:-1], out=is_edge[1:-1])
+        is_edge[self.series_edges] = True
+        return np.flatnonzero(is_edge)
+
+    @cached_property
+    def runs(self) -> "Runs":
+        return Runs(self, self.run_edges[:-1], self.run_edges[1:])
+
+    @cached_property
+    def step_places(self) -> Array:
+        """Which runs are steps."""
+        if self.piece.ties is None and not self.piece.is_shared:
+            return np.flatnonzero(self.positive)
+        return np.flatnonzero(self.runs.added("count") > 0)
+
+    @cached_property
+    def steps(self) -> "Runs":
+        return self.runs_at(self.step_places)
+
+    def runs_at(self, places: Array) -> "Runs":
+        if self.piece.ties is None:
+            return Runs(self, places, places + 1)
+        return Runs(self, self.run_edges.take(places), self.run_edges.take(places + 1))
+
+    @property
+    def counts_here(self) -> Array:
+        """For each series, whether this piece reports its runs: a shared tie is reported once."""
+        return self.piece.context.leads_range.take(self.entries)
+
+    def carried(self, sums: dict[str, Array], measure: str) -> Array:
+        if measure == "all":
+            return self.carried(sums, "tp") + self.carried(sums, "fp")
+        return sums[self._own_name(measure)].take(self.entries)
+
+    def between(self, measure: str, starts: Array, ends: Array) -> Array:
+        """A measure's sum over stretches of the rows: the weights `tp`, `fp` and `all`, the
+        squared weights `tp2` and `fp2`, or the `count` of positive rows."""
+        measure = self._own_name(measure)
+        if measure == "all" and not self.piece.is_weighted:
+            return ends - starts
+        if measure == "fp" and not self.piece.is_weighted:
+            return (ends - starts) - self.between("tp", starts, ends)  # type: ignore[no-any-return]
+        if measure not in self._running:
+            values = ~self.positive if measure.startswith("fp") else self.positive
+            if measure == "all":
+                values = self.weight
+            elif self.piece.is_weighted and measure != "count":
+                values = values * (self.weight**2 if measure.endswith("2") else self.weight)
+            self._running[measure] = Running(values)
+        return self._running[measure].between(starts, ends)
+
+    def _own_name(self, measure: str) -> str:
+        return measure if self.piece.is_weighted else _UNWEIGHTED.get(measure, measure)
+
+
+class Runs:
+    """Some of a sweep's runs, in order."""
+
+    def __init__(self, sweep: Sweep, starts: Array, ends: Array) -> None:
+        # A cycle would keep a sweep's arrays until the garbage collector came by.
+        self._sweep: Sweep = weakref.proxy(sweep)
+        self._context = sweep.piece.context
+        self.starts, self.ends = starts, ends
+
+    @cached_property
+    def per_series(self) -> Array:
+        return np.diff(np.searchsorted(self.starts, self._sweep.series_edges))
+
+    def each(self, of_series: Array) -> Array:
+        return np.repeat(of_series, self.per_series)
+
+    def added(self, measure: str) -> Array:
+        if self._sweep.piece.is_shared:
+            return self.each(self._sweep.carried(self._context.within, measure))
+        return self._sweep.between(measure, self.starts, self.ends)
+
+    def so_far(self, measure: str) -> Array:
+        """The sum from the top of the curve through each run."""
+        before = self.each(self._sweep.carried(self._context.before, measure))
+        if self._sweep.piece.is_shared:
+            before += self.added(measure)
+        else:
+            before += self._sweep.between(measure, self._series_starts, self.ends)
+        return before
+
+    def whole(self, measure: str) -> Array:
+        return self.each(self._sweep.carried(self._context.whole, measure))
+
+    @cached_property
+    def thresholds(self) -> Array:
+        return self._sweep.piece.scores_at(self._sweep.order.take(self.starts)) + 0.0
+
+    @cached_property
+    def ranks(self) -> Array:
+        """One more than the number of positive rows above each run."""
+        return self.so_far("count") - self.added("count") + 1  # type: ignore[no-any-return]
+
+    def evaluate(self, expressions: Iterable[pl.Expr]) -> list[Array]:
+        """Expressions of `Step` columns; a null is NaN."""
+        return on_steps(expressions, self._column, self.starts.size)
+
+    @cached_property
+    def _series_starts(self) -> Array:
+        return self.each(self._sweep.series_edges[:-1])
+
+    def _column(self, name: str) -> Array:
+        if name == "threshold":
+            return self.thresholds
+        if name in _WHOLES:
+            return self.whole(_WHOLES[name])
+        return self.added(name[4:]) if name.startswith("new_") else self.so_far(name)
+
+
+def on_steps(
+    expressions: Iterable[pl.Expr], column: Callable[[str], Array], height: int
+) -> list[Array]:
+    named = [one.cast(pl.Float64).alias(str(i)) for i, one in enumerate(expressions)]
+    needed = {name for one in named for name in one.meta.root_names()} or {"threshold"}
+    steps = pl.DataFrame({name: column(name).astype(np.float64, copy=False) for name in needed})
+    return [np.broadcast_to(one.to_numpy(), height) for one in steps.select(named)]

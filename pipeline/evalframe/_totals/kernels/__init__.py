@@ -1,0 +1,1 @@
+"""The NumPy loops that accumulation spends its time in."""
