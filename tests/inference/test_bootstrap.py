@@ -4,7 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 from sklearn import metrics as sk
 
-from evalframe import InputError
+from evalframe import EvalframeWarning, InputError
 from inference.samples import TASKS, evaluate, row, table
 
 KEY = ["segment", "target", "metric", "parameter"]
@@ -57,7 +57,8 @@ def test_the_shortcuts_stay_close_to_recomputing_the_same_draws(task, ties):
         data.with_columns(w=pl.col("w") * counts, draw=number)
         for number, counts in enumerate(draws(data, **options))
     )
-    again = evaluate(task, drawn, weight="w", by="draw", no_intervals=True).metrics
+    with pytest.warns(EvalframeWarning, match="rows have a weight of 0"):
+        again = evaluate(task, drawn, weight="w", by="draw", no_intervals=True).metrics
     again = again.filter(segment_by="draw").with_columns(replicate=pl.col("segment").cast(int))
     both = fast.join(again, on=[*KEY[1:], "replicate"], nulls_equal=True)
     assert both.height == fast.height

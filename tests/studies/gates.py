@@ -138,7 +138,8 @@ def failed_nights(scenario, nights, planted=False, rows=LARGE):
             whole = evaluate_source(source, job.for_gate(gate), engine, periods_only=True)
         name = "estimates" if gate.max_drop is None else "differences"
         for night in (date(1970, 1, 1) + timedelta(number) for number in range(count)):
-            tonight = SimpleNamespace(**{name: getattr(whole, name).filter(period=night)})
+            tables = {name: getattr(whole, name).filter(period=night)}
+            tonight = SimpleNamespace(exclusions=whole.exclusions, **tables)
             checks = judge(gate, job, night, tonight)
             assert checks["value"].count() == SEGMENTS
             failed += FAIL in checks["result"]
