@@ -123,6 +123,11 @@ def weights_of(batch: pl.DataFrame) -> Columns:
     return {WEIGHT: batch["weight"].to_numpy()} if "weight" in batch.columns else {}
 
 
+def flags_of(batch: pl.DataFrame, name: str) -> Array:
+    """`positive` or `flagged`. Rows that have no such column all count, as if it were true."""
+    return batch[name].to_numpy() if name in batch.columns else np.ones(batch.height, bool)
+
+
 def densely(sums: Columns, names: Iterable[str], size: int) -> Columns:
     """A place for every key below `size`. With no rows, a sum is 0 and a largest value NaN."""
     dense = {}

@@ -17,6 +17,7 @@ from evalframe._totals.sums import (
     WEIGHT,
     Columns,
     combine,
+    flags_of,
     sum_by_group,
     weights_of,
 )
@@ -50,7 +51,7 @@ def tally(rows: GroupedRows, view: View, totals: Sequence[Total], buckets: int =
 def _contribution(
     view: View, totals: Sequence[Total], buckets: int, batch: pl.DataFrame
 ) -> tuple[Array, Columns]:
-    positive, flagged = (batch[name].to_numpy().view(np.uint8) for name in ("positive", "flagged"))
+    positive, flagged = (flags_of(batch, name).view(np.uint8) for name in ("positive", "flagged"))
     place = view.series_slot(batch) * buckets
     if buckets > 1:
         place = place + batch["bucket"].to_numpy().astype(np.int64)

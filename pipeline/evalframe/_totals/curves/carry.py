@@ -14,7 +14,16 @@ from evalframe._source import Batches
 from evalframe._totals.curves.ranges import Cuts
 from evalframe._totals.group_index import GroupedRows, GroupIndex
 from evalframe._totals.kernels.arrays import Array, Running, changes, partition
-from evalframe._totals.sums import COUNT, KEY, WEIGHT, Columns, arrays, sum_batch, weights_of
+from evalframe._totals.sums import (
+    COUNT,
+    KEY,
+    WEIGHT,
+    Columns,
+    arrays,
+    flags_of,
+    sum_batch,
+    weights_of,
+)
 from evalframe._totals.views import View
 
 # The most that an entry takes while a context is made: for itself, and for each of its measures.
@@ -143,4 +152,4 @@ def _contribution(view: View, piece: pl.DataFrame) -> tuple[Array, Columns]:
     columns = weights_of(piece)
     if columns:
         columns["w2"] = columns[WEIGHT] ** 2
-    return 2 * view.series_slot(piece) + piece["positive"].to_numpy().view(np.uint8), columns
+    return 2 * view.series_slot(piece) + flags_of(piece, "positive").view(np.uint8), columns

@@ -13,6 +13,7 @@ import polars as pl
 from evalframe._totals.curves.carry import Context
 from evalframe._totals.group_index import NO_GROUP, GroupIndex
 from evalframe._totals.kernels.arrays import Array, Running, descending_order, partition
+from evalframe._totals.sums import flags_of
 
 _UNWEIGHTED = {"count": "tp", "tp2": "tp", "fp2": "fp"}
 _WHOLES = {"positives": "tp", "negatives": "fp", "negatives2": "fp2"}
@@ -35,7 +36,8 @@ class Piece:
     def column(self, name: str) -> Array:
         """In the order of the scores."""
         if name not in self._sorted:
-            self._sorted[name] = self.rows[name].to_numpy().take(self._ordering[0])
+            values = flags_of(self.rows, name) if name == "positive" else self.rows[name].to_numpy()
+            self._sorted[name] = values.take(self._ordering[0])
         return self._sorted[name]
 
     @cached_property
