@@ -12,7 +12,7 @@ from evalframe._engines.budget import budget_for
 from evalframe._errors import InputError, listing
 from evalframe._inputs import convert_batch, open_source
 from evalframe._inputs.locate import locate
-from evalframe._inputs.text.numbers import MISSING
+from evalframe._inputs.text import MISSING
 from evalframe._interface import option
 from evalframe._notices import progress, warn
 from evalframe._resampling.index import ROW, build_index, check_size

@@ -15,8 +15,7 @@ from evalframe._inputs.locate import locate
 from evalframe._inputs.member import Member
 from evalframe._inputs.source import TableSource
 from evalframe._inputs.survey import in_turn
-from evalframe._inputs.text.delimited import DelimitedFile
-from evalframe._inputs.text.header import checked_delimiter
+from evalframe._inputs.text import DelimitedFile, checked_delimiter
 from evalframe._interface import INTERFACE
 from evalframe._options import TextOptions
 from evalframe._source import Want

@@ -8,8 +8,7 @@ import polars as pl
 
 from evalframe._inputs.stored import Origin
 from evalframe._inputs.table import Fragment
-from evalframe._inputs.text.facts import Parser
-from evalframe._inputs.text.numbers import present
+from evalframe._inputs.text import Parser, present
 from evalframe._source import Part
 
 MOST_PIECES_A_PART = 200

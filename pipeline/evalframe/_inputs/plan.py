@@ -9,10 +9,18 @@ from evalframe._inputs import casts
 from evalframe._inputs.member import Member, Question
 from evalframe._inputs.parts import Recipe
 from evalframe._inputs.table import slot
-from evalframe._inputs.text.facts import Fact, Parser, misfit, observe
-from evalframe._inputs.text.numbers import present
-from evalframe._inputs.text.spelling import Evidence, Spelling
-from evalframe._notices import warn
+from evalframe._inputs.text import (
+    Evidence,
+    Facts,
+    Parser,
+    Spelling,
+    are_versions,
+    merged,
+    observe,
+    overflows,
+    present,
+    warn_of_stray_word,
+)
 from evalframe._options import TextOptions
 from evalframe._source import Kind, Want
 
@@ -50,7 +58,7 @@ class Field:
         is_wide = casts.may_overflow(self.stored) and self.want.kind is not Kind.NUMBER
         return (self.column, Kind.VALUE) if is_wide else None
 
-    def facts(self, text: TextOptions) -> Mapping[str, str]:
+    def facts(self, text: TextOptions) -> Facts:
         if self.is_spelt and self.is_partition:
             return observe(self.partition, self.want.kind, text)
         return self.member.facts[self.question] if self.question else {}
@@ -81,19 +89,23 @@ def conversions(fields: Sequence[Field], text: TextOptions) -> list[Conversion]:
     """One want's conversion in each of the surveyed files."""
     kind, is_label = fields[0].want.kind, fields[0].want.is_label
     facts = [field.facts(text) for field in fields]
-    everywhere = {fact: cell for some in reversed(facts) for fact, cell in some.items()}
-    spellings = [
-        _spelling(field, some, everywhere, text) for field, some in zip(fields, facts, strict=True)
+    everywhere = merged(facts)
+    evidence = [
+        Evidence(
+            field.member.place(field.column), some, everywhere, field.member.table.decimal, text
+        )
+        for field, some in zip(fields, facts, strict=True)
     ]
+    spellings = list(map(_spelling, fields, evidence))
     dtypes = []
     for field, spelling, some in zip(fields, spellings, facts, strict=True):
-        overflows = not field.is_spelt and misfit(Fact.INTEGER) in some
-        dtypes.append(spelling.dtype if spelling else pl.String() if overflows else field.stored)
+        too_wide = not field.is_spelt and overflows(some)
+        dtypes.append(spelling.dtype if spelling else pl.String() if too_wide else field.stored)
     shared = casts.common_type(set(dtypes), kind)
-    if not is_label and Fact.TENTHS in everywhere and Fact.PADDED_TENTHS in everywhere:
-        shared = pl.String()  # Versions, which would merge as numbers.
+    if not is_label and are_versions(everywhere):
+        shared = pl.String()
     if kind is Kind.VALUE and is_label and casts.is_text(shared):
-        _warn_of_word(fields, facts, everywhere.get(Fact.MEASURE))
+        warn_of_stray_word(evidence)
     found = []
     for field, spelling in zip(fields, spellings, strict=True):
         if field.is_spelt and casts.is_text(shared):
@@ -108,33 +120,9 @@ def conversions(fields: Sequence[Field], text: TextOptions) -> list[Conversion]:
     return found
 
 
-def _warn_of_word(
-    fields: Sequence[Field], facts: Sequence[Mapping[str, str]], number: str | None
-) -> None:
-    """Labels may look like fractions or be N/A, but more often such a word is a missing value."""
-    for field, some in zip(fields, facts, strict=True):
-        if not number and (word := some.get(Fact.PLACEHOLDER)):
-            warn(
-                f"{field.member.place(field.column)} holds {word!r}, which is read as text like "
-                "any other. If it stands for a missing value, leave the cell empty."
-            )
-            return
-        if number and (word := some.get(Fact.UNREADABLE)):
-            warn(
-                f"{field.member.place(field.column)} holds {word!r} among numbers such as "
-                f"{number!r}, so it is read as text. If it should be numbers, correct that cell "
-                "or leave it empty."
-            )
-            return
-
-
-def _spelling(
-    field: Field, facts: Mapping[str, str], everywhere: Mapping[str, str], text: TextOptions
-) -> Spelling | None:
+def _spelling(field: Field, evidence: Evidence) -> Spelling | None:
     if not field.is_spelt:
         return None
-    place = field.member.place(field.column)
-    evidence = Evidence(place, facts, everywhere, field.member.table.decimal, text)
     if field.want.kind is Kind.TIME:
         return evidence.as_time(field.want.timezone)
     return evidence.as_number() if field.want.kind is Kind.NUMBER else evidence.as_value()

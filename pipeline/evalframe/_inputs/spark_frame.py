@@ -20,7 +20,7 @@ from evalframe._inputs.plan import Field, recipe
 from evalframe._inputs.source import TableSource
 from evalframe._inputs.survey import in_turn
 from evalframe._inputs.table import NARROW_ROW_BYTES, slot
-from evalframe._inputs.text.facts import observe
+from evalframe._inputs.text import merged, observe
 from evalframe._options import TextOptions
 from evalframe._source import Batches, Engine, Kind, Want
 
@@ -127,10 +127,7 @@ def _observed(questions: Sequence[Question], text: TextOptions, cells: pl.DataFr
 
 
 def _first_seen(seen: list[Facts]) -> Facts:
-    return [
-        {fact: cell for facts in reversed(answers) for fact, cell in facts.items()}
-        for answers in zip(*seen, strict=True)
-    ]
+    return [merged(answers) for answers in zip(*seen, strict=True)]
 
 
 def _converted(

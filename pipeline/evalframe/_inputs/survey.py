@@ -9,7 +9,7 @@ from evalframe._inputs.member import Member, Question
 from evalframe._inputs.parts import pack
 from evalframe._inputs.stored import Origin
 from evalframe._inputs.table import Fragment, slot
-from evalframe._inputs.text.facts import observe
+from evalframe._inputs.text import observe
 from evalframe._options import TextOptions
 from evalframe._source import Kind, Part
 

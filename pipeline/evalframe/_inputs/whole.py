@@ -8,15 +8,12 @@ from evalframe._errors import InputError
 from evalframe._inputs import casts
 from evalframe._inputs.member import Member, folded
 from evalframe._inputs.table import slot
-from evalframe._inputs.text.facts import observe
-from evalframe._inputs.text.numbers import present
-from evalframe._inputs.text.spelling import Evidence
+from evalframe._inputs.text import parse_losslessly
 from evalframe._options import TextOptions
 from evalframe._source import Kind
 
 BATCH_ROWS = 1_000_000
 _OUTCOMES = ("y_true", "y_pred", "y_score")
-_NOT_A_PLAIN_FLOAT = r"^\+|%|^\d+[eE]\d+$|^-?\d{16,}$"
 
 
 def read_whole(
@@ -42,7 +39,7 @@ def read_whole(
         mark = text.decimal or (marks.pop() if len(marks) == 1 else None)
         typed = {}
         if untyped and not (verbatim and mark == "."):
-            typed = _typed(untyped, mark, text, name in keys, folded(name) in _OUTCOMES)
+            typed = parse_losslessly(untyped, mark, text, name in keys, folded(name) in _OUTCOMES)
         columns.append(_stacked(name, [typed.get(i, part) for i, part in enumerate(parts)]))
     return pl.DataFrame(columns)
 
@@ -66,42 +63,6 @@ def _read(member: Member, names: Sequence[str | None]) -> list[pl.Series]:
         else pl.repeat(member.partitions[name], height, dtype=pl.String, eager=True)
         for name in names
     ]
-
-
-def _typed(
-    parts: dict[int, pl.Series], mark: str | None, text: TextOptions, is_key: bool, is_outcome: bool
-) -> dict[int, pl.Series]:
-    """Text as numbers or booleans, where no cell of any file would lose by it."""
-    written = pl.concat(parts.values()).drop_nulls().unique(maintain_order=True)
-    cells = present(written).drop_nulls()
-    facts = observe(cells, Kind.VALUE, text)
-    try:
-        spelling = Evidence("", facts, facts, mark, text).as_value()
-    except InputError:
-        return parts  # Ambiguous, so left as typed.
-    if spelling is None and is_outcome:
-        return {index: present(part) for index, part in parts.items()}
-    if spelling is None or spelling.dtype not in (pl.Boolean, pl.Int64, pl.Float64):
-        return parts
-    values = spelling.parse(cells)
-    if spelling.dtype.is_numeric() and _says_more(cells, values):
-        return parts
-    if is_key and not is_outcome and values.n_unique() < len(written):
-        return parts
-    # Among measurements NA is a missing number, but among codes it may be one more code.
-    if len(cells) < len(written) and not (is_outcome or spelling.dtype.is_float()):
-        return parts
-    return {index: spelling.parse(present(part)) for index, part in parts.items()}
-
-
-def _says_more(cells: pl.Series, values: pl.Series) -> bool:
-    """Whether the spelling matters, as in a telephone number, a percentage or version 1.10."""
-    if cells.str.contains(_NOT_A_PLAIN_FLOAT).any() and values.dtype.is_float():
-        return True
-    if values.dtype.is_integer():
-        return bool((values.cast(pl.String) != cells).any())
-    decimals = cells.str.extract(r"[.,](\d+)$").drop_nulls()
-    return bool(decimals.str.contains(r"\d0$").any() and decimals.str.len_bytes().n_unique() > 1)
 
 
 def _stacked(name: str, parts: Sequence[pl.Series]) -> pl.Series:

@@ -1,1 +1,30 @@
-"""Reads text: the layout of a CSV file, and the spelling of its values."""
+"""Reads text: the layout of a CSV file, and the spelling of its values.
+
+All the guessing is in this package, and other code uses only the names below. `DelimitedFile`
+gives a file's cells as strings. `observe` collects `Facts` about a column, a batch at a time.
+`Evidence` turns those into a `Spelling`: the column's type, and the function that parses it.
+"""
+
+from evalframe._inputs.text.delimited import DelimitedFile
+from evalframe._inputs.text.facts import Facts, Parser, are_versions, merged, observe, overflows
+from evalframe._inputs.text.header import checked_delimiter
+from evalframe._inputs.text.lossless import parse_losslessly
+from evalframe._inputs.text.numbers import MISSING, present
+from evalframe._inputs.text.spelling import Evidence, Spelling, warn_of_stray_word
+
+__all__ = [
+    "MISSING",
+    "DelimitedFile",
+    "Evidence",
+    "Facts",
+    "Parser",
+    "Spelling",
+    "are_versions",
+    "checked_delimiter",
+    "merged",
+    "observe",
+    "overflows",
+    "parse_losslessly",
+    "present",
+    "warn_of_stray_word",
+]

@@ -78,7 +78,7 @@ def _split_plain(lines: pl.Series, dialect: Dialect, fields: Sequence[int]) -> p
 def _split_irregular(
     lines: list[str], dialect: Dialect, fields: Sequence[int], name: str, first_line: int
 ) -> tuple[pl.DataFrame, int]:
-    """The cells and the count of lines used; the rest open a row that the next batch ends."""
+    """The cells, and how many lines they took. Any other lines start an unfinished row."""
     ended = [
         with_doubled_quotes(line.removeprefix(BOM).rstrip("\r"), dialect.delimiter) + "\n"
         for line in lines

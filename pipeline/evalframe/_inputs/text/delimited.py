@@ -79,12 +79,12 @@ def _lines(path: str, dialect: Dialect, most: int) -> Iterator[pl.Series]:
         scan = pl.scan_lines(path, glob=False).slice(dialect.header_lines)
         yield from (batch.to_series() for batch in scan.collect_batches(chunk_size=most))
         return
-    # Polars' own batches read hundreds of megabytes ahead.
+    # Read in blocks here, since Polars' batched scan reads hundreds of megabytes ahead.
     with _open(path) as file:
         for _ in range(dialect.header_lines):
             file.readline()
         while block := file.read(int(most * dialect.line_bytes)):
-            # The empty line keeps a first cell from passing for the mark of a compressed file.
+            # Without the empty line, Polars could take the first bytes for a compression header.
             lines = pl.read_lines(f"\n{block}{file.readline()}".encode()).to_series()
             yield from (lines.slice(start, most) for start in range(1, len(lines), most))
 

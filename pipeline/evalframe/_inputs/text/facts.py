@@ -1,6 +1,7 @@
 """What the cells of a column of text show about how it is spelt."""
 
 import re
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum, auto
 from functools import partial, reduce
@@ -13,7 +14,7 @@ from evalframe._options import TextOptions
 from evalframe._source import Kind
 
 Facts = Mapping[str, str]
-"""What is true of some cell of a column, each with the first such cell. They merge by union."""
+"""Each fact about a column, with the first cell that shows it."""
 Parser = Callable[[pl.Series], pl.Series]
 
 TRIAL_CELLS = 20
@@ -24,30 +25,47 @@ _NO_DATE = re.compile(r"\D*|[+-]?\d{0,7}([.,]\d*)?")
 
 
 class Fact(StrEnum):
+    """Something that is true of at least one cell."""
+
     FILLED = auto()
-    FRACTION = auto()
-    MEASURE = auto()  # A number that is not whole, even among words.
+    NOT_DIGITS = auto()  # A number with more than digits and a sign, such as 1.0 or 1e3.
+    NOT_WHOLE = auto()  # A number such as 0.25, even if other cells are words.
     PLACEHOLDER = auto()  # Such as N/A or #DIV/0!, which may or may not be a label.
-    TENTHS = auto()  # Such as 1.1. No program writes numbers both in this way and in the next.
+    TENTHS = auto()  # Such as 1.1.
     PADDED_TENTHS = auto()  # Such as 1.10.
-    CODE = auto()  # Digits with a leading zero.
-    MARKED = auto()  # A number that either decimal mark can read.
-    WORD = auto()  # True or false.
-    CLOCK = auto()
+    LEADING_ZERO = auto()  # Such as 007, which is a code and not a number.
+    EITHER_MARK = auto()  # Such as 1,234, where the mark may be decimal or group the thousands.
+    TRUE_OR_FALSE = auto()
+    TIME_OF_DAY = auto()
     ZONED = auto()
     ZONELESS = auto()
-    UNREADABLE = auto()  # No reading fits.
-    BOOLEAN = auto()  # This and the next are readings, noted by their misfits.
+    UNREADABLE = auto()  # No parser that was tried can read it.
+    BOOLEAN = auto()  # This and INTEGER are recorded only as a `misfit`.
     INTEGER = auto()
 
 
 def misfit(reading: str) -> str:
-    """The fact that a cell cannot be read as a boolean, by a decimal mark, in a date order..."""
+    """The fact that a cell does not parse under a reading: a type, decimal mark or date order."""
     return f"not {reading}"
 
 
+def merged(several: Sequence[Facts]) -> dict[str, str]:
+    """The facts of several batches or files, each with its earliest cell."""
+    return dict(ChainMap(*map(dict, several)))
+
+
+def overflows(facts: Facts) -> bool:
+    """Whether a column of wide integers holds one that Int64 cannot."""
+    return misfit(Fact.INTEGER) in facts
+
+
+def are_versions(facts: Facts) -> bool:
+    """No program writes numbers both as 1.1 and as 1.10, so such cells must stay different."""
+    return Fact.TENTHS in facts and Fact.PADDED_TENTHS in facts
+
+
 def observe(column: pl.Series, kind: Kind, text: TextOptions) -> Facts:
-    """The facts about one batch of a column that a reading as `kind` turns on."""
+    """The facts about one batch of a column that are needed to read it as `kind`."""
     if column.dtype.is_numeric() and kind is not Kind.TIME:
         beyond = column.filter(column.is_not_null() & numbers.integers(column).is_null())
         return {misfit(Fact.INTEGER): str(beyond[0])} if len(beyond) else {}
@@ -75,22 +93,22 @@ class _Observer:
         parsers = {} if whole else {mark: partial(numbers.floats, decimal=mark) for mark in marks}
         fitting = [mark for mark, parse in parsers.items() if self._fits(mark, parse)]
         if len(fitting) > 1:
-            self._note(Fact.MARKED, spelt("[.,]"))
+            self._note(Fact.EITHER_MARK, spelt("[.,]"))
         if not whole and not fitting:
             self._note_unreadable(parsers.values())
         if kind is Kind.VALUE:
             self._fits(Fact.BOOLEAN, numbers.booleans)
             if not whole:
-                self._note(Fact.MEASURE, spelt(r"^[+-]?\d+[.,]\d*[1-9]\d*$"))
+                self._note(Fact.NOT_WHOLE, spelt(r"^[+-]?\d+[.,]\d*[1-9]\d*$"))
             if whole or fitting:
-                self._note(Fact.CODE, spelt(r"^[+-]?0\d"))
+                self._note(Fact.LEADING_ZERO, spelt(r"^[+-]?0\d"))
             else:
                 self._note(Fact.PLACEHOLDER, spelt(_PLACEHOLDER))
             if fitting:
-                self._note(Fact.FRACTION, ~spelt(r"^[+-]?\d+$"))
+                self._note(Fact.NOT_DIGITS, ~spelt(r"^[+-]?\d+$"))
                 self._note(Fact.TENTHS, spelt(r"^\d+\.\d$"))
                 self._note(Fact.PADDED_TENTHS, spelt(r"^\d+\.[1-9]0$"))
-                self._note(Fact.WORD, spelt("(?i)^(true|false)$"))
+                self._note(Fact.TRUE_OR_FALSE, spelt("(?i)^(true|false)$"))
 
     def try_times(self, orders: Sequence[str], kind: Kind) -> None:
         first = self.cells[0]
@@ -105,7 +123,7 @@ class _Observer:
                 self._note(Fact.ZONED, parsed.zoned)
                 self._note(Fact.ZONELESS, ~parsed.zoned)
                 self._note(
-                    Fact.CLOCK, self.cells.str.contains(":") | (parsed.moments.dt.hour() > 0)
+                    Fact.TIME_OF_DAY, self.cells.str.contains(":") | (parsed.moments.dt.hour() > 0)
                 )
                 if order == times.YEAR_FIRST:
                     return

@@ -1,4 +1,7 @@
-"""Finds a text file's delimiter and header among its first lines."""
+"""Finds a text file's delimiter and header among its first lines.
+
+`csv.Sniffer` and Polars cannot do this: neither skips the titles and notes above a header.
+"""
 
 import csv
 import re
@@ -11,7 +14,7 @@ from evalframe._errors import InputError
 from evalframe._interface import option
 
 SAMPLE_LINES = 200
-# A comma comes last, since it also stands in the numbers of files that it does not divide.
+# The comma loses a tie, since a file with another delimiter may have decimal commas.
 DELIMITERS = "\t;|,"
 BOM = "\ufeff"
 
@@ -110,7 +113,7 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def _rows(lines: Sequence[str], delimiter: str) -> list[_Row]:
-    """Those that are not blank, as far as this delimiter can read them."""
+    """The rows that are not blank, up to the first that this delimiter cannot read."""
     ended = (with_doubled_quotes(line, delimiter) + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
     rows, used = [], 0
@@ -119,12 +122,12 @@ def _rows(lines: Sequence[str], delimiter: str) -> list[_Row]:
             rows.append(_Row(tuple(cell.strip() for cell in cells), used + 1, reader.line_num))
             used = reader.line_num
     except csv.Error:
-        pass  # Reading the rows names the line.
+        pass  # `split_rows` reports it later, with its line number.
     return [row for row in rows if row.filled]
 
 
 def _regularity(rows: Sequence[_Row], delimiter: str) -> tuple[int, bool]:
-    """The longest run of rows that are divided alike. A single column is read with commas."""
+    """The longest run of rows with the same number of cells. With one column, the comma wins."""
     runs = groupby(len(row.cells) for row in rows)
     longest = max((len(list(run)) for width, run in runs if width > 1), default=0)
     return longest, not longest and delimiter == ","
@@ -139,14 +142,14 @@ def _header_index(rows: Sequence[_Row]) -> int:
     usual = _usual(row.filled for row in rows)
     at = next(index for index, row in enumerate(rows) if row.filled >= usual)
     if rows[at].has_number:
-        # A header leaves cells out above an index, or above rows that are at fault.
+        # This row is data. The header is then a shorter row above, as when an index has no name.
         above = [
             index
             for index, row in enumerate(rows[:at])
             if row.filled > usual / 2 and (not row.has_number or row.lacks_only_first)
         ]
         at = above[-1] if above else at
-    # A full title is told from the header by the gap below it.
+    # A title can be as wide as the header, but then a blank line follows it.
     for index, (row, below) in enumerate(pairwise(rows[at:]), start=at):
         if below.has_number and row.filled == below.filled == usual and index > at:
             is_set_off = row.first_line > rows[index - 1].last_line + 1

@@ -1,4 +1,4 @@
-"""Settles how a column of text is to be read, from all of its cells."""
+"""Chooses the type and the parser of a column of text, from the facts about its cells."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Spelling:
 
 @dataclass(frozen=True)
 class Evidence:
-    """One file's column. Where it is ambiguous by itself, the other files may settle it."""
+    """The facts about a column in one file and, to settle what those leave open, in all files."""
 
     place: str
     facts: Facts
@@ -36,12 +36,16 @@ class Evidence:
         facts = self.facts
         if Fact.FILLED not in facts:
             return Spelling(pl.Null(), _nulls)
-        if Fact.WORD in facts and misfit(Fact.BOOLEAN) not in facts:
+        if Fact.TRUE_OR_FALSE in facts and misfit(Fact.BOOLEAN) not in facts:
             return Spelling(pl.Boolean(), numbers.booleans)
         if misfit(Fact.INTEGER) not in facts:
-            return None if Fact.CODE in facts else Spelling(pl.Int64(), numbers.integers)
+            return None if Fact.LEADING_ZERO in facts else Spelling(pl.Int64(), numbers.integers)
         if self._fitting(marks_to_try(self.text)):
-            is_text = Fact.CODE in facts or Fact.WORD in facts or Fact.FRACTION not in facts
+            is_text = (
+                Fact.LEADING_ZERO in facts
+                or Fact.TRUE_OR_FALSE in facts
+                or Fact.NOT_DIGITS not in facts
+            )
             return None if is_text else self.as_number()
         if not self._fitting(orders_to_try(self.text)) or (
             Fact.ZONED in facts and Fact.ZONELESS in facts
@@ -50,7 +54,7 @@ class Evidence:
         zoned = Fact.ZONED in facts
         dtype = (
             pl.Datetime("us", "UTC" if zoned else None)
-            if zoned or Fact.CLOCK in facts
+            if zoned or Fact.TIME_OF_DAY in facts
             else pl.Date()
         )
         return Spelling(dtype, partial(_times_as, order=self._order(), dtype=dtype))
@@ -60,7 +64,7 @@ class Evidence:
 
     def as_time(self, timezone: str) -> Spelling:
         parse = partial(_wall_clock, order=self._order(), timezone=timezone)
-        # Too fine a unit is no error, but it puts every row in January 1970.
+        # Seconds that are read as milliseconds parse well, but all fall in January 1970.
         first = self.everywhere.get(Fact.FILLED, "")
         if self.text.date_format in times.EPOCH_UNITS and (advice := self._unit_advice(first)):
             warn(
@@ -68,7 +72,7 @@ class Evidence:
                 f"{advice}"
             )
         return Spelling(
-            pl.Datetime("us"), parse, Fact.ZONELESS in self.facts and Fact.CLOCK in self.facts
+            pl.Datetime("us"), parse, Fact.ZONELESS in self.facts and Fact.TIME_OF_DAY in self.facts
         )
 
     def _mark(self) -> str:
@@ -83,7 +87,7 @@ class Evidence:
             raise InputError(
                 f"{self.place} has two decimal marks, as in {self._misfits('.,')}. Use only one."
             )
-        marked = self.facts.get(Fact.MARKED)
+        marked = self.facts.get(Fact.EITHER_MARK)
         if len(marks) == 1 or marked is None:
             return marks[0]
         if self.usual_mark and self.usual_mark in marked:
@@ -137,6 +141,24 @@ class Evidence:
 
     def _misfits(self, readings: Iterable[str]) -> str:
         return " and ".join(dict.fromkeys(repr(self.facts[misfit(name)]) for name in readings))
+
+
+def warn_of_stray_word(files: Iterable[Evidence]) -> None:
+    """For labels that are read as text. A word such as N/A is more often a missing value."""
+    for file in files:
+        number = file.everywhere.get(Fact.NOT_WHOLE)
+        if not number and (word := file.facts.get(Fact.PLACEHOLDER)):
+            warn(
+                f"{file.place} holds {word!r}, which is read as text like any other. If it stands "
+                "for a missing value, leave the cell empty."
+            )
+            return
+        if number and (word := file.facts.get(Fact.UNREADABLE)):
+            warn(
+                f"{file.place} holds {word!r} among numbers such as {number!r}, so it is read as "
+                "text. If it should be numbers, correct that cell or leave it empty."
+            )
+            return
 
 
 def _nulls(cells: pl.Series) -> pl.Series:

@@ -17,7 +17,7 @@ YEAR_FIRST, DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST = (
 )
 _NAME = r"(?P<month>[a-z]{3,9})\.?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
-# Spellings that can be read in one way only belong to every order.
+# These spellings are unambiguous, so every order accepts them.
 _CERTAIN = [
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
     r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
@@ -55,7 +55,7 @@ EPOCH_UNITS = {
     "us": ("microseconds", 10**6),
     "ns": ("nanoseconds", 10**9),
 }
-# From 1973 to 2286: a range so narrow that a count falls inside it in one unit at most.
+# From 1973 to 2286. The units differ by 1,000, so at most one puts a count in this range.
 _LIKELY_SECONDS = (10**8, 10**10)
 
 
@@ -93,7 +93,7 @@ def times(cells: pl.Series, order: str) -> Times:
 
 
 def likely_epoch_format(cell: str) -> str | None:
-    """The one of `EPOCH_UNITS` that makes this cell a time of our era. For messages only."""
+    """The one of `EPOCH_UNITS` that makes this cell a likely time. For messages only."""
     count = pl.Series([cell]).cast(pl.Float64, strict=False).item() or 0
     low, high = _LIKELY_SECONDS
     fitting = (name for name, (_, units) in EPOCH_UNITS.items() if low <= count / units < high)
