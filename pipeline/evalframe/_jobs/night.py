@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from contextvars import copy_context
 from datetime import date
-from pathlib import Path
 
 import polars as pl
 
@@ -40,11 +39,11 @@ def run_job(job: Job, first: date, last: date, force: bool) -> tuple[Written, pl
 
     Returns the files' content, and this run's checks, which may share a file with earlier ones.
     """
-    store = Store(Path(job.out), job.task, job.period)
+    store = Store(job.out, job.task, job.period)
     store.check()
     with open_engine(job.engine, job.memory_limit) as engine:
         night = _Night(job, engine, first, last, force)
-        if not store.folder.exists():
+        if not store.exists():
             night.require_predictions(Feed(job))  # Taking the lock would create the store.
         with store.writing() as writer:
             # Listed under the lock: a run that had to wait must not publish an older view.

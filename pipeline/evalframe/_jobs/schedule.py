@@ -59,7 +59,10 @@ class Schedule:
     def _first_unjudged(self, gate: Gate) -> date:
         """A retry overlooks what its earlier attempts judged, so it judges those periods again."""
         start = own = self._own(self._first)
-        for period in reversed([period for period in self._checked if period < own]):
+        # Each period costs a request in an object store, so a new gate must not search them all.
+        # This many cover the lookback, and the longest lag behind it.
+        recent = [period for period in self._checked if period < own][-2 * self._job.lookback - 1 :]
+        for period in reversed(recent):
             judges = set(self._store.read("checks", period).filter(gate=gate.name)["run_id"])
             if judges & self._attempts:
                 start = period

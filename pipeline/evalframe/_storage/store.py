@@ -12,17 +12,18 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._storage import identity, layout
-from evalframe._storage.files import check_folder, parquet_bytes
-from evalframe._storage.transaction import Changes, transaction
+from evalframe._storage.files import AnyPath, check_folder, parquet_bytes
+from evalframe._storage.transaction import Changes, rehearsal, transaction
 from evalframe._tables import TABLES
 
 
-@dataclass(frozen=True)
 class Store:
-    folder: Path
-    task: str
-    grain: str
-    _checked: set[Path] = field(default_factory=set)
+    def __init__(self, folder: AnyPath, task: str, grain: str) -> None:
+        self.folder, self.task, self.grain = Path(folder), task, grain
+        self._checked: set[Path] = set()
+
+    def exists(self) -> bool:
+        return self.folder.exists()
 
     @property
     def footer(self) -> dict[str, str]:
@@ -54,9 +55,12 @@ class Store:
         return pl.read_parquet(path.read_bytes()) if path.exists() else TABLES[table].empty()
 
     @contextmanager
-    def writing(self) -> Iterator["StoreWriter"]:
-        """Hold the store, and publish what was written once the block ends without an error."""
-        with transaction(self.folder) as changes:
+    def writing(self, *, dry_run: bool = False) -> Iterator["StoreWriter"]:
+        """Hold the store, and publish what was written once the block ends without an error.
+
+        A dry run takes no lock and publishes nothing. Its writer only collects the tables.
+        """
+        with (rehearsal if dry_run else transaction)(self.folder) as changes:
             self.check()
             writer = StoreWriter(self, changes)
             yield writer

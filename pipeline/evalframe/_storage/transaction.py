@@ -73,6 +73,17 @@ def transaction(folder: Path) -> Iterator[Changes]:
             _settle(folder)
 
 
+class _Discarded(Changes):
+    def write_bytes(self, name: str, content: bytes) -> None:
+        """Nothing is staged."""
+
+
+@contextmanager
+def rehearsal(folder: Path) -> Iterator[Changes]:
+    """Accept changes as `transaction` does, and write nothing."""
+    yield _Discarded(folder)
+
+
 @contextmanager
 def at_rest(folder: Path) -> Iterator[None]:
     """Keep writers out while a folder is read. One that we may not write to is read as it is."""
