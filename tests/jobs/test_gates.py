@@ -50,7 +50,7 @@ def test_a_failure_exits_with_3_says_by_how_much_and_still_writes_the_tables(cli
     world.job(gate=[{"name": "catch", "metric": "recall", "segment_by": "region", "min": 0.9}])
     done = cli("run", world.path, "--date", day(1), code=3)
     assert "Gate 'catch' failed for 2024-03-01" in done.stderr
-    assert "new, region = US: recall is 0.5, 0.4 below min = 0.9 (interval" in done.stderr
+    assert "new, region = US: recall is 0.500, 0.400 below min = 0.9 (interval" in done.stderr
     assert "EU" not in done.stderr
     assert world.table("checks")["result"].to_list() == ["pass", "fail"]
     assert world.table("metrics").height

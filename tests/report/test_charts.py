@@ -5,6 +5,7 @@ import pytest
 import evalframe
 from evalframe._report.charts import sections
 from evalframe._report.content import Content
+from evalframe._report.cutoffs import used_cutoff
 from report.samples import DATA, fraud, fraud_charts, rows_of, scored
 
 
@@ -57,6 +58,18 @@ def test_every_stop_of_the_slider_has_exact_counts(labels, positive):
     for stop in stops.filter(series="recall").to_dicts():
         hits = positives.filter(pl.col("y_score") >= stop["threshold"])["weight"].sum()
         assert stop["value"] == pytest.approx(hits / positives["weight"].sum())
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.Boolean])
+@pytest.mark.parametrize("positive", ["1.00", "TRUE"])
+def test_the_cut_off_is_marked_however_the_positive_label_is_spelt(dtype, positive):
+    rows = scored(300, y_score=1).cast({"y_true": dtype})
+    result = evalframe.evaluate(rows, positive=positive, metrics="recall")
+    used = used_cutoff(
+        Content({"confusion": result.confusion, "runs": result.runs, "metrics": result.metrics}),
+        "y_score",
+    )
+    assert used["tp"] == rows.filter(pl.col("y_score") >= 0.5)["y_true"].sum()
 
 
 def test_segments_carry_the_tables_values_and_intervals():

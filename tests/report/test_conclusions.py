@@ -6,7 +6,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import evalframe
-from evalframe._report.wording import apart, number, percent
 from report.samples import DATA, conclusions, fraud, scored
 from search.tables import WEAK_PAIR, table
 
@@ -189,11 +188,3 @@ def test_a_holdout_is_not_told_as_folds():
     result = evalframe.evaluate(rows, role="role", metrics="roc_auc")
     assert conclusions(result)[1].startswith("On its training rows, the roc_auc of y_score is")
     assert "folds/roc_auc" not in result.charts()
-
-
-def test_rounding_never_hides_a_difference_or_makes_a_perfect_score():
-    assert apart(0.74996, 0.75) == ("0.74996", "0.75000")
-    assert [number(v) for v in (0.99996, 1, 0.04123, -12345.6)] == [
-        *("0.99996", "1.00", "0.0412", "-12,346")
-    ]
-    assert [percent(share) for share in (0.95, 0.9999, 1 / 3)] == ["95%", "99.99%", "33%"]

@@ -24,7 +24,7 @@ def command(
     with session():
         from evalframe._api.listing import metrics
         from evalframe._cli.printing import print_table
-        from evalframe._cli.terminal import Terminal
+        from evalframe._report.terminal import Terminal
 
         listed = metrics(**given(context, "format"))
         if format is not None:

@@ -7,7 +7,7 @@ import polars as pl
 
 from evalframe._api.result import Result
 from evalframe._cli.flags import OutputFormat
-from evalframe._cli.session import printable
+from evalframe._wording.names import printable
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
@@ -17,9 +17,10 @@ def print_result(result: Result, format: OutputFormat | None, out: Path | None) 
     if format is not None:
         print_table(result.metrics, format)
         return
-    from evalframe._cli.summary import print_summary
+    from evalframe._report.summary import print_summary
+    from evalframe._report.terminal import Terminal
 
-    print_summary(result, is_written=out is not None)
+    print_summary(Terminal(), result._tables, is_written=out is not None)
     if out is not None:
         print(f"\nThe tables are in {printable(str(out))}")
 

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from evalframe._cli.flags import option
-from evalframe._cli.session import printable, session
+from evalframe._cli.session import session
+from evalframe._wording.names import printable
 
 
 def command(

@@ -7,7 +7,9 @@ import typer
 
 from evalframe._cli import flags
 from evalframe._cli.flags import Text, option, switch
-from evalframe._cli.session import GATE_FAILED, printable, session, tell
+from evalframe._cli.session import GATE_FAILED, session, tell
+from evalframe._wording.names import period_name, printable
+from evalframe._wording.numbers import counted
 
 if TYPE_CHECKING:
     from evalframe._api.run import RunResult
@@ -44,7 +46,7 @@ def command(
         from evalframe._jobs.wording import failures
 
         result = run(job, date=date, through=through, engine=engine, force=force)
-        # Told first, so that a closed pipe cannot hide them.
+        # Failures come first, since a closed pipe would end the command before them.
         for failure in failures(result.checks, result._job, MOST_FAILURES_LISTED):
             tell("error", failure)
         if format:
@@ -56,23 +58,22 @@ def command(
 
 
 def _print_summary(result: "RunResult") -> None:
-    from evalframe._api.result import Result
-    from evalframe._cli.summary import print_summary
-    from evalframe._jobs.periods import Calendar
+    from evalframe._report.summary import print_summary
+    from evalframe._report.terminal import Terminal
 
     job, runs = result._job, result.runs
-    name = Calendar(job.period).name
-    # The gates' period is the newest that is meant to be complete.
+    # Newer periods may still await their labels, so show the one that the gates judged.
     shown = max(result.checks["period"], default=max(runs["period"]))
     if "metrics" in (tables := result._written.during(shown)):
-        print_summary(Result(tables), is_written=True)
+        print_summary(Terminal(), tables, is_written=True)
         typer.echo()
     listed = runs.select("period", "n_used", "n_excluded").tail(MOST_PERIODS_LISTED)
     for period, used, excluded in listed.iter_rows():
-        typer.echo(f"{name(period)}: {used:,} rows evaluated, {excluded:,} left out")
+        typer.echo(
+            f"{period_name(job.period, period)}: {used:,} rows evaluated, {excluded:,} left out"
+        )
     for gate in job.gate:
         counts = result.checks.filter(gate=gate.name)["result"].value_counts().sort("result")
         tally = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.iter_rows())
         typer.echo(printable(f"Gate {gate.name!r}: {tally}"))
-    plural = "s" * (runs.height != 1)
-    typer.echo(printable(f"Wrote {runs.height:,} {job.period}{plural} to {job.out}"))
+    typer.echo(printable(f"Wrote {counted(runs.height, job.period)} to {job.out}"))

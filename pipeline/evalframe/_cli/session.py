@@ -13,16 +13,10 @@ from evalframe._errors import EnvironmentFailure, EvalframeWarning, InputError
 from evalframe._interface import Interface, using
 from evalframe._metrics.registry import plugin_scope
 from evalframe._notices import listening
+from evalframe._wording.names import printable
 
 QUIET_SECONDS = 2.0
 ENVIRONMENT_FAILED, BAD_INPUT, GATE_FAILED = 1, 2, 3
-
-_CONTROL_CHARACTERS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
-
-
-def printable(text: str) -> str:
-    """Users' text with its control characters spelt out, so a terminal does not obey them."""
-    return text.translate(_CONTROL_CHARACTERS)
 
 
 def tell(kind: str, message: object) -> None:

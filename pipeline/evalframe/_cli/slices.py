@@ -9,9 +9,9 @@ import typer
 from evalframe._cli import flags
 from evalframe._cli.flags import Texts, option
 from evalframe._cli.session import given, session
+from evalframe._wording.numbers import bracketed_interval, number
 
 if TYPE_CHECKING:
-    from evalframe._cli.terminal import Row
     from evalframe._search import Search
 
 _METRIC_HELP = "The one metric to judge by. Default: log_loss, roc_auc, accuracy or mae."
@@ -73,8 +73,8 @@ def command(
 
 
 def _print_findings(found: "Search", baseline: str | None, out: str | None) -> None:
-    from evalframe._cli.terminal import Terminal
-    from evalframe._report.wording import UNSEEN, description
+    from evalframe._report.terminal import Terminal
+    from evalframe._wording.findings import UNSEEN, finding_claim, finding_evidence, nothing_found
 
     terminal, scope = Terminal(), found.scope
     columns = f" of {', '.join(scope.columns)}" if scope.columns else ""
@@ -82,34 +82,18 @@ def _print_findings(found: "Search", baseline: str | None, out: str | None) -> N
         f"Tried {scope.segments:,} segments{columns} in {found.n_used:,} rows, by {scope.metric}."
     )
     if found.findings.is_empty() and scope.segments:
-        other = baseline or "the rest"
-        terminal.heading(f"No segment is clearly worse than {other} on {scope.metric}.")
+        terminal.heading(nothing_found(scope.metric, baseline).text)
         terminal.say(UNSEEN)
     for row in found.findings.iter_rows(named=True):
-        than = "" if row["baseline"] is None else f" than {row['baseline']}"
-        target = "" if row["target"] is None else f" on {row['target']}"
-        terminal.heading(
-            f"{row['rank']}. {row['model']} does worse{than}{target} where {description(row)}."
-        )
-        terminal.say(_evidence(row, scope.metric))
+        terminal.heading(f"{row['rank']}. {finding_claim(row).text}")
+        difference = number(row["difference"]) + bracketed_interval(row)
+        terminal.say(f"{finding_evidence(row, scope.metric).text} The difference is {difference}.")
         terminal.line(f"--where {_for_a_shell(row['predicate'])}")
     if out is not None:
         terminal.say("")
         terminal.line(f"The tables are in {out}")
 
 
-def _evidence(row: "Row", metric: str) -> str:
-    from evalframe._cli.terminal import interval, number
-
-    other = "in the rest" if row["baseline"] is None else f"for {row['baseline']}"
-    difference = f"{number(row['difference'], '+')} {interval(row)}".rstrip()
-    p = "< 1e-15" if row["p_adjusted"] < 1e-15 else f"= {row['p_adjusted']:.2g}"
-    return (
-        f"Its {metric} is {number(row['value'])} in those {row['n']:,} rows, against "
-        f"{number(row['rest_value'])} {other}: {difference}, adjusted p {p}."
-    )
-
-
 def _for_a_shell(sql: str) -> str:
-    """Double quotes read better around SQL's single ones, where a shell leaves all else alone."""
+    """In double quotes, which read better around SQL, unless a shell would expand something."""
     return shlex.quote(sql) if re.search(r'["$`\\!]', sql) else f'"{sql}"'

@@ -6,7 +6,8 @@ import typer
 
 from evalframe._cli import flags
 from evalframe._cli.flags import Text, option, switch
-from evalframe._cli.session import given, printable, session
+from evalframe._cli.session import given, session
+from evalframe._wording.names import printable
 
 if TYPE_CHECKING:
     import polars as pl

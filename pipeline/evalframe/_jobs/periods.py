@@ -10,6 +10,7 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._options import Grain
+from evalframe._wording.names import period_name
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,7 @@ class Calendar:
             first = self.shift(first, 1)
 
     def name(self, period: date) -> str:
-        """`2024-03-04`, `the week of 2024-03-04` or `2024-03`."""
-        if self.grain == "month":
-            return f"{period:%Y-%m}"
-        return f"the week of {period}" if self.grain == "week" else str(period)
+        return period_name(self.grain, period)
 
 
 def parse_date(given: date | str, option_name: str, timezone: str) -> date:

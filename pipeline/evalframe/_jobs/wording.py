@@ -1,16 +1,15 @@
 """Sentences about checks that did not pass: which model and segment, and by how much."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import polars as pl
 
 from evalframe._jobs.definition import Gate, Job
 from evalframe._jobs.gates import FAIL, NO_MATCH, NO_PREDICTIONS, ONE_CLASS
-from evalframe._jobs.periods import Calendar
 from evalframe._tables import OVERALL
-
-Check = dict[str, Any]
+from evalframe._wording.names import period_name
+from evalframe._wording.numbers import Row, apart, counted, interval, number
+from evalframe._wording.segments import equation
 
 
 def failures(checks: pl.DataFrame, job: Job, most: int) -> Iterator[str]:
@@ -32,10 +31,10 @@ def describe(checks: pl.DataFrame, gate: Gate, job: Job, most: int) -> str:
 
 
 def heading(checks: pl.DataFrame, gate: Gate, job: Job, outcome: str) -> str:
-    return f"Gate {gate.name!r} {outcome} for {Calendar(job.period).name(checks['period'][0])}:"
+    return f"Gate {gate.name!r} {outcome} for {period_name(job.period, checks['period'][0])}:"
 
 
-def _sentence(check: Check, gate: Gate, job: Job) -> str:
+def _sentence(check: Row, gate: Gate, job: Job) -> str:
     if check["status"] == NO_PREDICTIONS and check["model"]:
         return f"{check['model']} has no predictions in that {job.period}. Has it stopped logging?"
     if check["status"] == NO_PREDICTIONS:
@@ -57,27 +56,26 @@ def _sentence(check: Check, gate: Gate, job: Job) -> str:
     return f"{subject}: {_finding(check, gate)} ({_evidence(check, gate)})."
 
 
-def _subject(check: Check) -> str:
-    segment = f"{check['segment_by']} = {check['segment']}"
-    parts = [check["model"], "overall" if check["segment_by"] == OVERALL else segment]
+def _subject(check: Row) -> str:
+    parts = [check["model"], "overall" if check["segment_by"] == OVERALL else equation(check)]
     return ", ".join(parts + ([] if check["target"] is None else [f"target {check['target']}"]))
 
 
-def _finding(check: Check, gate: Gate) -> str:
-    value, gap = f"{check['value']:.4g}", f"{abs(check['value'] - gate.bound):.3g}"
+def _finding(check: Row, gate: Gate) -> str:
+    value, gap = apart(check["value"], gate.bound)[0], number(abs(check["value"] - gate.bound))
     if gate.max_drop is not None:
         return (
             f"{gate.metric} is {value} worse than {check['baseline']}'s, "
-            f"{gap} beyond max_drop = {gate.bound:g}"
+            f"{gap} beyond max_drop = {gate.bound:.12g}"
         )
     side = "above max" if gate.min is None else "below min"
-    return f"{gate.metric} is {value}, {gap} {side} = {gate.bound:g}"
+    return f"{gate.metric} is {value}, {gap} {side} = {gate.bound:.12g}"
 
 
-def _evidence(check: Check, gate: Gate) -> str:
-    low, high, rows = check["ci_low"], check["ci_high"], f"{check['n']:,} rows"
+def _evidence(check: Row, gate: Gate) -> str:
+    low, high, rows = check["ci_low"], check["ci_high"], counted(check["n"], "row")
     if low is None or high is None:
         why = "" if gate.max_drop is None else "too few examples for a drop to be sure, so "
         return f"{why}no interval; {rows}"
     doubt = ", which includes the bound" if low <= gate.bound <= high else ""
-    return f"interval {low:.4g} to {high:.4g}{doubt}; {rows}"
+    return f"interval {interval(check)}{doubt}; {rows}"

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from evalframe._errors import require_extra
 from evalframe._report.conclusions import conclusions_list
 from evalframe._report.content import Content, Tables
-from evalframe._report.markup import asset, html
+from evalframe._report.resources import asset
 from evalframe._report.scorecard import scorecard
+from evalframe._wording.markup import html
 
 if TYPE_CHECKING:
     import altair

@@ -9,8 +9,9 @@ import msgspec
 import polars as pl
 
 from evalframe._metrics.selection import label_column, metrics_of, split_names
-from evalframe._report.wording import Row, period_name
 from evalframe._tables import OVERALL, TABLES
+from evalframe._wording.names import period_name
+from evalframe._wording.numbers import Row
 
 Tables = Mapping[str, pl.DataFrame | pl.LazyFrame]
 
@@ -52,7 +53,7 @@ class Content:
         self._tables = tables
 
     def table(self, name: str) -> pl.LazyFrame:
-        """Every row. `label` is `name@parameter`, and `measure` adds the class or output."""
+        """Every row, with a `label` such as `fbeta@2` and a `measure` such as `fbeta@2 of bug`."""
         rows = self._tables.get(name, TABLES[name].empty()).lazy()
         if "metric" not in TABLES[name].schema:
             return rows
@@ -66,7 +67,7 @@ class Content:
 
     @cached_property
     def runs(self) -> pl.DataFrame:
-        """Those that wrote the results. A store also keeps earlier ones, for their checks."""
+        """The newest run of each command and period. A store also keeps those it replaced."""
         latest = self.table("runs").unique(TABLES["runs"].key, keep="last", maintain_order=True)
         return latest.sort("finished_at").collect()
 
@@ -101,18 +102,18 @@ class Content:
 
     @cached_property
     def period(self) -> date | None:
-        """In a store, the newest with labels, short of those whose labels the job still awaits."""
+        """In a store, the newest period that has labels and is at least `gate_lag` old."""
         if self.grain == "all":
             return None
         lag = f"-{self.settings.get('gate_lag', 0)}{PERIOD_UNITS[self.grain]}"
-        is_ripe = pl.col("period") <= pl.col("period").max().dt.offset_by(lag)
+        is_due = pl.col("period") <= pl.col("period").max().dt.offset_by(lag)
         has_labels = pl.col("n") > 0
-        newest: date = self.history.sort(has_labels, is_ripe, "period")["period"][-1]
+        newest: date = self.history.sort(has_labels, is_due, "period")["period"][-1]
         return newest
 
     @property
     def when(self) -> str:
-        """` in 2025-03-04`, or nothing."""
+        """` on 2025-03-04` or ` in 2025-03` for a store, and otherwise nothing."""
         if self.period is None:
             return ""
         return f" {'on' if self.grain == 'day' else 'in'} {period_name(self.grain, self.period)}"
@@ -134,7 +135,7 @@ class Content:
 
     @cached_property
     def summary(self) -> pl.DataFrame:
-        """The overall rows that sum up the classes or outputs, the most telling metric first."""
+        """The overall rows that sum up the classes or outputs, in the order of `by_interest`."""
         whole = self.overall.filter(pl.col("target").is_null())
         return self.by_interest(whole if whole.height else self.overall)
 
@@ -148,7 +149,7 @@ class Content:
 
     @cached_property
     def measures(self) -> list[str]:
-        """Those that have a value."""
+        """The summary's metrics that have a value for some model."""
         return self.summary.filter(HAS_VALUE)["measure"].unique(maintain_order=True).to_list()
 
     @cached_property

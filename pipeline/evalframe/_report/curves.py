@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 MOST_POINTS = 300
-CORNER = ("tp", "fp", "fn", "tn")
+COUNTS = ("tp", "fp", "fn", "tn")
 _SMALLEST_LEAD = 0.02
 _FEWEST_FALSE_ALARMS = 5
 
@@ -34,7 +34,7 @@ def precision_path(curve: pl.DataFrame) -> pl.DataFrame:
 
 
 def at_threshold(curve: pl.DataFrame, threshold: float) -> dict[str, float]:
-    """Where a cut-off lies on the line as drawn: exact if its point was kept."""
+    """The counts at a cut-off, interpolated between the points that the curve kept."""
     rising = curve.drop_nulls("threshold").reverse()
     cuts = rising["threshold"].to_numpy()
     return {
@@ -54,7 +54,7 @@ def at_break_even(curve: pl.DataFrame, precision: float | None) -> dict[str, flo
 def crossing(
     curves: dict[str, pl.DataFrame], positives: float, negatives: float
 ) -> Crossing | None:
-    """Where two ROC curves change places, if each leads somewhere by more than a wobble.
+    """Where two ROC curves change places, if each leads somewhere by more than noise.
 
     Sampled curves nearly always touch at their ends, so a lead counts only if it exceeds a
     recall's largest standard error, and not among the very first false alarms.

@@ -3,10 +3,11 @@
 import polars as pl
 
 from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
+from evalframe._wording.names import plain_label
 
 
 def used_cutoff(content: Content, model: str) -> dict[str, float] | None:
-    """The threshold and its four counts, since a thinned curve seldom holds that very point."""
+    """The threshold and its four counts, from `confusion`: a thinned curve may lack that point."""
     if content.task != "binary":
         return None
     cells = content.rows("confusion", IS_OVERALL, IS_POOLED, pl.col("model") == model)
@@ -30,10 +31,5 @@ def _positive_label(content: Content, labels: list[str]) -> str | None:
     text = "1" if given is None else str(given)
     if text in labels:
         return text
-    matches = [label for label in labels if _plain(label) == _plain(text)]
+    matches = [label for label in labels if plain_label(label) == plain_label(text)]
     return matches[0] if len(matches) == 1 else None
-
-
-def _plain(label: str) -> str:
-    folded = label.strip().casefold().removesuffix(".0")
-    return {"true": "1", "false": "0"}.get(folded, folded)

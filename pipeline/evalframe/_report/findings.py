@@ -3,10 +3,10 @@
 import polars as pl
 
 from evalframe._report.content import Content
-from evalframe._report.markup import Html, html
-from evalframe._report.wording import counted, name, series
+from evalframe._wording.markup import Html, html, name, series
+from evalframe._wording.numbers import counted
 
-MOST_COLUMNS_TOLD = 12
+MOST_COLUMNS = 12
 
 
 def findings_of(content: Content) -> pl.DataFrame:
@@ -20,6 +20,6 @@ def what_was_tried(content: Content) -> Html:
     return html(
         "The search tried {} of {}, for {}.",
         counted(scope["segments"], "segment"),
-        series([name(column) for column in scope["columns"]], MOST_COLUMNS_TOLD),
+        series([name(column) for column in scope["columns"]], MOST_COLUMNS),
         series([name(model) for model in scope["models"]]),
     )

@@ -3,7 +3,7 @@
 import polars as pl
 
 from evalframe._report.content import Content
-from evalframe._report.wording import Row
+from evalframe._wording.numbers import Row
 
 SEVERITY = pl.col("result").replace_strict({"fail": 0, "inconclusive": 1, "pass": 2})
 
@@ -11,7 +11,7 @@ SEVERITY = pl.col("result").replace_strict({"fail": 0, "inconclusive": 1, "pass"
 def worst_checks(content: Content) -> pl.DataFrame:
     """For each gate, model and period, the check that came closest to failing or failed by most.
 
-    `n_checks` counts the checks that it stands for, and `n_alike` those with its result.
+    `n_checks` counts the group's checks, and `n_alike` those with the same result as this one.
     """
     distance = (pl.col("value") - pl.col("bound")).abs()
     room = pl.when(pl.col("result") == "pass").then(distance).otherwise(-distance)
@@ -35,7 +35,7 @@ def quantity(measure: str, baseline: str | None) -> str:
 
 
 def limit(content: Content, check: Row) -> str:
-    """`at least 0.75`. Only the job's settings tell the side, and only while it has that bound."""
+    """`at least 0.75`. The side comes from the job's settings, so an older bound has none."""
     for gate in content.settings.get("gate", ()):
         for key, side in {"min": "at least", "max": "at most", "max_drop": "at most"}.items():
             if gate["name"] == check["gate"] and gate[key] == check["bound"]:

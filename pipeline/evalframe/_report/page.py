@@ -15,16 +15,18 @@ from evalframe._report.charts.section import Chart
 from evalframe._report.charts.style import finished
 from evalframe._report.conclusions import conclusions_list
 from evalframe._report.content import Content
-from evalframe._report.markup import Html, asset
+from evalframe._report.resources import asset
 from evalframe._report.scorecard import scorecard
-from evalframe._report.wording import Row, counted, period_name, series
+from evalframe._wording.markup import Html, series
+from evalframe._wording.names import period_name
+from evalframe._wording.numbers import Row, counted
 
 _TASKS = {
     "binary": "Binary classification",
     "multiclass": "Multiclass classification",
     "regression": "Regression",
 }
-_TELLING_SETTINGS = ("where", "tune_where", "weight", "cluster", "positive", "threshold", "role")
+_SHOWN_SETTINGS = ("where", "tune_where", "weight", "cluster", "positive", "threshold", "role")
 
 
 def render(content: Content) -> str:
@@ -89,10 +91,10 @@ def _facts(content: Content) -> list[str]:
 
 
 def _settings(run: Row) -> str:
-    """Those that change what the numbers mean."""
+    """The run's settings that change what the numbers mean."""
     given = msgspec.json.decode(run["settings"], type=dict)
     return ", ".join(
         f"{name} = {msgspec.json.encode(given[name]).decode()}"
-        for name in _TELLING_SETTINGS
+        for name in _SHOWN_SETTINGS
         if given.get(name) not in (None, [])
     )

@@ -4,8 +4,9 @@ import polars as pl
 
 from evalframe._metrics.catalogue import CATALOGUE
 from evalframe._report.content import BADNESS, IS_OVERALL, IS_POOLED, Content
-from evalframe._report.markup import Html, html, join
-from evalframe._report.wording import DIRECTIONS, Row, interval, name, number, percent, spoken
+from evalframe._wording.markup import Html, html, join, name
+from evalframe._wording.names import spoken
+from evalframe._wording.numbers import DIRECTIONS, Row, interval, number, percent
 
 MOST_COLUMNS = 30
 MOST_ROWS = 60

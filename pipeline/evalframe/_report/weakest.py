@@ -3,8 +3,11 @@
 import polars as pl
 
 from evalframe._report.content import BADNESS, BEST_CASE, HAS_VALUE
-from evalframe._report.wording import BAND, NO_INTERVALS, series, spoken
 from evalframe._tables import SEGMENT_VALUES
+from evalframe._wording.markup import series
+from evalframe._wording.names import spoken
+from evalframe._wording.numbers import NO_INTERVALS
+from evalframe._wording.segments import BAND
 
 MOST_POINTS = 75
 MOST_ROWS = 25

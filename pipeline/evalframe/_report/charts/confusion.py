@@ -9,7 +9,7 @@ import polars as pl
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import INK, data, inert, layered, tips
 from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
-from evalframe._report.wording import number
+from evalframe._wording.numbers import number
 
 MOST_CLASSES = 12
 

@@ -23,8 +23,8 @@ from evalframe._report.charts.style import (
 )
 from evalframe._report.content import Content
 from evalframe._report.cutoffs import used_cutoff
-from evalframe._report.markup import Html, html
-from evalframe._report.wording import name, number
+from evalframe._wording.markup import Html, html, name
+from evalframe._wording.numbers import number
 
 HEIGHT = 340
 MOST_CROSSINGS = 3
@@ -107,7 +107,7 @@ def _chart(
         points.encode(
             shape=shape,
             color=palette.lines()["color"],
-            tooltip=tips(series="Curve", kind="Point", reading="Value"),
+            tooltip=tips(series="Curve", kind="Point", value_text="Value"),
             **axes,
         ),
         height=HEIGHT,
@@ -120,14 +120,14 @@ def _marks(content: Content, curve: pl.DataFrame) -> Iterator[dict[str, object]]
         pl.col("target").eq_missing(last["target"]), model=last["model"]
     )
 
-    def mark(kind: str, reading: str, counts: dict[str, float]) -> dict[str, object]:
+    def mark(kind: str, value_text: str, counts: dict[str, float]) -> dict[str, object]:
         tp, fp = counts["tp"], counts["fp"]
         rates = {"tpr": tp / last["tp"], "fpr": fp / last["fp"]}
         precision = tp / (tp + fp) if tp + fp else None
         return {
             "series": last["series"],
             "kind": kind,
-            "reading": reading,
+            "value_text": value_text,
             "precision": precision,
             **rates,
         }
@@ -139,8 +139,8 @@ def _marks(content: Content, curve: pl.DataFrame) -> Iterator[dict[str, object]]
         yield mark("cut-off in use", f"score ≥ {used['threshold']}", used)
     found = metrics.filter(pl.col("metric").is_in(_operating_points())).drop_nulls("threshold")
     for point in found.iter_rows(named=True):
-        reading = f"{number(point['value'])} at score ≥ {point['threshold']}"
-        yield mark(point["label"], reading, curves.at_threshold(curve, point["threshold"]))
+        value_text = f"{number(point['value'])} at score ≥ {point['threshold']}"
+        yield mark(point["label"], value_text, curves.at_threshold(curve, point["threshold"]))
 
 
 def _operating_points() -> list[str]:

@@ -7,8 +7,9 @@ from evalframe._report.charts.points import interval_chart, numbered, zero_line
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.content import MOST_MODELS, Content
 from evalframe._report.findings import findings_of, what_was_tried
-from evalframe._report.markup import Html, html, join
-from evalframe._report.wording import Row, apart, code, counted, description, name, p_value
+from evalframe._wording.markup import Html, code, html, join, name
+from evalframe._wording.numbers import Row, apart, counted, p_value
+from evalframe._wording.segments import description
 
 MOST_FINDINGS = 20
 _HARDER = " Such a segment may be harder for any model."

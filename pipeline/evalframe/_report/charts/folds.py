@@ -3,11 +3,11 @@
 import altair as alt
 import polars as pl
 
-from evalframe._report.charts.points import model_row, row_axis, value_axis, with_reading
+from evalframe._report.charts.points import model_row, row_axis, value_axis, with_value_text
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import GREY, INK, Palette, data, layered, legend, tips
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, MOST_MEASURES, Content
-from evalframe._report.wording import percent
+from evalframe._wording.numbers import percent
 
 MOST_FOLDS = 100
 _KINDS = {"one fold": "circle", "mean": "diamond", "training mean": "triangle-up"}
@@ -50,8 +50,8 @@ def _figure(content: Content, folds: pl.DataFrame, means: pl.DataFrame) -> Figur
         means.with_columns(value="train_mean", **bare).filter(HAS_VALUE),
     )
     points = pl.concat(
-        with_reading(rows).select(
-            "value", "reading", "fold", row=row, series="model", kind=pl.lit(kind)
+        with_value_text(rows).select(
+            "value", "value_text", "fold", row=row, series="model", kind=pl.lit(kind)
         )
         for kind, rows in zip(_KINDS, kinds, strict=True)
     ).with_columns(about=pl.coalesce("fold " + pl.col("fold"), "kind"))
@@ -65,7 +65,7 @@ def _figure(content: Content, folds: pl.DataFrame, means: pl.DataFrame) -> Figur
             scale=alt.Scale(domain=present, range=[_KINDS[kind] for kind in present]),
             legend=legend(present, symbolFillColor=GREY, symbolOpacity=1),
         ),
-        tooltip=tips(series="Model", about="Point", reading="Value"),
+        tooltip=tips(series="Model", about="Point", value_text="Value"),
     )
     each = base.transform_filter("datum.kind == 'one fold'")
     summed = base.transform_filter("datum.kind != 'one fold'")

@@ -8,7 +8,7 @@ from evalframe._report.charts.style import INK, data, legend
 from evalframe._report.charts.trends import over_time, recent
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, MOST_MODELS, Content
 from evalframe._report.gates import SEVERITY, quantity, worst_checks
-from evalframe._report.wording import counted
+from evalframe._wording.numbers import counted
 
 MOST_GATES = 8
 _MARKS = {"fail": "M-1,-1L1,1M-1,1L1,-1", "inconclusive": "circle"}
@@ -43,9 +43,9 @@ def _figures(content: Content, checks: pl.DataFrame) -> list[Figure]:
     )
     rows, omitted = recent(checks.filter(pl.col("model").is_in(judged[:MOST_MODELS])))
     rows = rows.with_columns(about=pl.format("{}: {}", "segment", "result"))
-    troubled = rows.filter(HAS_VALUE, pl.col("result") != "pass")
+    not_passed = rows.filter(HAS_VALUE, pl.col("result") != "pass")
     marks = (
-        data(troubled.select("period", "value", "result"))
+        data(not_passed.select("period", "value", "result"))
         .mark_point(color=INK, size=130, strokeWidth=1.8, opacity=1)
         .encode(
             x="period:T",
@@ -58,7 +58,9 @@ def _figures(content: Content, checks: pl.DataFrame) -> list[Figure]:
         )
     )
     title = quantity(newest["measure"], newest["baseline"])
-    chart = over_time(content, rows, models, title, rows, marks=[marks] if troubled.height else [])
+    chart = over_time(
+        content, rows, models, title, rows, marks=[marks] if not_passed.height else []
+    )
     unjudged = checks.filter(~HAS_VALUE)["period"].n_unique()
     notes = (
         f"Each point is the worst segment by {newest['segment_by']}."

@@ -3,7 +3,7 @@
 from evalframe._report.charts.points import interval_chart, model_row, zero_line
 from evalframe._report.charts.section import Figure, Section
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content
-from evalframe._report.wording import DIRECTIONS, NO_INTERVALS, percent
+from evalframe._wording.numbers import DIRECTIONS, NO_INTERVALS, percent
 
 MOST_FIGURES = 4
 

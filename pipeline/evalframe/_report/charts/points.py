@@ -18,23 +18,25 @@ from evalframe._report.charts.style import (
     layered,
     tips,
 )
-from evalframe._report.wording import Row, bracketed_interval, number
+from evalframe._wording.numbers import Row, bracketed_interval, number
 
 ROW_HEIGHT, POINT_HEIGHT, LINE_HEIGHT = 34, 11, 14
 LETTERS, MOST_LINES = 20, 6
 
 
-def with_reading(rows: pl.DataFrame) -> pl.DataFrame:
-    """Adds `reading`, the value and interval as a tooltip shows them."""
-    return rows.with_columns(reading=pl.Series(map(_reading, rows.to_dicts()), dtype=pl.String))
+def with_value_text(rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds `value_text`, the value and interval as a tooltip shows them."""
+    return rows.with_columns(
+        value_text=pl.Series(map(_value_text, rows.to_dicts()), dtype=pl.String)
+    )
 
 
-def _reading(row: Row) -> str:
+def _value_text(row: Row) -> str:
     return "none" if row["value"] is None else number(row["value"]) + bracketed_interval(row)
 
 
 def numbered(place: pl.Expr, *lines: pl.Expr) -> pl.Expr:
-    """A row's key: its place, which sorts it and keeps alike labels apart, then its label."""
+    """A chart row's key: a hidden number that sorts it and makes it unique, then its label."""
     label = pl.concat_str(*lines, separator="\n", ignore_nulls=True)
     return pl.format(
         "{}\n{}", place.cast(pl.String).str.zfill(4), label.map_elements(_wrapped, pl.String)
@@ -42,7 +44,7 @@ def numbered(place: pl.Expr, *lines: pl.Expr) -> pl.Expr:
 
 
 def _wrapped(label: str) -> str:
-    """Narrow enough for a phone. Long names tend to differ at their ends, so the middle goes."""
+    """Wrapped for a phone. A long label loses its middle, since names often differ at the end."""
     label = re.sub(r"(\[[^\s,]+,) ", "\\1\u00a0", label)  # A band stays on one line.
     lines = [part for line in label.split("\n") for part in wrap(line, LETTERS) or [""]]
     return "\n".join(lines if len(lines) <= MOST_LINES else [*lines[:2], "…", *lines[-3:]])
@@ -93,21 +95,21 @@ def interval_chart(
     A point whose `verdict` is unclear is hollow.
     """
     palette = Palette(models, rows["model"], has_legend=has_legend)
-    drawn = with_reading(rows).select(
+    drawn = with_value_text(rows).select(
         "row",
         "about",
-        "reading",
+        "value_text",
         "value",
         "ci_low",
         "ci_high",
         cs.matches("^verdict$"),
         series="model",
     )
-    abreast = rows.group_by("row").len()["len"].sort()[-1]
+    points_in_row = rows.group_by("row").len()["len"].sort()[-1]
     base = data(drawn).encode(
-        y=row_axis(), tooltip=tips(about="Where", series="Model", reading="Value")
+        y=row_axis(), tooltip=tips(about="Where", series="Model", value_text="Value")
     )
-    if abreast > 1:
+    if points_in_row > 1:
         base = base.encode(
             yOffset=alt.YOffset("series:N", scale=alt.Scale(domain=palette.names, paddingOuter=0.6))
         )
@@ -124,7 +126,7 @@ def interval_chart(
         )
         layers.append(holes.transform_filter("datum.verdict == 'unclear'"))
     lines = rows["row"].str.count_matches("\n").sort()[-1]
-    tall = POINT_HEIGHT * (len(palette.names) + 1) if abreast > 1 else 0
+    tall = POINT_HEIGHT * (len(palette.names) + 1) if points_in_row > 1 else 0
     step = max(ROW_HEIGHT, tall, LINE_HEIGHT * lines + 10)
     return layered(*layers, height=step * rows["row"].n_unique())
 

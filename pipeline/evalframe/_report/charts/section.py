@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import altair as alt
 
-from evalframe._report.markup import Html
+from evalframe._wording.markup import Html
 
 Chart = alt.Chart | alt.LayerChart | alt.ConcatChart
 

@@ -15,7 +15,7 @@ from evalframe._report.content import (
     Content,
 )
 from evalframe._report.weakest import weakest
-from evalframe._report.wording import counted, percent
+from evalframe._wording.numbers import counted, percent
 
 MOST_GROUPINGS = 8
 

@@ -51,7 +51,7 @@ def finished(chart: Chart, title: str = "") -> Chart:
 
 
 def inert(text: str) -> str:
-    """Users' text, with an unseen joiner wherever a browser would take it for more than text.
+    """Users' text, with an invisible U+2060 inserted where it could be taken for code.
 
     Altair pastes it into a script as it is, where `</` and `<!` are still markup, and Vega
     mistakes a name that every JavaScript object has for one of its own.

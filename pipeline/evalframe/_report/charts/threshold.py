@@ -9,7 +9,7 @@ from evalframe._report.charts.section import Figure, Section
 from evalframe._report.charts.style import INK, Layer, Palette, data, share_axis
 from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
 from evalframe._report.cutoffs import used_cutoff
-from evalframe._report.wording import number
+from evalframe._wording.numbers import number
 
 IS_CHOSEN = "datum.step == cutoff"
 _CELLS = {
@@ -38,7 +38,7 @@ def section(content: Content) -> Section:
 
 
 def _figure(content: Content, model: str, curve: pl.DataFrame) -> Figure:
-    stops = curves.in_order(curve).select("threshold", *curves.CORNER, in_use=False)
+    stops = curves.in_order(curve).select("threshold", *curves.COUNTS, in_use=False)
     if used := used_cutoff(content, model):
         exact = pl.DataFrame([used]).with_columns(in_use=True)
         stops = pl.concat([exact, stops]).unique("threshold", keep="first")

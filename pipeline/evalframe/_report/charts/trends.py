@@ -6,12 +6,12 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from evalframe._report.charts.points import with_reading
+from evalframe._report.charts.points import with_value_text
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import INK, Layer, Palette, data, inert, layered, tips
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, MOST_MEASURES, PERIOD_UNITS, Content
 from evalframe._report.gates import limit
-from evalframe._report.wording import percent
+from evalframe._wording.numbers import percent
 
 MOST_POINTS = 600
 MOST_TICKS = 7
@@ -72,8 +72,8 @@ def over_time(
     grain = rows["grain"][0]
     x = _time_axis(grain, rows["period"])
     follows = pl.col("period").shift().dt.offset_by(f"1{PERIOD_UNITS[grain]}") == pl.col("period")
-    drawn = with_reading(rows.sort("period")).select(
-        *("period", "about", "reading", pl.col("value", "ci_low", "ci_high").round_sig_figs(7)),
+    drawn = with_value_text(rows.sort("period")).select(
+        *("period", "about", "value_text", pl.col("value", "ci_low", "ci_high").round_sig_figs(7)),
         series="model",
         day=pl.col("period").cast(pl.String),
         stretch=(~follows).cum_sum().fill_null(0).over("model"),
@@ -98,7 +98,7 @@ def over_time(
         base.mark_circle(size=28 if drawn.height < 200 else 8, opacity=1).encode(
             y=y,
             color=lines["color"],
-            tooltip=tips(day="Period", series="Model", reading="Value", about="From"),
+            tooltip=tips(day="Period", series="Model", value_text="Value", about="From"),
         ),
     ]
     return layered(*layers, *_bound_layers(content, bounds, x), *marks, height=260)

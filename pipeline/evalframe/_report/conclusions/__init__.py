@@ -13,7 +13,7 @@ from evalframe._report.conclusions.stability import drift, fold_spread
 from evalframe._report.conclusions.standing import leader
 from evalframe._report.conclusions.weak import findings, suspect_segments
 from evalframe._report.content import Content
-from evalframe._report.markup import Html, html, join
+from evalframe._wording.markup import Html, html, join
 
 _IN_ORDER = (
     gate_results,

@@ -6,20 +6,15 @@ import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
-from evalframe._report.markup import html
-from evalframe._report.wording import (
-    apart,
-    name,
-    number,
-    places,
-    series,
-)
+from evalframe._wording.markup import html, name, series
+from evalframe._wording.numbers import apart, number
+from evalframe._wording.segments import places
 
 MOST_WORSE_MODELS = 3
 
 
 def against_baseline(content: Content) -> Iterator[Conclusion]:
-    """Clear results on the first measure that the sentence about the leader does not give."""
+    """Clear differences on the main metric, except that of the top two, which `leader` gives."""
     if not content.measures:
         return
     measure = content.measures[0]
@@ -37,7 +32,7 @@ def against_baseline(content: Content) -> Iterator[Conclusion]:
             values = series([number(row["value"]) for row in rows])
             evidence = html("That is {}, against {}.", values, number(rows[0]["baseline_value"]))
             yield Conclusion("plain", claim, evidence)
-    # That a model which is worse overall is also worse in its segments is no news.
+    # Segments are listed only for models that are not already worse overall.
     losers = tests.filter(IS_OVERALL, verdict="worse")["model"].to_list()
     local = tests.filter(~IS_OVERALL, ~pl.col("model").is_in(losers), verdict="worse")
     by_model = local.sort("p_adjusted").partition_by("model")

@@ -6,8 +6,8 @@ import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
-from evalframe._report.markup import html
-from evalframe._report.wording import counted, name, percent
+from evalframe._wording.markup import html, name
+from evalframe._wording.numbers import counted, percent
 
 
 def hardest_class(content: Content) -> Iterator[Conclusion]:

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from evalframe._report.markup import Html
+from evalframe._wording.markup import Html
 
 Tone = Literal["good", "bad", "caution", "plain"]
 

@@ -8,8 +8,9 @@ import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import HAS_VALUE, Content
-from evalframe._report.markup import html
-from evalframe._report.wording import counted, percent, period_name, series, spoken
+from evalframe._wording.markup import html, series
+from evalframe._wording.names import period_name, spoken
+from evalframe._wording.numbers import counted, percent
 
 
 def left_out_rows(content: Content) -> Iterator[Conclusion]:
@@ -47,7 +48,7 @@ def unlabelled_periods(content: Content) -> Iterator[Conclusion]:
 
 
 def undefined_metrics(content: Content) -> Iterator[Conclusion]:
-    """Those that no model has, so that nobody takes the first metric shown for the one asked."""
+    """Metrics that no model has a value for. The page then leads with another, so say why."""
     lacking = content.summary.filter(~HAS_VALUE.any().over("measure"))
     if content.measures and lacking.height:
         names = series(lacking["measure"].unique(maintain_order=True).to_list())

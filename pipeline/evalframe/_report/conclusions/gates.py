@@ -7,20 +7,12 @@ import polars as pl
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import Content
 from evalframe._report.gates import limit, quantity, worst_checks
-from evalframe._report.markup import Html, html
-from evalframe._report.wording import (
-    Row,
-    apart,
-    bracketed_interval,
-    counted,
-    name,
-    period_name,
-    series,
-    spoken,
-)
 from evalframe._tables import OVERALL
+from evalframe._wording.markup import Html, html, name, series
+from evalframe._wording.names import period_name, spoken
+from evalframe._wording.numbers import Row, apart, bracketed_interval, counted
 
-MOST_GATES_TOLD = 5
+MOST_GATES = 5
 
 
 def gate_results(content: Content) -> Iterator[Conclusion]:
@@ -31,15 +23,15 @@ def gate_results(content: Content) -> Iterator[Conclusion]:
     newest = checks.filter(is_newest)
     when = period_name(content.grain, newest["period"][0])
     gates = newest.partition_by("gate")
-    troubled = [rows for rows in gates if rows["result"][0] != "pass"]
-    for rows in troubled[:MOST_GATES_TOLD]:
+    not_passed = [rows for rows in gates if rows["result"][0] != "pass"]
+    for rows in not_passed[:MOST_GATES]:
         failed = rows["result"][0] == "fail"
         outcome = "failed" if failed else "was inconclusive"
         claim = html("The gate {} {} for {}.", name(rows["gate"][0]), outcome, when)
         yield Conclusion("bad" if failed else "caution", claim, _evidence(content, rows))
-    if rest := [name(rows["gate"][0]) for rows in troubled[MOST_GATES_TOLD:]]:
+    if rest := [name(rows["gate"][0]) for rows in not_passed[MOST_GATES:]]:
         yield Conclusion("caution", html("Other gates did not pass either: {}.", series(rest)))
-    if not troubled:
+    if not not_passed:
         every = "The gate" if len(gates) == 1 else f"All {len(gates)} gates"
         yield Conclusion("good", html("{} passed for {}.", every, when))
     earlier = checks.filter(~is_newest, result="fail").sort("period", descending=True)

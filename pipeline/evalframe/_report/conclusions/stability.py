@@ -6,16 +6,9 @@ import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import BEST_CASE, HAS_VALUE, IS_OVERALL, Content, badness
-from evalframe._report.markup import html
-from evalframe._report.wording import (
-    apart,
-    bracketed_interval,
-    counted,
-    name,
-    number,
-    period_name,
-    series,
-)
+from evalframe._wording.markup import html, name, series
+from evalframe._wording.names import period_name
+from evalframe._wording.numbers import apart, bracketed_interval, counted, number
 
 FEWEST_EARLIER_PERIODS = 4
 

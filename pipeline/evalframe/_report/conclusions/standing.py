@@ -7,28 +7,18 @@ import polars as pl
 from evalframe._interface import flag
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import BADNESS, HAS_VALUE, IS_OVERALL, IS_POOLED, Content
-from evalframe._report.markup import Html, html, join
-from evalframe._report.wording import (
-    Row,
-    apart,
-    bracketed_interval,
-    code,
-    counted,
-    name,
-    number,
-    p_value,
-    series,
-    spoken,
-)
+from evalframe._wording.markup import Html, code, html, join, name, series
+from evalframe._wording.names import spoken
+from evalframe._wording.numbers import Row, apart, bracketed_interval, counted, number, p_value
 
 
 def leader(content: Content) -> Iterator[Conclusion]:
     ranked = content.standing.filter(HAS_VALUE).to_dicts()
     undefined = content.standing.filter(~HAS_VALUE).to_dicts()
     if len(ranked) > 1 and ranked[0]["better"]:
-        yield _race(content, ranked)
+        yield _lead(content, ranked)
     elif ranked:
-        yield _lone(content, ranked)
+        yield _values_only(content, ranked)
     if undefined:
         reasons = [html("{} ({})", name(row["model"]), spoken(row["status"])) for row in undefined]
         claim = html(
@@ -37,7 +27,7 @@ def leader(content: Content) -> Iterator[Conclusion]:
         yield Conclusion("caution", claim)
 
 
-def _lone(content: Content, ranked: list[Row]) -> Conclusion:
+def _values_only(content: Content, ranked: list[Row]) -> Conclusion:
     values = [html("{} for {}", number(row["value"]), name(row["model"])) for row in ranked]
     first = ranked[0]
     claim = html("{}{} is {}.", first["measure"], content.when, series(values))
@@ -55,10 +45,11 @@ def _lone(content: Content, ranked: list[Row]) -> Conclusion:
     return Conclusion("plain", claim, evidence)
 
 
-def _race(content: Content, ranked: list[Row]) -> Conclusion:
+def _lead(content: Content, ranked: list[Row]) -> Conclusion:
     first, second = ranked[:2]
     is_clear, why = _separation(content, first, second)
-    # A near copy is easily beaten, while a model further down may be just as good.
+    # A paired test easily separates two similar models, so the lead over the second can be
+    # clear while that over the third is not.
     unbeaten = [
         name(other["model"])
         for other in ranked[2:]
@@ -82,8 +73,8 @@ def _race(content: Content, ranked: list[Row]) -> Conclusion:
         html("Its lead over {} is not clear.", series(unbeaten)) if unbeaten else "",
         f"They were judged on different rows: {first['n']:,} and {second['n']:,}."
         * (first["n"] != second["n"]),
-        _record(content, first, second),
-        _dissent(content, first["model"]),
+        _periods_won(content, first, second),
+        _metrics_led_by_others(content, first["model"]),
     ]
     return Conclusion(
         "good" if is_clear else "caution",
@@ -133,7 +124,7 @@ def _range_of_badness(row: Row) -> tuple[float, float] | None:
     return (-high, -low) if row["better"] == "higher" else (low, high)
 
 
-def _record(content: Content, first: Row, second: Row) -> str:
+def _periods_won(content: Content, first: Row, second: Row) -> str:
     """One period says little, so count the periods in which the leader has beaten the other."""
     rows = content.history.filter(HAS_VALUE, measure=first["measure"]).with_columns(
         BADNESS.alias("badness")
@@ -145,7 +136,7 @@ def _record(content: Content, first: Row, second: Row) -> str:
     return f"It is the better of the two in {wins:,} of {counted(both.height, both['grain'][0])}."
 
 
-def _dissent(content: Content, model: str) -> Html:
+def _metrics_led_by_others(content: Content, model: str) -> Html:
     directed = content.summary.filter(HAS_VALUE, pl.col("better").is_not_null())
     behind = directed.filter(BADNESS.rank("min").over("measure") > 1, model=model)["measure"]
     return html("Another model leads on {}.", series(behind.to_list())) if len(behind) else Html()

@@ -9,21 +9,10 @@ from evalframe._interface import flag
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content
 from evalframe._report.findings import findings_of, what_was_tried
-from evalframe._report.markup import Html, html
-from evalframe._report.wording import (
-    UNSEEN,
-    Row,
-    apart,
-    bracketed_interval,
-    code,
-    counted,
-    description,
-    name,
-    p_value,
-    places,
-    series,
-    terms,
-)
+from evalframe._wording.findings import UNSEEN, finding_claim, finding_evidence, nothing_found
+from evalframe._wording.markup import Html, code, html, join, name, series
+from evalframe._wording.numbers import Row, apart, bracketed_interval, counted
+from evalframe._wording.segments import places, terms
 
 MOST_FINDINGS_TOLD = 3
 MOST_CAUTIONS_TOLD = 5
@@ -34,10 +23,9 @@ def findings(content: Content) -> Iterator[Conclusion]:
     found = findings_of(content)
     scope = content.search.get("searched", {})
     if found.is_empty() and scope.get("segments"):
-        other = name(baseline) if (baseline := content.search["baseline"]) else "the rest"
         yield Conclusion(
             "plain",
-            html("No segment is clearly worse than {} on {}.", other, scope["metric"]),
+            nothing_found(scope["metric"], content.search["baseline"]),
             html("{} {}", what_was_tried(content), UNSEEN),
         )
     if _searched_other_rows(content):
@@ -70,20 +58,8 @@ def _searched_other_rows(content: Content) -> bool:
 
 
 def _finding(row: Row, *others: Row) -> Conclusion:
-    model, where = name(row["model"]), name(description(row))
-    if row["baseline"] is None:
-        claim, rest = html("{} does worse where {}.", model, where), "in the rest"
-    else:
-        claim = html("{} does worse than {} where {}.", model, name(row["baseline"]), where)
-        rest = "for the baseline"
-    value, rest_value = apart(row["value"], row["rest_value"])
-    evidence = html(
-        "Its {} is {} in those {}, against {} {} (adjusted {}).{}",
-        *(row["measure"], value, counted(row["n"], "row"), rest_value, rest),
-        p_value(row["p_adjusted"]),
-        _likewise(others, "rest_value"),
-    )
-    return Conclusion("bad", claim, evidence)
+    evidence = join([finding_evidence(row, row["measure"]), _likewise(others, "rest_value")])
+    return Conclusion("bad", finding_claim(row), evidence)
 
 
 def _likewise(rows: Sequence[Row], other: str) -> Html:

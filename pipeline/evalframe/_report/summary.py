@@ -1,14 +1,19 @@
 """The summary of an evaluation: the models side by side, then what most deserves a look."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
 import polars as pl
 
-from evalframe._api.result import Result
-from evalframe._cli.terminal import GAP, Row, Terminal, estimate, interval, number
+from evalframe._interface import option
 from evalframe._metrics.selection import finds_threshold, label_column
-from evalframe._tables import OVERALL, SEGMENT_VALUES
+from evalframe._metrics.totals import OUTCOMES
+from evalframe._report.content import IS_OVERALL, IS_POOLED
+from evalframe._report.terminal import GAP, Terminal
+from evalframe._tables import SEGMENT_VALUES, TABLES
+from evalframe._wording.names import period_name
+from evalframe._wording.numbers import Row, column_interval, column_number, percent
+from evalframe._wording.segments import equation
 
 MOST_MODELS = 12
 MOST_TARGETS = 12
@@ -17,29 +22,29 @@ MOST_MATRIX_LABELS = 8
 WEAKEST_SEGMENTS = 5
 _HEADLINES = ("roc_auc", "balanced_accuracy", "mae", "f1")
 _finds_threshold = cache(finds_threshold)
-_POOLED = pl.col("fold").is_null()
-_OVERALL = (pl.col("segment_by") == OVERALL) & _POOLED
+_OVERALL = IS_OVERALL & IS_POOLED
 _UNTARGETED = pl.col("target").is_null()
 
 
-def print_summary(result: Result, is_written: bool) -> None:
-    terminal = Terminal()
-    if result.metrics.is_empty():
+def print_summary(terminal: Terminal, tables: Mapping[str, pl.DataFrame], is_written: bool) -> None:
+    rows = tables.get("metrics", TABLES["metrics"].empty())
+    if rows.is_empty():
         return
-    is_whole = (result.metrics["grain"] == "all").any()
-    period = None if is_whole else result.metrics["period"].max()
-    models = result.metrics["model"].unique(maintain_order=True)
+    is_whole = (rows["grain"] == "all").any()
+    period = None if is_whole else rows["period"].drop_nulls().sort()[-1]
+    models = rows["model"].unique(maintain_order=True)
 
-    def shown(table: pl.DataFrame) -> pl.DataFrame:
+    def shown(name: str) -> pl.DataFrame:
+        table = tables.get(name, TABLES[name].empty())
         is_listed = pl.col("model").is_in(models.head(MOST_MODELS).implode())
         table = table.filter(pl.col("period").eq_missing(pl.lit(period, pl.Date)), is_listed)
         return table.with_columns(name=label_column()) if "metric" in table.columns else table
 
-    metrics = shown(result.metrics)
+    metrics = shown("metrics")
     overall = metrics.filter(_OVERALL)
     levels = overall["confidence"].drop_nulls()
-    title = "Overall" if period is None else f"Overall, {overall['grain'][0]} of {period!s}"
-    terminal.say(title + (f", with {levels[0] * 100:g}% intervals" if len(levels) else ""), "bold")
+    title = "Overall" if period is None else f"Overall, {period_name(rows['grain'][0], period)}"
+    terminal.say(title + (f", with {percent(levels[0])} intervals" if len(levels) else ""), "bold")
     _side_by_side(terminal, overall.filter(_UNTARGETED), _with_cutoff, counts=overall)
     if len(models) > MOST_MODELS:
         terminal.say(f"{len(models) - MOST_MODELS:,} more models are in the tables.")
@@ -47,29 +52,43 @@ def print_summary(result: Result, is_written: bool) -> None:
     for model in backwards["model"]:
         terminal.say(f"{model} ranks worse than chance. Is its score for the other label?")
     _targets(terminal, overall.filter(~_UNTARGETED))
-    _folds(terminal, shown(result.fold_summary).filter(_OVERALL, _UNTARGETED))
-    _comparisons(terminal, shown(result.comparisons))
-    _weakest(terminal, metrics.filter(_POOLED, _UNTARGETED))
-    matrices = shown(result.confusion).filter(_OVERALL).partition_by("model")
+    _folds(terminal, shown("fold_summary").filter(_OVERALL, _UNTARGETED))
+    _comparisons(terminal, shown("comparisons"))
+    _weakest(terminal, metrics.filter(IS_POOLED, _UNTARGETED))
+    matrices = shown("confusion").filter(_OVERALL).partition_by("model")
     for matrix in matrices[:MOST_MATRICES]:
         _confusion(terminal, matrix)
-    _rest(terminal, result.metrics, is_written)
+    _where_the_rest_is(terminal, rows, is_written)
 
 
-def _rest(terminal: Terminal, rows: pl.DataFrame, is_written: bool) -> None:
+def _where_the_rest_is(terminal: Terminal, rows: pl.DataFrame, is_written: bool) -> None:
     counts = {
         "segments": rows.n_unique(["segment_by", *SEGMENT_VALUES]) - 1,
         "periods": rows["period"].drop_nulls().n_unique(),
     }
     if held := " and ".join(f"{count:,} {name}" for name, count in counts.items() if count > 1):
-        advice = "see the metrics table" if is_written else "add --out DIR or --format csv"
+        advice = (
+            "see the metrics table"
+            if is_written
+            else f"add {option('out', 'DIR')} or {option('format', 'csv')}"
+        )
         terminal.say("")
         terminal.say(f"For all {held}, {advice}.")
 
 
+def _estimate(row: Row, column: str = "value") -> str:
+    """The value with its interval, or why there is none."""
+    value = row[column]
+    if value is None:
+        return f"({row['status']})"
+    is_count = row["metric"] in OUTCOMES and value.is_integer()
+    text = f"{value:,.0f}" if is_count else column_number(value)
+    return f"{text} {column_interval(row)}".rstrip()
+
+
 def _with_cutoff(row: Row) -> str:
     is_found = row["threshold"] is not None and _finds_threshold(row["metric"])
-    return estimate(row) + (f" at {row['threshold']!r}" if is_found else "")
+    return _estimate(row) + (f" at {row['threshold']!r}" if is_found else "")
 
 
 def _side_by_side(
@@ -114,16 +133,18 @@ def _targets(terminal: Terminal, rows: pl.DataFrame) -> None:
         terminal.heading(f"{own['model'][0]}, by target")
         targets = own.partition_by("target")
         listed = pl.concat(targets[:MOST_TARGETS]).with_columns(model="name", name="target")
-        _side_by_side(terminal, listed, lambda r: "-" if r["value"] is None else number(r["value"]))
+        _side_by_side(
+            terminal, listed, lambda r: "-" if r["value"] is None else column_number(r["value"])
+        )
         if len(targets) > MOST_TARGETS:
             terminal.say(f"{len(targets) - MOST_TARGETS:,} more are in the tables.")
 
 
 def _folds(terminal: Terminal, rows: pl.DataFrame) -> None:
     def cell(row: Row) -> str:
-        train = "" if row["train_mean"] is None else f", train {number(row['train_mean'])}"
+        train = "" if row["train_mean"] is None else f", train {column_number(row['train_mean'])}"
         undefined = f", {row['n_undefined']} undefined" if row["n_undefined"] else ""
-        return estimate(row, "mean") + train + undefined
+        return _estimate(row, "mean") + train + undefined
 
     if not rows.is_empty():
         count = (rows["n_folds"] + rows["n_undefined"]).max()
@@ -135,9 +156,9 @@ def _comparisons(terminal: Terminal, comparisons: pl.DataFrame) -> None:
     def cell(row: Row) -> str:
         if row["difference"] is None:
             return f"({row['status']})"
-        return f"{number(row['difference'], '+')} {interval(row)} {row['verdict']}"
+        return f"{column_number(row['difference'], '+')} {column_interval(row)} {row['verdict']}"
 
-    rows = comparisons.filter(_POOLED, _UNTARGETED)
+    rows = comparisons.filter(IS_POOLED, _UNTARGETED)
     judged = rows.filter(_OVERALL, pl.col("verdict").is_not_null() | (pl.col("status") != "ok"))
     if judged.is_empty():
         return
@@ -153,8 +174,8 @@ def _comparisons(terminal: Terminal, comparisons: pl.DataFrame) -> None:
     )
     for row in worse.sort("p_adjusted").head(WEAKEST_SEGMENTS).iter_rows(named=True):
         terminal.say(
-            f"{row['model']} is worse in {row['segment_by']} = {row['segment']}: "
-            f"{row['name']} {number(row['difference'], '+')}"
+            f"{row['model']} is worse in {equation(row)}: "
+            f"{row['name']} {column_number(row['difference'], '+')}"
         )
 
 
@@ -168,7 +189,7 @@ def _weakest(terminal: Terminal, rows: pl.DataFrame) -> None:
     names = rows["name"].unique(maintain_order=True).to_list()
     name = next((name for name in _HEADLINES if name in names), names[0])
     rows = rows.filter(name=name)
-    # Ranked by the interval's kinder end, so that a few unlucky rows do not lead the list.
+    # Ranked by the interval's better end, so that a few unlucky rows do not lead the list.
     low, high = (
         pl.col(end) if rows[end].count() else pl.col("value") for end in ("ci_low", "ci_high")
     )
@@ -178,7 +199,7 @@ def _weakest(terminal: Terminal, rows: pl.DataFrame) -> None:
     weakest = ranked.group_by("model").head(each).sort("model", maintain_order=True)
     terminal.heading(f"Weakest segments by {name}")
     body = (
-        [row["model"], row["segment_by"], row["segment"], estimate(row), f"{row['n']:,}"]
+        [row["model"], row["segment_by"], row["segment"], _estimate(row), f"{row['n']:,}"]
         for row in weakest.iter_rows(named=True)
     )
     terminal.table(["model", "by", "segment", name, "rows"], body, texts=4)
@@ -193,7 +214,9 @@ def _confusion(terminal: Terminal, matrix: pl.DataFrame) -> None:
         + (", in weight" if is_weighted else "")
     )
     cells = {
-        (row["truth"], row["predicted"]): number(row["weight"]) if is_weighted else f"{row['n']:,}"
+        (row["truth"], row["predicted"]): column_number(row["weight"])
+        if is_weighted
+        else f"{row['n']:,}"
         for row in matrix.sort("weight", descending=True).iter_rows(named=True)
     }
     if len(labels) <= MOST_MATRIX_LABELS:

@@ -1,17 +1,13 @@
-"""Tables and numbers for a terminal. Every cell is literal text, never markup."""
+"""Lines and tables for a terminal. Every cell is literal text, never markup."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from evalframe._cli.session import printable
-from evalframe._metrics.totals import OUTCOMES
+from evalframe._wording.names import printable
 
-Row = Mapping[str, Any]
 GAP = 2
 
 
@@ -47,27 +43,3 @@ class Terminal:
     def _literal(self, text: str, style: str = "") -> Text:
         encoding = self._console.encoding
         return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
-
-
-def number(value: float, sign: str = "") -> str:
-    if abs(value) >= 1e9 or 0 < abs(value) < 1e-3:
-        return f"{value:{sign}.2e}"
-    if abs(value) >= 1000:
-        return f"{value:{sign},.0f}"
-    # A near miss must not look perfect.
-    if 0.9995 <= value < 1:
-        return f"{value:{sign}.{1 - math.floor(math.log10(1 - value))}f}"
-    decimals = 3 if abs(value) < 10 else 1
-    return f"{value:{sign}.{decimals}f}"
-
-
-def interval(row: Row) -> str:
-    return "" if row["ci_low"] is None else f"[{number(row['ci_low'])},{number(row['ci_high'])}]"
-
-
-def estimate(row: Row, value: str = "value") -> str:
-    """The value with its interval, or why there is none."""
-    if row[value] is None:
-        return f"({row['status']})"
-    is_count = row["metric"] in OUTCOMES and row[value].is_integer()
-    return f"{f'{row[value]:,.0f}' if is_count else number(row[value])} {interval(row)}".rstrip()
