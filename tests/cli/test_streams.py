@@ -70,3 +70,15 @@ def test_output_that_is_cut_short_is_a_failure(command, tmp_path, flags, unbuffe
         )
     assert done.returncode == 1
     assert done.stderr == "error: The output is incomplete: File too large.\n"
+
+
+@pytest.mark.parametrize("line", ["--version", "--help", "evaluate --help"])
+def test_help_and_version_on_a_full_disk_are_a_plain_failure(command, tmp_path, line):
+    with (tmp_path / "output").open("w") as output:
+        done = command(
+            line,
+            stdout=output,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5, 5)),
+        )
+    assert done.returncode == 1
+    assert done.stderr == "error: The output is incomplete: File too large.\n"

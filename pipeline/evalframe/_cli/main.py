@@ -6,6 +6,7 @@ import typer
 
 from evalframe._cli import evaluate, export, metrics, report, run, slices, split
 from evalframe._cli.process import own_process
+from evalframe._cli.session import ENVIRONMENT_FAILED, tell
 from evalframe._version import __version__
 
 app = typer.Typer(
@@ -46,4 +47,8 @@ def _overview(
 
 def main() -> None:
     with own_process():
-        app(prog_name="evalframe")
+        try:
+            app(prog_name="evalframe")
+        except OSError as error:  # --version and --help print outside any command's session.
+            tell("error", error)
+            raise SystemExit(ENVIRONMENT_FAILED) from None
