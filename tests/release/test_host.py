@@ -104,18 +104,45 @@ def test_a_plugin_ends_with_its_call(tmp_path, job, function):
     assert "scaled" not in evalframe.metrics()["metric"]
 
 
-def test_a_module_serves_every_call_that_asks_for_it_and_no_other(tmp_path, monkeypatch):
+def test_a_modules_defaults_serve_every_call_that_asks_for_it_and_no_other(tmp_path, monkeypatch):
     package = tmp_path / "host_kpis"
     package.mkdir()
     (package / "__init__.py").touch()
     (package / "own.py").write_text(PLUGIN.format(2))
     (tmp_path / "importer.py").write_text("from host_kpis import own")
+    (tmp_path / "dotted.py").write_text("import host_kpis.own")
+    (tmp_path / "taker.py").write_text("from host_kpis.own import scaled")
     monkeypatch.syspath_prepend(tmp_path)
-    for plugin in ["host_kpis.own", tmp_path / "importer.py"] * 2:
+    files = [tmp_path / f"{name}.py" for name in ("importer", "dotted", "taker")]
+    for plugin in ["host_kpis.own", *files] * 2:
         assert scaled(plugin=plugin) == [400]
         assert scaled() == []
-    importlib.import_module("host_kpis.own")
-    assert scaled() == scaled(plugin="host_kpis.own") == scaled() == [400]
+
+
+def test_a_plugin_keeps_the_defaults_of_its_package(tmp_path, monkeypatch):
+    (tmp_path / "host_package").mkdir()
+    (tmp_path / "host_package" / "__init__.py").write_text(PLUGIN.format(2))
+    (tmp_path / "host_package" / "more.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert scaled(plugin="host_package.more") == scaled(plugin="host_package.more") == [400]
+
+
+def test_a_module_is_run_once_and_stays_the_programs(tmp_path, monkeypatch, capsys):
+    (tmp_path / "host_once.py").write_text("print('run')\nFACTOR = 2" + PLUGIN.format("FACTOR"))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert scaled(plugin="host_once") == scaled(plugin="host_once") == [400]
+    importlib.import_module("host_once").FACTOR = 3
+    assert scaled(plugin="host_once") == scaled(metrics="scaled") == [600]
+    assert capsys.readouterr().out == "run\n"
+
+
+def test_a_module_that_the_program_reloads_gives_its_new_metric(tmp_path, monkeypatch):
+    (tmp_path / "host_edited.py").write_text(PLUGIN.format(2))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert scaled(plugin="host_edited") == [400]
+    (tmp_path / "host_edited.py").write_text(PLUGIN.format(10))
+    importlib.reload(sys.modules["host_edited"])
+    assert scaled(plugin="host_edited") == scaled() == [2000]
 
 
 def test_threads_keep_their_own_plugins(tmp_path):

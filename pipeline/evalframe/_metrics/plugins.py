@@ -3,48 +3,41 @@
 import runpy
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
+from types import FunctionType, ModuleType
 
 from evalframe._errors import InputError
 from evalframe._interface import option
-from evalframe._metrics.registry import declaring_for_call
+from evalframe._metrics.catalogue import CATALOGUE
 
-# Loading changes sys.modules for a while, and all threads share that.
+# A thread must not ask what a module declared while another is still importing it.
 _LOADING = threading.RLock()
 
 
 def load_plugins(plugins: Iterable[str]) -> None:
-    """Their metrics last as long as the `plugin_scope` around this call."""
+    """Their metrics are in force as long as the `plugin_scope` around this call."""
     for plugin in plugins:
         try:
-            with _LOADING, _forgetting_declarers():
+            with _LOADING, CATALOGUE.declaring_for_call(plugin):
                 if plugin.endswith(".py") or Path(plugin).is_file():
-                    runpy.run_path(plugin)
+                    namespace = runpy.run_path(plugin)
                 else:
-                    import_module(plugin)
+                    namespace = vars(import_module(plugin))
+                CATALOGUE.recall([plugin, *_modules_in(namespace)])
         except Exception as error:  # Users' code can raise anything.
             raise InputError(
                 f"{option('plugin', plugin)} could not be loaded: {type(error).__name__}: {error}"
             ) from error
 
 
-@contextmanager
-def _forgetting_declarers() -> Iterator[None]:
-    """Python runs a module once, so one that stayed imported would declare nothing next time."""
-    before = set(sys.modules)
-    declarers: set[str] = set()
-    try:
-        with declaring_for_call(declarers):
-            yield
-    finally:
-        # A package's submodules go with it, or the package would come back without them.
-        prefixes = tuple(f"{name}." for name in declarers - before)
-        for name in set(sys.modules) - before:
-            if f"{name}.".startswith(prefixes):
-                module = sys.modules.pop(name)
-                package, _, attribute = name.rpartition(".")
-                if getattr(sys.modules.get(package), attribute, None) is module:
-                    delattr(sys.modules[package], attribute)
+def _modules_in(namespace: Mapping[str, object]) -> Iterator[str]:
+    """Those that a plugin imports, or takes a function from."""
+    for value in namespace.values():
+        if isinstance(value, ModuleType):
+            # `import package.module` binds only the package's name.
+            prefix = f"{value.__name__}."
+            yield from (name for name in list(sys.modules) if f"{name}.".startswith(prefix))
+        elif isinstance(value, FunctionType):
+            yield value.__module__

@@ -1,23 +1,36 @@
 """Keeps what a call's plugins declare apart from what the whole process has declared."""
 
+import sys
 import traceback
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 K = TypeVar("K")
-V = TypeVar("V")
+V = TypeVar("V", bound="DataclassInstance")
 
 _of_call: ContextVar[dict[Any, Any] | None] = ContextVar("plugin_metrics", default=None)
-_declarers: ContextVar[set[str] | None] = ContextVar("declaring_modules", default=None)
+# The plugin that is being loaded, and the modules that were imported before it.
+_loading: ContextVar[tuple[str, set[str]] | None] = ContextVar("loading_plugin", default=None)
 
 
 class Registry(MutableMapping[K, V]):
-    """The process's entries, overlaid with those of the present call's plugins."""
+    """The process's entries, overlaid with those of the present call's plugins.
+
+    Python runs a module once, so the entries of a module that a plugin imports are remembered. A
+    later plugin gets them by `recall`. In any other call they are dormant: no defaults, but there
+    to be named, since the program's own later import of that module cannot declare them again.
+    """
 
     def __init__(self) -> None:
         self._of_process: dict[K, V] = {}
+        self._dormant: dict[K, V] = {}
+        self._remembered: dict[str, dict[K, V]] = {}
 
     def __getitem__(self, key: K) -> V:
         return self._visible()[key]
@@ -29,18 +42,46 @@ class Registry(MutableMapping[K, V]):
         return len(self._visible())
 
     def __setitem__(self, key: K, value: V) -> None:
-        of_call, declarers = _of_call.get(), _declarers.get()
-        if of_call is None or declarers is None:
+        of_call, loading = _of_call.get(), _loading.get()
+        if of_call is None or loading is None:
             self._of_process[key] = value
-        else:
-            of_call[key] = value
-            declarers.update(_modules_being_imported())
+            # What was remembered is out of date, as when the program reloads the module.
+            for entries in list(self._remembered.values()):
+                entries.pop(key, None)
+            return
+        of_call[key] = value
+        plugin, before = loading
+        if modules := set(_modules_being_run()) - before:
+            self._dormant[key] = replace(value, default=False)
+            for name in (plugin, *modules):
+                self._remembered.setdefault(name, {})[key] = value
 
     def __delitem__(self, key: K) -> None:
-        del self._of_process[key]
+        if key not in self._of_process and key not in self._dormant:
+            raise KeyError(key)
+        for entries in (self._of_process, self._dormant, *self._remembered.values()):
+            entries.pop(key, None)
+
+    @contextmanager
+    def declaring_for_call(self, plugin: str) -> Iterator[None]:
+        """Declarations inside go to the `plugin_scope` around it."""
+        # runpy gives a plugin's file this name while it runs, and that is no module to remember.
+        token = _loading.set((plugin, {*sys.modules, "<run_path>"}))
+        try:
+            yield
+        finally:
+            _loading.reset(token)
+
+    def recall(self, names: Iterable[str]) -> None:
+        """Give the present call what was declared on importing these plugins or modules."""
+        if (of_call := _of_call.get()) is not None:
+            for name in names:
+                for key, value in self._remembered.get(name, {}).items():
+                    of_call.setdefault(key, value)
 
     def _visible(self) -> dict[K, V]:
-        return self._of_process | (_of_call.get() or {})
+        # The process's entries come first in a listing, and outrank the dormant ones.
+        return self._of_process | self._dormant | self._of_process | (_of_call.get() or {})
 
 
 @contextmanager
@@ -54,17 +95,7 @@ def plugin_scope() -> Iterator[None]:
         _of_call.reset(token)
 
 
-@contextmanager
-def declaring_for_call(declarers: set[str]) -> Iterator[None]:
-    """Declarations inside go to the scope; `declarers` gains the modules that led to them."""
-    token = _declarers.set(declarers)
-    try:
-        yield
-    finally:
-        _declarers.reset(token)
-
-
-def _modules_being_imported() -> Iterator[str]:
+def _modules_being_run() -> Iterator[str]:
     for frame, _ in traceback.walk_stack(None):
-        if frame.f_code.co_name == "<module>":
-            yield frame.f_globals.get("__name__", "")
+        if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") in sys.modules:
+            yield frame.f_globals["__name__"]
