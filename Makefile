@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench studies
+.PHONY: demo quick test lint bench studies
 
 demo: $(INSTALLED)
 	$(BIN)/evalframe metrics --task regression
@@ -18,6 +18,9 @@ demo: $(INSTALLED)
 		--baseline champion --out out/fraud
 	$(BIN)/evalframe slices data/fraud.parquet --id id --cluster customer --out out/fraud
 	$(BIN)/evalframe report out/fraud --out out/fraud.html
+
+quick: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadscope -m "not slow"
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2 --dist loadscope

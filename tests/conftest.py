@@ -18,6 +18,21 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# `make quick` leaves out a test that is in one of these places or uses one of these fixtures.
+SLOW_PLACES = ("tests/spark/", "tests/export/", "tests/release/test_docs.py::test_examples_run")
+SLOW_FIXTURES = {"java", "postgres_server", "browser", "bucket"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "slow: needs Spark, a database, a browser or an S3 server, or runs a docs page"
+    )
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(SLOW_PLACES) or SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("slow")
+
 
 @pytest.fixture(autouse=True)
 def _forget_declared_metrics():

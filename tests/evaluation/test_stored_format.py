@@ -45,6 +45,12 @@ ASKED = {
     "multiclass": "recall,accuracy,roc_auc_macro,fbeta@2",
     "regression": "rmse,pinball@0.9,pinball@0.1,bias",
 }
+FILLED = {
+    "binary": {"metrics", "confusion", "curves", "calibration"},
+    "multiclass": {"metrics", "confusion", "curves", "calibration"},
+    "regression": {"metrics"},
+}
+FILLED_BY_OPTIONS = {"fold_summary", "comparisons", "replicates"}
 
 
 def with_every_option(task):
@@ -72,7 +78,8 @@ def test_schemas_are_fixed_and_rows_are_sorted_by_a_unique_key(task, has_options
         assert rows.equals(rows.sort(key)), name
         assert rows.select(key).is_unique().all(), name
         assert all(column.is_finite().all() for column in rows.select(pl.col(pl.Float64))), name
-        assert len(rows) or not has_options or task == "regression"
+    filled = {name for name in KEYS_AND_VALUES if len(getattr(result, name))}
+    assert filled == FILLED[task] | (FILLED_BY_OPTIONS if has_options else set())
 
 
 def test_files_hold_the_tables_and_the_format_version(tmp_path):
