@@ -12,8 +12,7 @@ from evalframe._evaluation import evaluate_source
 from evalframe._inputs import open_source
 from evalframe._metrics.selection import example_of, metrics_of
 from evalframe._options import Options, parse
-from evalframe._totals.curves import carry
-from evalframe._totals.curves import observers as curves
+from evalframe._totals.curves import aggregate, carry
 
 EXAMPLES = 1000
 WHOLE = Budget(batch_rows=10**6, workers=1, kept_bytes=10**9, result_bytes=10**9)
@@ -126,11 +125,11 @@ def test_curves_of_many_groups_are_taken_in_rounds_that_fit(task, monkeypatch):
     whole = tables(WHOLE, rows, **options)
 
     def counted(*given):
-        context = carry.context_of(*given)
-        entries.append(context.carry.keys.size if context else 0)
-        return context
+        found = carry.carry_of(*given)
+        entries.append(found.keys.size if found else 0)
+        return found
 
-    monkeypatch.setattr(curves, "context_of", counted)
+    monkeypatch.setattr(aggregate, "carry_of", counted)
     monkeypatch.setattr(carry, "_ROUND_SHARE", 1 / 200)
     assert_same(whole, tables(Budget(250, 2, 10**9, 10**7), rows, **options))
     assert len(entries) > 2

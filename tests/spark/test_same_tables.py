@@ -8,8 +8,7 @@ import pytest
 
 import evalframe
 from evalframe import EvalframeWarning
-from evalframe._totals.curves import carry
-from evalframe._totals.curves import observers as curves
+from evalframe._totals.curves import aggregate, carry
 from spark.support import assert_same, assert_same_tables, predictions, write_parts
 
 EVERYTHING = {
@@ -63,9 +62,9 @@ def test_curves_that_are_taken_in_several_rounds(spark, batch_rows, monkeypatch)
 
     def counted(pieces, cuts, layout, view):
         rounds.append(cuts.shares.sum())
-        return carry.context_of(pieces, cuts, layout, view)
+        return carry.carry_of(pieces, cuts, layout, view)
 
-    monkeypatch.setattr(curves, "context_of", counted)
+    monkeypatch.setattr(aggregate, "carry_of", counted)
     monkeypatch.setattr(carry, "_ROUND_SHARE", 1e-5)
     batch_rows(450)
     found, warned = evaluated(table, engine="spark", **options)

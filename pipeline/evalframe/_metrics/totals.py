@@ -26,16 +26,13 @@ EVERY_ROW = pl.lit(True)
 # Comparisons of sums allow for this much rounding, so 3/10 reaches a target of 0.3.
 TOLERANCE = 1e-12
 
-WITH_SQUARED_WEIGHTS = "_w2"
-"""Ends the name of a spread that weighs each row by the square of its weight."""
-
 OUTCOMES = ("tn", "fp", "fn", "tp")
 """In the order of 2 * positive + flagged."""
 _OUTCOME_ROWS = pl.DataFrame({"positive": [False, False, True, True], "flagged": [False, True] * 2})
 
 
 class Step:
-    """One distinct score that holds positive weight, going down the curve. All are weights."""
+    """One distinct score that a positive row has, going down the curve. Counts are weighted."""
 
     threshold = pl.col("threshold")
     tp = pl.col("tp")
@@ -55,6 +52,11 @@ class Total:
     term: pl.Expr
     """What each row, or each step of a curve, contributes."""
 
+    @property
+    def columns(self) -> list[str]:
+        """The columns that formulas read."""
+        return [self.name]
+
 
 @dataclass(frozen=True, eq=False)
 class Sum(Total):
@@ -64,13 +66,13 @@ class Sum(Total):
 
 @dataclass(frozen=True, eq=False)
 class Count(Total):
-    """A sum whose term depends on the outcome alone, so the four outcome counts give it."""
+    """A sum whose term depends only on the outcome, so it follows from TN, FP, FN and TP."""
 
     power: int
 
     @cached_property
     def from_outcomes(self) -> pl.Expr:
-        """Not worked out on import: a query starts Polars' threads, and then a fork hangs."""
+        """Worked out on first use: a query on import would start threads that hang a later fork."""
         parts = [
             factor * pl.col(outcome_column(outcome, self.power))
             for outcome, factor in zip(OUTCOMES, _by_outcome(self.term), strict=True)
@@ -78,8 +80,11 @@ class Count(Total):
         return reduce(add, parts)
 
 
+@dataclass(frozen=True, eq=False)
 class Spread(Total):
-    """The weighted sum of squares about the mean; with squared weights if its name says so."""
+    """The sum of squares about the mean, with each row's weight raised to `power`."""
+
+    power: int
 
 
 class Largest(Total):
@@ -97,7 +102,16 @@ class CurveSum(CurveTotal):
 
 
 class CurveBest(CurveTotal):
-    """The largest term; `<name>_at` holds its threshold."""
+    """The largest term on the curve."""
+
+    @property
+    def threshold(self) -> str:
+        """The column with the threshold at which it is reached."""
+        return f"{self.name}_at"
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.name, self.threshold]
 
 
 _KNOWN: dict[str, Total] = {}
@@ -114,7 +128,7 @@ def _name(kind: str, term: pl.Expr) -> str:
 
 
 def _column(total: Total) -> pl.Expr:
-    _KNOWN[total.name] = total
+    _KNOWN.update(dict.fromkeys(total.columns, total))
     return pl.col(total.name)
 
 
@@ -143,17 +157,17 @@ def total(term: pl.Expr) -> pl.Expr:
 
 def spread(term: pl.Expr) -> pl.Expr:
     """The weighted sum of squared distances from the mean; exactly 0 for a constant."""
-    return _column(Spread(_name("spread", term), term))
+    return _column(Spread(_name("spread", term), term, power=1))
 
 
 def squared_deviations(term: pl.Expr) -> pl.Expr:
     """The sum of (weight * (term - its weighted mean))², or 0 if that is only rounding.
 
-    It is built from distances, because sums of raw squares cancel when the mean dwarfs the spread.
+    It is built from distances, since raw squares cancel when the mean is far above the spread.
     """
     mean, squared_weights = total(term) / WEIGHT, weighted_sum(EVERY_ROW, 2)
     if not _depends_on_outcome_alone(term):
-        about_own_mean = _column(Spread(_name("spread", term) + WITH_SQUARED_WEIGHTS, term))
+        about_own_mean = _column(Spread(_name("spread_w2", term), term, power=2))
         shift = weighted_sum(term, 2) / squared_weights - mean
         squares = about_own_mean + squared_weights * shift**2
     else:
@@ -181,8 +195,7 @@ def sloped_curve_sum(term: pl.Expr, slopes: Mapping[str, pl.Expr]) -> pl.Expr:
 def curve_best(term: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     """The largest term over the curve, and the highest threshold that gives it."""
     best = CurveBest(_name("best", term), term)
-    _KNOWN[f"{best.name}_at"] = best
-    return _column(best), pl.col(f"{best.name}_at")
+    return _column(best), pl.col(best.threshold)
 
 
 def totals_in(expressions: Iterable[pl.Expr]) -> list[Total]:

@@ -25,7 +25,7 @@ class Level:
 class GroupIndex:
     levels: tuple[Level, ...]
     sizes: Array
-    """At most how many rows each group has."""
+    """An upper bound on each group's rows."""
 
     @classmethod
     def by_model(cls, sizes: Array) -> "GroupIndex":
@@ -71,6 +71,6 @@ class GroupedRows:
     batches: Batches
     group_index: GroupIndex
     count: int
-    """At most how many there are."""
+    """An upper bound on the number of rows."""
     batch_rows: int
     result_bytes: int

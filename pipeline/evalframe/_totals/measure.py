@@ -7,14 +7,21 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from evalframe._metrics.totals import Count, CurveSum, CurveTotal, Total
+from evalframe._metrics.totals import Count, CurveBest, CurveSum, Total
+from evalframe._totals.accumulators import curve_accumulators, row_accumulators
+from evalframe._totals.curves.aggregate import (
+    NOTHING,
+    Aggregator,
+    Curves,
+    StepTotals,
+    aggregate_once,
+)
 from evalframe._totals.curves.influence import Influence, SlopeSums
-from evalframe._totals.curves.observers import Curves, Observer, StepTotals, observe_once
 from evalframe._totals.curves.points import CurvePoints
 from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import Columns, arrays, densely
-from evalframe._totals.tally import outcome_columns, streamed, tally
+from evalframe._totals.tally import outcome_columns, tally
 from evalframe._totals.views import View
 
 
@@ -23,7 +30,7 @@ class Measured:
     rows: GroupedRows
     view: View
     totals: Columns
-    """A place for every series."""
+    """Each total, with a value for every series."""
     curves: Curves | None = None
     """Kept only for resampling."""
     points: pl.DataFrame | None = None
@@ -46,38 +53,42 @@ def measure(
 ) -> Iterator[Measured]:
     """`resampled` also finds what replicates of curve totals need; `points` caps each curve."""
     size = rows.group_index.n_groups * view.targets
-    names = outcome_columns(0, 1, 2) + [total.name for total in streamed(totals)]
-    measured = Measured(rows, view, densely(tally(rows, view, totals), names, size))
+    by_row, by_step = row_accumulators(totals), curve_accumulators(totals)
+    tallied = tally(rows, view, by_row)
+    measured = Measured(rows, view, densely(tallied, outcome_columns(0, 1, 2), size))
+    for one in by_row:
+        measured.totals |= densely(tallied, one.total.columns, size, one.empty)
+    del tallied
     view.complete(measured.totals)
 
-    on_curve = StepTotals([total for total in totals if isinstance(total, CurveTotal)], resampled)
-    sloped = [total for total in on_curve.totals if isinstance(total, CurveSum) and total.slopes]
+    sloped = [total for total in totals if isinstance(total, CurveSum) and total.slopes]
     slopes = [SlopeSums(total) for total in sloped if resampled]
-    observers: dict[str, Observer] = {one.total.name: one for one in slopes}
-    if on_curve.totals:
-        observers["totals"] = on_curve
+    aggregators: dict[str, Aggregator] = {one.total.name: one for one in slopes}
+    if by_step:
+        aggregators["totals"] = StepTotals(by_step, with_ranks=resampled)
     if points:
-        observers["points"] = CurvePoints(points - 1)
-    if not observers or not measured.counts("tn", "fp", "fn", "tp").any():
-        measured.totals |= densely({"key": np.empty(0)}, on_curve.columns, size)
-        yield measured
-        return
+        aggregators["points"] = CurvePoints(points - 1)
+    summaries = {}
+    if aggregators and measured.counts("tn", "fp", "fn", "tp").any():
+        if resampled:
+            measured.curves = Curves.of(rows, view)
+            frames = measured.curves.aggregate(rows.group_index, list(aggregators.values()))
+        else:
+            frames = aggregate_once(rows, view, list(aggregators.values()))
+        summaries = dict(zip(aggregators, frames, strict=True))
 
-    if resampled:
-        measured.curves = Curves.of(rows, view)
-        frames = measured.curves.observe(rows.group_index, list(observers.values()))
-    else:
-        frames = observe_once(rows, view, list(observers.values()))
-    seen = dict(zip(observers, frames, strict=True))
-    if on_curve.totals:
-        measured.totals |= densely(arrays(seen["totals"]), on_curve.columns, size)
-    measured.points = seen.get("points")
+    on_curve = arrays(summaries.get("totals", NOTHING))
+    for own in by_step:
+        measured.totals |= densely(on_curve, own.total.columns, size, own.empty)
+        if resampled:
+            measured.totals |= densely(on_curve, [own.rank], size, empty=1.0)
+    measured.points = summaries.get("points")
     if (curves := measured.curves) is None:
         yield measured
         return
-    for one in slopes:
-        influence = Influence.of(one, seen[one.total.name], curves.context.carry)
-        measured.influences[one.total.name] = influence
+    for sums in slopes:
+        name = sums.total.name
+        measured.influences[name] = Influence.of(sums, summaries[name], curves.carry)
     try:
         yield measured
     finally:
@@ -91,9 +102,10 @@ def apply(
     across: int | None = None,
 ) -> pl.DataFrame:
     """Formulas' results for each series; with `across`, for each block of that many."""
+    # A curve on which no step qualifies has no best, which formulas summarise as null.
+    nullable = {name for total in totals if isinstance(total, CurveBest) for name in total.columns}
     frame = pl.DataFrame(
-        pl.Series(name, values, nan_to_null=name.startswith("best_"))
-        for name, values in columns.items()
+        pl.Series(name, values, nan_to_null=name in nullable) for name, values in columns.items()
     )
     counts = (total.from_outcomes.alias(total.name) for total in totals if isinstance(total, Count))
     lazy = frame.lazy().with_columns(counts)

@@ -1,4 +1,4 @@
-"""Totals that are streamed: counts, sums, spreads and largest values."""
+"""The totals that need no order: counts, sums, spreads and largest values."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evalframe._metrics.totals import OUTCOMES, Largest, Spread, Sum, Total, outcome_column
+from evalframe._metrics.totals import OUTCOMES, outcome_column
+from evalframe._totals.accumulators import RowAccumulator
 from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array, Bins
 from evalframe._totals.sums import (
-    ANCHOR,
     COUNT,
     KEY,
     SQUARED_WEIGHT,
@@ -24,22 +24,22 @@ from evalframe._totals.sums import (
 from evalframe._totals.views import View
 
 
-def streamed(totals: Sequence[Total]) -> list[Total]:
-    return [total for total in totals if isinstance(total, Sum | Spread | Largest)]
-
-
 def outcome_columns(*powers: int) -> list[str]:
     return [outcome_column(outcome, power) for power in powers for outcome in OUTCOMES]
 
 
-def tally(rows: GroupedRows, view: View, totals: Sequence[Total], buckets: int = 1) -> Columns:
-    """The outcomes' counts and the streamed totals, by `series * buckets + bucket`."""
-    contribution = partial(_contribution, view, streamed(totals), buckets)
+def tally(
+    rows: GroupedRows, view: View, accumulators: Sequence[RowAccumulator], buckets: int = 1
+) -> Columns:
+    """The outcomes' counts and the accumulators' totals, by `series * buckets + bucket`."""
+    contribution = partial(_contribution, view, accumulators, buckets)
     slots = view.targets * buckets * len(OUTCOMES)
-    sums = sum_by_group(rows.batches.spread(view), rows.group_index, slots, contribution)
+    sums = sum_by_group(
+        rows.batches.spread(view), rows.group_index, slots, contribution, accumulators
+    )
     keys, outcomes = np.divmod(sums[KEY], len(OUTCOMES))
     bins = Bins(keys)
-    result = combine(bins, sums)
+    result = combine(bins, sums, accumulators)
     places = bins.back(np.arange(bins.keys.size))
     for power, name in enumerate((COUNT, WEIGHT, SQUARED_WEIGHT)):
         wide = np.zeros((len(OUTCOMES), bins.keys.size))
@@ -49,7 +49,7 @@ def tally(rows: GroupedRows, view: View, totals: Sequence[Total], buckets: int =
 
 
 def _contribution(
-    view: View, totals: Sequence[Total], buckets: int, batch: pl.DataFrame
+    view: View, accumulators: Sequence[RowAccumulator], buckets: int, batch: pl.DataFrame
 ) -> tuple[Array, Columns]:
     positive, flagged = (flags_of(batch, name).view(np.uint8) for name in ("positive", "flagged"))
     place = view.series_slot(batch) * buckets
@@ -57,16 +57,13 @@ def _contribution(
         place = place + batch["bucket"].to_numpy().astype(np.int64)
     slot = place * len(OUTCOMES) + (2 * positive + flagged)
 
-    columns = weights_of(batch)
-    if columns:
-        columns[SQUARED_WEIGHT] = columns[WEIGHT] ** 2
-    terms = batch.with_columns(total.term.cast(pl.Float64).alias(total.name) for total in totals)
-    for total in totals:
-        values = terms[total.name].to_numpy()
-        if isinstance(total, Spread):
-            columns |= {total.name: np.zeros(1), total.name + ANCHOR: values}
-        elif isinstance(total, Sum) and WEIGHT in columns:
-            columns[total.name] = values * columns[f"w{total.power}"]
-        else:
-            columns[total.name] = values
+    weights = weights_of(batch)
+    if weights:
+        weights[SQUARED_WEIGHT] = weights[WEIGHT] ** 2
+    terms = batch.with_columns(
+        one.total.term.cast(pl.Float64).alias(one.total.name) for one in accumulators
+    )
+    columns = dict(weights)
+    for one in accumulators:
+        columns |= one.of_rows(terms[one.total.name].to_numpy(), weights)
     return slot, columns

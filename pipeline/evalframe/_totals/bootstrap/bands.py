@@ -1,8 +1,9 @@
 """Replicates of any curve total, from the weight that each bucket has in bands of the curve.
 
-Bands are single steps near the place where the total is decided, and widen away from it. A
-replicate takes each band as one tie. A series with few positives has a band for every step, so
-its replicates are exact; the others' are shifted by what banding does to the full sample.
+A band is a stretch of the curve that a replicate treats as one tie. Bands are single steps near
+the step that decides the total, and widen away from it. A series with few positives has a band for
+every step, so its replicates are exact. For other series, the error that banding causes in the
+full sample is subtracted from each replicate.
 """
 
 import itertools
@@ -11,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalframe._metrics.totals import CurveBest, CurveTotal
-from evalframe._totals.curves.observers import NOTHING, Adding
+from evalframe._totals.accumulators import CurveAccumulator
+from evalframe._totals.curves.aggregate import NOTHING, Aggregator
 from evalframe._totals.curves.sweep import Sweep, on_steps
 from evalframe._totals.kernels.arrays import Array, Bins, changes
 from evalframe._totals.sums import KEY, Columns, combine
@@ -26,24 +27,24 @@ _TOP_RANKS = 10
 
 
 @dataclass(frozen=True)
-class Bands(Adding):
-    """Weights by `((series * MOST_BANDS + band) * buckets + bucket`."""
+class Bands(Aggregator):
+    """Weights by `(series * MOST_BANDS + band) * buckets + bucket`."""
 
-    total: CurveTotal
+    accumulator: CurveAccumulator
     wanted: Array
-    """By series, as are the next two."""
-    focus: Array
+    """Whether each series is banded. The next two are by series too."""
+    deciding_rank: Array
     positives: Array
     buckets: int
 
-    def see(self, sweep: Sweep) -> pl.DataFrame:
+    def summarise(self, sweep: Sweep) -> pl.DataFrame:
         wanted = self.wanted.take(sweep.series)
         if not wanted.any():
             return NOTHING
         places = np.flatnonzero(sweep.runs.each(wanted))
         runs = sweep.runs_at(places)
         series = runs.each(sweep.series)
-        # Ranks repeat between steps, so each is placed once.
+        # The runs between two steps share a rank, so each rank's band is worked out only once.
         edges = changes(series, runs.ranks)
         own, ranks, repeats = series.take(edges[:-1]), runs.ranks.take(edges[:-1]), np.diff(edges)
         band = self._band(own, ranks)
@@ -59,18 +60,18 @@ class Bands(Adding):
         weight, in_gap = sweep.weight[rows], np.repeat(is_gap, sizes)
         new_tp = weight * sweep.positive[rows]
         columns = {"new_tp": new_tp, "new_fp": (weight - new_tp) * ~in_gap, "gap": weight * in_gap}
-        if "threshold" in self.total.term.meta.root_names():
+        if "threshold" in self.accumulator.total.term.meta.root_names():
             columns["scores"] = new_tp * np.repeat(runs.thresholds, sizes)
         sums = combine(bins, columns)
         local, buckets = np.divmod(sums[KEY], self.buckets)
         return pl.DataFrame(sums | {KEY: slots[slot_edges[local]] * self.buckets + buckets})
 
     def _band(self, series: Array, ranks: Array) -> Array:
-        positives, focus = self.positives.take(series), self.focus.take(series)
-        noise = np.sqrt(np.minimum(focus, positives + 1 - focus).clip(min=0))
+        positives, deciding_rank = self.positives.take(series), self.deciding_rank.take(series)
+        noise = np.sqrt(np.minimum(deciding_rank, positives + 1 - deciding_rank).clip(min=0))
         width = np.maximum(noise, _BANDS_AN_E_FOLD)
-        near = _BANDS_AN_E_FOLD * np.arcsinh((ranks - focus) / width)
-        even = _EVEN_BANDS * (ranks - focus) / np.maximum(positives, 1)
+        near = _BANDS_AN_E_FOLD * np.arcsinh((ranks - deciding_rank) / width)
+        even = _EVEN_BANDS * (ranks - deciding_rank) / np.maximum(positives, 1)
         # The first few steps alone can reach a precision that a whole band of them does not.
         near += _BANDS_AN_E_FOLD * np.log(np.clip(ranks, 1, _TOP_RANKS) / _TOP_RANKS)
         return np.where(
@@ -78,10 +79,10 @@ class Bands(Adding):
         ).astype(np.int64)
 
     def replicate(
-        self, ledger: Columns, multipliers: Array, exact: Array, most_steps: int
+        self, sums: Columns, multipliers: Array, exact: Array, most_steps: int
     ) -> tuple[Array, Array]:
-        """The series in some of the merged sums, and the total for each with each multiplier."""
-        slots, buckets = np.divmod(ledger[KEY], self.buckets)
+        """The series that occur in `sums`, and the total of each in each replicate."""
+        slots, buckets = np.divmod(sums[KEY], self.buckets)
         slot_edges = changes(slots)
         owners = slots.take(slot_edges[:-1]) // MOST_BANDS
         series_edges = changes(owners)
@@ -93,9 +94,9 @@ class Bands(Adding):
             entries = slice(slot_edges[first], slot_edges[last])
             rows = np.repeat(np.arange(last - first), np.diff(slot_edges[first : last + 1]))
             tables = {}
-            for name in ledger.keys() - {KEY}:
+            for name in sums.keys() - {KEY}:
                 tables[name] = np.zeros((last - first, self.buckets))
-                tables[name][rows, buckets[entries]] = ledger[name][entries]
+                tables[name][rows, buckets[entries]] = sums[name][entries]
             parts.append(self._totals(tables, changes(owners[first:last]), with_sample))
         series, banded = owners.take(series_edges[:-1]), np.vstack(parts)
         shift = np.nan_to_num(exact.take(series) - banded[:, -1])
@@ -122,9 +123,6 @@ class Bands(Adding):
                 return np.repeat(last, sizes, axis=0).ravel()
             return steps[name].ravel()
 
-        (terms,) = on_steps([self.total.term], column, steps["tp"].size)
+        (terms,) = on_steps([self.accumulator.total.term], column, steps["tp"].size)
         is_step = steps["new_tp"] > 0
-        terms = terms.reshape(is_step.shape)
-        if isinstance(self.total, CurveBest):
-            return np.fmax.reduceat(np.where(is_step, terms, np.nan), firsts)
-        return np.add.reduceat(np.where(is_step, terms, 0.0), firsts)
+        return self.accumulator.replicate(terms.reshape(is_step.shape), is_step, firsts)

@@ -1,31 +1,31 @@
 """The fast bootstrap: each unit is hashed to a bucket, and a replicate resamples the buckets.
 
-Totals are taken once for each series and bucket, so a replicate is one matrix product and rows
-times replicates is never built. Models share the buckets, which pairs them.
+Totals are taken once for each series and bucket, so a replicate is one matrix product, whatever
+the number of rows. All models use the same buckets, so their replicates are paired.
 """
 
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from evalframe._metrics.totals import TOLERANCE, CurveTotal, Largest, Spread, Total
+from evalframe._metrics.totals import Total
 from evalframe._notices import progress
 from evalframe._resampling.hashing import mix
+from evalframe._totals.accumulators import curve_accumulators, row_accumulators
 from evalframe._totals.bootstrap.bands import FEW_POSITIVES, MOST_BANDS, TYPICAL_BANDS, Bands
+from evalframe._totals.curves.aggregate import Aggregator
 from evalframe._totals.curves.influence import InfluenceByBucket
-from evalframe._totals.curves.observers import Observer, focus_column
 from evalframe._totals.kernels.arrays import Array, changes
 from evalframe._totals.measure import Measured
-from evalframe._totals.sums import ANCHOR, KEY, OFFSET, WEIGHT, Columns, arrays
-from evalframe._totals.tally import outcome_columns, streamed, tally
+from evalframe._totals.sums import KEY, Columns, arrays
+from evalframe._totals.tally import outcome_columns, tally
 
 BUCKETS = 512
 _MOST_REPLICATES_AT_ONCE = 2000
 _BUCKET_SALT, _DRAW_SALT = 1, 2
-# A replicate misses this many given buckets once in 10**10 times.
-_LARGEST_KEPT = 24
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class _Ledger:
+class _BucketSums:
     tallied: Columns
     influences: Columns
     bands: list[tuple[Bands, Columns]]
@@ -49,7 +49,7 @@ def bucket_of(units: Array, seed: int) -> Array:
 
 
 def multipliers(seed: int, replicates: range) -> Array:
-    """How often each bucket (a row) is drawn in each replicate (a column)."""
+    """How often each bucket (a row) is draws in each replicate (a column)."""
     numbers = np.arange(replicates.start, replicates.stop)
     draws = mix(np.arange(BUCKETS, dtype=np.uint64)[:, None], seed, _DRAW_SALT, numbers) % BUCKETS
     places = draws.astype(np.intp) * numbers.size + np.arange(numbers.size)
@@ -66,15 +66,15 @@ def bucket_replicates(
     step = 2 * max(1, rows.batch_rows // (8 * targets * max(at_once, BUCKETS)))
     bands = _bands(measured, totals)
     for start, end in _rounds(measured, totals, bands, n_groups):
-        ledger = _ledger(measured, totals, bands, start, end)
+        by_bucket = _bucket_sums(measured, totals, bands, start, end)
         for first in range(0, count, at_once):
             replicates = range(first, min(first + at_once, count))
-            drawn = multipliers(seed, replicates)
+            draws = multipliers(seed, replicates)
             for low in range(start, end, step):
                 progress(f"Bootstrap: group {low + 1:,} of {n_groups:,}")
                 high = min(low + step, end)
                 by_series = _replicate(
-                    measured, totals, ledger, low * targets, high * targets, drawn
+                    measured, totals, by_bucket, low * targets, high * targets, draws
                 )
                 columns = {
                     name: values.reshape(high - low, targets, -1).transpose(0, 2, 1).ravel()
@@ -87,12 +87,12 @@ def bucket_replicates(
 def _bands(measured: Measured, totals: Sequence[Total]) -> list[Bands]:
     positives = measured.counts("tp", "fn").ravel()
     bands = []
-    for total in totals:
-        if isinstance(total, CurveTotal):
-            most = FEW_POSITIVES if total.name in measured.influences else np.inf
-            focus = np.nan_to_num(measured.totals[focus_column(total)], nan=1)
-            wanted = (positives > 0) & (positives <= most)
-            bands.append(Bands(total, wanted, focus, positives, BUCKETS))
+    for one in curve_accumulators(totals):
+        # Beyond a few positives, the rows' influences give the replicates where they are known.
+        most = FEW_POSITIVES if one.total.name in measured.influences else np.inf
+        wanted = (positives > 0) & (positives <= most)
+        ranks = np.nan_to_num(measured.totals[one.rank], nan=1)
+        bands.append(Bands(one, wanted, ranks, positives, BUCKETS))
     return bands
 
 
@@ -102,33 +102,42 @@ def _rounds(
     """Stretches of groups whose sums by bucket fit in memory together."""
     view = measured.view
     rows = measured.rows.group_index.sizes[:n_groups] * view.copies
-    floats = np.minimum(rows, 4 * BUCKETS * view.targets) * (12 + 3 * len(streamed(totals)))
+    floats = np.minimum(rows, 4 * BUCKETS * view.targets) * (12 + 3 * len(row_accumulators(totals)))
     for band in bands:
         series = band.wanted.reshape(-1, view.targets)[:n_groups].sum(axis=1)
         floats += 5 * np.minimum(rows, series * TYPICAL_BANDS * BUCKETS)
-    # Merging holds several copies at once.
+    # A float takes 8 bytes, and merging holds up to six copies of it.
     rounds = np.cumsum(floats)[::2] // (measured.rows.result_bytes // 48)
     edges = np.minimum(2 * changes(rounds), n_groups).tolist()
     return itertools.pairwise(edges)
 
 
-def _ledger(
+def _bucket_sums(
     measured: Measured, totals: Sequence[Total], bands: Sequence[Bands], start: int, end: int
-) -> _Ledger:
+) -> _BucketSums:
     rows = replace(measured.rows, group_index=measured.rows.group_index.only(start, end))
-    tallied = tally(rows, measured.view, totals, BUCKETS)
+    tallied = tally(rows, measured.view, row_accumulators(totals), BUCKETS)
     if measured.curves is None or not bands:
-        return _Ledger(tallied, {}, [])
+        return _BucketSums(tallied, {}, [])
     needed = [measured.influences[t.name] for t in totals if t.name in measured.influences]
-    observers: list[Observer] = [*bands]
+    aggregators: list[Aggregator] = [*bands]
     if needed:
-        observers.append(InfluenceByBucket(needed, BUCKETS))
-    seen = [arrays(frame) for frame in measured.curves.observe(rows.group_index, observers)]
-    return _Ledger(tallied, seen[-1] if needed else {}, list(zip(bands, seen, strict=False)))
+        aggregators.append(InfluenceByBucket(needed, BUCKETS))
+    summaries = [
+        arrays(frame) for frame in measured.curves.aggregate(rows.group_index, aggregators)
+    ]
+    return _BucketSums(
+        tallied, summaries[-1] if needed else {}, list(zip(bands, summaries, strict=False))
+    )
 
 
 def _replicate(
-    measured: Measured, totals: Sequence[Total], ledger: _Ledger, low: int, high: int, drawn: Array
+    measured: Measured,
+    totals: Sequence[Total],
+    by_bucket: _BucketSums,
+    low: int,
+    high: int,
+    draws: Array,
 ) -> Columns:
     """Each total for the series [low, high), a row each, with a column for each replicate."""
 
@@ -139,46 +148,22 @@ def _replicate(
             dense[some[KEY] - low * BUCKETS] = some[name]
         return dense.reshape(-1, BUCKETS)
 
-    tallied = ledger.tallied
-    result = {name: table(tallied, name) @ drawn for name in outcome_columns(1)}
-    for total in totals:
-        name = total.name
-        if isinstance(total, Spread):
-            parts = (table(tallied, column) for column in (WEIGHT, name + OFFSET, name))
-            result[name] = _spread(drawn, table(tallied, name + ANCHOR, np.inf), *parts)
-        elif isinstance(total, Largest):
-            result[name] = _largest(table(tallied, name, -np.inf), drawn)
-        elif isinstance(total, CurveTotal):
-            shift = table(ledger.influences, name) @ (drawn - 1)
-            result[name] = measured.totals[name][low:high, None] + shift
-        elif name in tallied:
-            result[name] = table(tallied, name) @ drawn
-    for bands, sums in ledger.bands:
+    tallied = partial(table, by_bucket.tallied)
+    result = {name: tallied(name) @ draws for name in outcome_columns(1)}
+    result |= {one.total.name: one.replicate(tallied, draws) for one in row_accumulators(totals)}
+    for name in (one.total.name for one in curve_accumulators(totals)):
+        shift = table(by_bucket.influences, name) @ (draws - 1)
+        result[name] = measured.totals[name][low:high, None] + shift
+    for bands, sums in by_bucket.bands:
         some = _between(sums, *(edge * MOST_BANDS * BUCKETS for edge in (low, high)))
         if some[KEY].size:
-            exact = measured.totals[bands.total.name]
-            series, values = bands.replicate(some, drawn, exact, measured.rows.batch_rows // 4)
-            result[bands.total.name][series - low] = values
+            name = bands.accumulator.total.name
+            exact = measured.totals[name]
+            series, values = bands.replicate(some, draws, exact, measured.rows.batch_rows // 4)
+            result[name][series - low] = values
     return result
 
 
 def _between(sums: Columns, low: int, high: int) -> Columns:
     entries = slice(*np.searchsorted(sums[KEY], (low, high)))
     return {name: values[entries] for name, values in sums.items()}
-
-
-def _spread(drawn: Array, anchors: Array, weights: Array, offsets: Array, squares: Array) -> Array:
-    with np.errstate(invalid="ignore", divide="ignore"):
-        means = np.nan_to_num(anchors - anchors.min(axis=1, keepdims=True) + offsets / weights)
-        means -= (weights * means).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
-        about_sample_mean = (squares + weights * means**2) @ drawn
-        spread = about_sample_mean - ((weights * means) @ drawn) ** 2 / (weights @ drawn)
-    return np.where(spread > TOLERANCE * about_sample_mean, spread, 0.0)
-
-
-def _largest(values: Array, drawn: Array) -> Array:
-    largest = np.full((len(values), drawn.shape[1]), -np.inf)
-    for buckets in np.argsort(values, axis=1)[:, -_LARGEST_KEPT:].T:
-        candidates = values[np.arange(len(values)), buckets]
-        largest = np.where(drawn[buckets] > 0, candidates[:, None], largest)
-    return largest

@@ -1,4 +1,7 @@
-"""What a piece must know of the other pieces: its curves' totals before it, and in all."""
+"""The carry: what a piece must know of the other pieces to continue their running sums.
+
+An entry is one series in one piece. Entries are sorted by piece, then by series.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,10 +16,12 @@ from evalframe._interface import option
 from evalframe._source import Batches
 from evalframe._totals.curves.ranges import Cuts
 from evalframe._totals.group_index import GroupedRows, GroupIndex
-from evalframe._totals.kernels.arrays import Array, Running, changes, partition
+from evalframe._totals.kernels.arrays import Array, changes
+from evalframe._totals.kernels.windows import Windows
 from evalframe._totals.sums import (
     COUNT,
     KEY,
+    SQUARED_WEIGHT,
     WEIGHT,
     Columns,
     arrays,
@@ -26,70 +31,43 @@ from evalframe._totals.sums import (
 )
 from evalframe._totals.views import View
 
-# The most that an entry takes while a context is made: for itself, and for each of its measures.
-_ENTRY_BYTES, _MEASURE_BYTES = 80, 40
-_MOST_MEASURES = 5
+# The peak memory of an entry while a carry is built: for itself, and for each of its quantities.
+_ENTRY_BYTES, _QUANTITY_BYTES = 80, 40
+_MOST_QUANTITIES = 5
 _ROUND_SHARE = 1 / 3
-"""Of the room for results, which the totals need too."""
+"""The share of the memory for results that a carry may take. The totals need the rest."""
 
 
 @dataclass(frozen=True)
 class Carry:
-    """An entry for each series in each piece, in that order."""
+    """Each entry's quantities, summed over its series' earlier ranges, own range and all ranges."""
 
+    cuts: Cuts
+    n_series: int
     keys: Array
     """`piece * n_series + series`."""
-    n_series: int
-    ranges: Array
-
-    def entries(self, piece: int, series: Array) -> Array:
-        return np.searchsorted(self.keys, piece * self.n_series + series.astype(np.int64))
-
-    def spans(self) -> "Spans":
-        series = self.keys % self.n_series
-        order, _, series_edges = partition(series)
-        places = np.empty_like(order)
-        places[order] = np.arange(order.size)
-
-        def bounds(edges: Array) -> tuple[Array, Array]:
-            sizes = np.diff(edges)
-            return np.repeat(edges[:-1], sizes)[places], np.repeat(edges[1:], sizes)[places]
-
-        of_range = bounds(changes(series[order], self.ranges[order]))
-        return Spans(order, *bounds(series_edges), *of_range, places == of_range[0])
-
-
-@dataclass(frozen=True)
-class Spans:
-    """Where each entry's series, and its range in that series, lie in the order of the curves."""
-
-    order: Array
-    series_start: Array
-    series_end: Array
-    range_start: Array
-    range_end: Array
-    leads_range: Array
-
-    def running(self, per_entry: Array) -> Running:
-        return Running(per_entry[self.order])
-
-
-@dataclass(frozen=True)
-class Context:
-    """For each entry and measure: the sum over earlier ranges, its own range, and all ranges."""
-
-    carry: Carry
     before: Columns
     within: Columns
     whole: Columns
     leads_range: Array
+    """Whether the entry is its series' first in its range."""
+
+    def entries(self, piece: int, series: Array) -> Array:
+        return np.searchsorted(self.keys, piece * self.n_series + series.astype(np.int64))
+
+    def windows(self) -> Windows:
+        return _windows(self.keys, self.n_series, self.cuts)
+
+
+def _windows(keys: Array, n_series: int, cuts: Cuts) -> Windows:
+    return Windows(keys % n_series, cuts.range_of_piece[keys // n_series])
 
 
 def rounds(rows: GroupedRows, view: View, cuts: Cuts) -> Iterator[GroupIndex]:
-    """Stretches of the groups whose contexts fit in memory: entries grow with the rows."""
+    """Split the groups into stretches that each have a carry small enough for memory."""
     group_index = rows.group_index
     entries = np.minimum(group_index.sizes * view.copies, cuts.most_pieces_a_series * view.targets)
-    room = _ROUND_SHARE * rows.result_bytes / _entry_bytes(_MOST_MEASURES)
+    room = _ROUND_SHARE * rows.result_bytes / _entry_bytes(_MOST_QUANTITIES)
     edges = changes(np.cumsum(entries) // max(room, 1)).tolist()
     for start, end in pairwise(edges):
         some = group_index.only(start, end) if edges[2:] else group_index
@@ -97,29 +75,27 @@ def rounds(rows: GroupedRows, view: View, cuts: Cuts) -> Iterator[GroupIndex]:
             yield some
 
 
-def _entry_bytes(measures: int) -> int:
-    return _ENTRY_BYTES + _MEASURE_BYTES * measures
+def _entry_bytes(quantities: int) -> int:
+    return _ENTRY_BYTES + _QUANTITY_BYTES * quantities
 
 
-def context_of(
+def carry_of(
     pieces: Batches, cuts: Cuts, group_index: GroupIndex, view: View, room: float = np.inf
-) -> Context | None:
-    """None where no row is in a group. One larger than `room` bytes is refused."""
+) -> Carry | None:
+    """None if no row is in a group. A carry of more than `room` bytes is refused."""
     found = pieces.reduce(partial(_piece_sums, group_index, view), partial(_joined, room))
     if found.is_empty():
         return None
     sums = arrays(found.sort(KEY))
     del found
     keys, n_series = sums.pop(KEY), group_index.n_groups * view.targets
-    carry = Carry(keys, n_series, cuts.range_of_piece[keys // n_series])
-    spans = carry.spans()
+    windows = _windows(keys, n_series, cuts)
     before, within, whole = {}, {}, {}
-    for measure, own in sums.items():
-        running = spans.running(own)
-        before[measure] = running.between(spans.series_start, spans.range_start)
-        within[measure] = running.between(spans.range_start, spans.range_end)
-        whole[measure] = running.between(spans.series_start, spans.series_end)
-    return Context(carry, before, within, whole, spans.leads_range)
+    for quantity, own in sums.items():
+        before[quantity], within[quantity], whole[quantity] = windows.sums(
+            own, windows.earlier, windows.own, windows.whole
+        )
+    return Carry(cuts, n_series, keys, before, within, whole, windows.is_first)
 
 
 def _joined(room: float, frames: list[pl.DataFrame]) -> pl.DataFrame:
@@ -136,12 +112,12 @@ def _piece_sums(group_index: GroupIndex, view: View, piece: pl.DataFrame) -> pl.
     sums = arrays(sum_batch(group_index, 2 * view.targets, partial(_contribution, view), piece))
     edges = changes(sums[KEY] >> 1)
     places = np.repeat(np.arange(edges.size - 1), np.diff(edges))
-    measures = {COUNT: ("fp", "tp")}
+    quantities = {COUNT: ("fp", "tp")}
     if WEIGHT in sums:
-        measures = {COUNT: ("", "count"), WEIGHT: ("fp", "tp"), "w2": ("fp2", "tp2")}
+        quantities = {COUNT: ("", "count"), WEIGHT: ("fp", "tp"), SQUARED_WEIGHT: ("fp2", "tp2")}
     first_key = piece.item(0, "piece") * group_index.n_groups * view.targets
     columns = {KEY: first_key + (sums[KEY][edges[:-1]] >> 1)}
-    for column, names in measures.items():
+    for column, names in quantities.items():
         wide = np.zeros((2, edges.size - 1))
         wide[sums[KEY] & 1, places] = sums[column]
         columns |= {name: values for name, values in zip(names, wide, strict=True) if name}
@@ -151,5 +127,5 @@ def _piece_sums(group_index: GroupIndex, view: View, piece: pl.DataFrame) -> pl.
 def _contribution(view: View, piece: pl.DataFrame) -> tuple[Array, Columns]:
     columns = weights_of(piece)
     if columns:
-        columns["w2"] = columns[WEIGHT] ** 2
+        columns[SQUARED_WEIGHT] = columns[WEIGHT] ** 2
     return 2 * view.series_slot(piece) + flags_of(piece, "positive").view(np.uint8), columns

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from evalframe._totals.curves.carry import Carry
 from evalframe._totals.curves.influence import Influence
 from evalframe._totals.curves.sweep import Piece
 from evalframe._totals.group_index import GroupIndex
@@ -23,8 +24,10 @@ def paired_variance(measured: Measured, name: str) -> Array:
     size = group_index.n_groups // 2 * targets
     if measured.curves is None:
         return np.full((size // targets, targets), np.nan)
-    step = partial(_influences, measured.influences[name], group_index, targets)
-    together = measured.curves.spread(step).regroup("part")
+    step = partial(
+        _influences, measured.curves.carry, measured.influences[name], group_index, targets
+    )
+    together = measured.curves.pieces.spread(step).regroup("part")
     sums = together.reduce(partial(_squares, len(group_index.levels), targets), merge)
     together.release()
     squares = densely(arrays(sums), ["squares"], 2 * size)["squares"].reshape(-1, targets, 2)
@@ -40,8 +43,10 @@ def paired_variance(measured: Measured, name: str) -> Array:
 
 
 def _influences(
-    influence: Influence, group_index: GroupIndex, targets: int, piece: Piece
+    carry: Carry, influence: Influence, group_index: GroupIndex, targets: int, rows: pl.DataFrame
 ) -> Iterator[pl.DataFrame]:
+    """Each row's influence at each level. The baseline's is negated, ready to be added."""
+    piece = Piece(rows, carry)
     pairs, size = piece.column("pair"), piece.rows.height
     target = piece.column("target") if targets > 1 else 0
     columns = {

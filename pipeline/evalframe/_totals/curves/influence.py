@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from evalframe._metrics.totals import CurveSum
+from evalframe._totals.curves.aggregate import NOTHING, Aggregator
 from evalframe._totals.curves.carry import Carry
-from evalframe._totals.curves.observers import NOTHING, Adding
 from evalframe._totals.curves.sweep import Sweep
 from evalframe._totals.kernels.arrays import Array, Bins, Running, SortedBins
 from evalframe._totals.sums import KEY, Columns, arrays, combine, densely
@@ -22,8 +22,8 @@ _CLASSES = (("new_fp", "fp", "negatives"), ("new_tp", "tp", "positives"))
 
 
 @dataclass(frozen=True)
-class SlopeSums(Adding):
-    """By carry entry, the slopes that reach rows in other pieces."""
+class SlopeSums(Aggregator):
+    """By carry entry, the sums of the slopes that also apply to rows in other pieces."""
 
     total: CurveSum
 
@@ -31,7 +31,7 @@ class SlopeSums(Adding):
     def columns(self) -> list[str]:
         return [name for name in self.total.slopes if not name.startswith("new_")]
 
-    def see(self, sweep: Sweep) -> pl.DataFrame:
+    def summarise(self, sweep: Sweep) -> pl.DataFrame:
         steps = sweep.steps
         if not steps.starts.size:
             return NOTHING
@@ -45,19 +45,22 @@ class SlopeSums(Adding):
 class Influence:
     total: CurveSum
     from_elsewhere: Sequence[Array]
-    """For a negative and for a positive row, by carry entry."""
+    """By carry entry, the slope due to other pieces' steps: for a negative, then a positive row."""
 
     @classmethod
-    def of(cls, observer: SlopeSums, seen: pl.DataFrame, carry: Carry) -> Self:
-        sums, spans = densely(arrays(seen), observer.columns, carry.keys.size), carry.spans()
+    def of(cls, aggregator: SlopeSums, summaries: pl.DataFrame, carry: Carry) -> Self:
+        sums, windows = (
+            densely(arrays(summaries), aggregator.columns, carry.keys.size),
+            carry.windows(),
+        )
         from_elsewhere = []
         for _, running, whole in _CLASSES:
             reach = np.zeros(carry.keys.size)
-            for name, start in ((running, spans.range_end), (whole, spans.series_start)):
+            for name, window in ((running, windows.later), (whole, windows.whole)):
                 if name in sums:
-                    reach += spans.running(sums[name]).between(start, spans.series_end)
+                    reach += windows.sums(sums[name], window)[0]
             from_elsewhere.append(reach)
-        return cls(observer.total, from_elsewhere)
+        return cls(aggregator.total, from_elsewhere)
 
     def of_rows(self, sweep: Sweep) -> Array:
         runs, steps = sweep.runs, sweep.steps
@@ -82,14 +85,14 @@ class Influence:
 
 
 @dataclass(frozen=True)
-class InfluenceByBucket(Adding):
+class InfluenceByBucket(Aggregator):
     """Influences by `series * buckets + bucket`."""
 
     influences: Sequence[Influence]
     buckets: int
 
-    def see(self, sweep: Sweep) -> pl.DataFrame:
-        # Numbered within the sweep, where series are dense.
+    def summarise(self, sweep: Sweep) -> pl.DataFrame:
+        # Numbering the sweep's own series from 0 keeps the keys dense, which is faster to bin.
         local = np.repeat(np.arange(sweep.series.size) * self.buckets, np.diff(sweep.series_edges))
         columns: Columns = {one.total.name: one.of_rows(sweep) for one in self.influences}
         sums = combine(Bins(local + sweep.column("bucket")), columns)
@@ -98,5 +101,5 @@ class InfluenceByBucket(Adding):
 
 
 def _finite(slopes: Array) -> Array:
-    """A series with no value has no slopes, and must not spoil its neighbours' sums."""
+    """An undefined total's slopes become 0, or NaN would run on into the next series' sums."""
     return np.where(np.isfinite(slopes), slopes, 0.0)

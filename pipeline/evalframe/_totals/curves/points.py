@@ -17,13 +17,13 @@ class CurvePoints:
     """Half the points are spread over the positives' weight and half over all the weight."""
 
     most: int
-    """For a curve, besides the point of flagging nothing."""
+    """The most points that a curve keeps, not counting the point where nothing is flagged."""
 
-    def see(self, sweep: Sweep) -> pl.DataFrame:
+    def summarise(self, sweep: Sweep) -> pl.DataFrame:
         runs, steps = sweep.runs, sweep.steps
-        context = sweep.piece.context
-        flagged = sweep.carried(context.before, "all")
-        marks = (self.most - self.most // 2) / sweep.carried(context.whole, "all")
+        carry = sweep.piece.carry
+        flagged = sweep.carried(carry.before, "all")
+        marks = (self.most - self.most // 2) / sweep.carried(carry.whole, "all")
         on_grid = _crossings(
             runs.so_far("all") * runs.each(marks), flagged * marks, runs.per_series
         )
@@ -49,12 +49,10 @@ class CurvePoints:
         return pl.concat([pl.DataFrame(points), long], how="diagonal")
 
     def merge(self, frames: list[pl.DataFrame]) -> pl.DataFrame:
-        points = pl.concat(frames)
-        keys = points[KEY].to_numpy()
-        is_long = np.bincount(keys) > self.most
-        is_long[points.filter(pl.col("threshold").is_null())[KEY].to_numpy()] = True
-        kept = points.filter(pl.col("on_grid").fill_null(False) | pl.Series(~is_long[keys]))
-        return pl.concat([kept, pl.DataFrame({KEY: np.flatnonzero(is_long)})], how="diagonal")
+        is_long = (pl.len() > self.most) | pl.col("threshold").has_nulls()
+        points = pl.concat(frames).with_columns(is_long=is_long.over(KEY))
+        kept = points.filter(pl.col("on_grid") | ~pl.col("is_long")).drop("is_long")
+        return pl.concat([kept, points.filter("is_long").select(KEY).unique()], how="diagonal")
 
 
 def _crossings(positions: Array, before: Array, per_series: Array) -> Array:

@@ -1,7 +1,8 @@
 """Cuts rows into pieces that each fit in memory and hold one stretch of the curves.
 
-Rows are ordered by model_code, then by falling score, and a range is a stretch of that order. A tie
-never spans two ranges. One too large for a piece is a range of its own, dealt out to several.
+Rows are ordered by model, then by falling score. A range is a stretch of that order, and is
+usually one piece. A tie is never cut: one that is too large for a piece becomes a range of its
+own, which several pieces share.
 """
 
 import zlib
@@ -25,9 +26,9 @@ class Cuts:
     values: Array
     """Every negated score at which some model is cut, sorted."""
     starts: Array
-    """The place of each range's start, but the first's."""
+    """Where each range but the first starts, as numbered by `_places`."""
     shares: Array
-    """How many pieces each range is dealt out to."""
+    """How many pieces each range is shared between."""
 
     @property
     def range_of_piece(self) -> Array:
@@ -73,7 +74,7 @@ def _places(cut_values: Array, model_codes: Array, values: Array) -> Array:
 
 
 def _sample(view: View, share: float, batch: pl.DataFrame) -> pl.DataFrame:
-    # Seeded by the length alone, batches that are each sorted would all show the same quantiles.
+    # The seed includes some scores, or sorted batches of one length would give the same quantiles.
     glimpse = batch["score"].to_numpy()[:: 1 + batch.height // 8].tobytes()
     random = np.random.default_rng([batch.height, zlib.crc32(glimpse)])
     chosen = random.integers(max(batch.height, 1), size=int(batch.height * share + random.random()))
@@ -86,7 +87,7 @@ def _cuts(model_codes: Array, values: Array) -> Cuts:
     firsts, sizes = edges[:-1], np.diff(edges)
     heavy = sizes > SAMPLES_A_PIECE // 2
     is_cut = heavy | (np.diff(firsts // SAMPLES_A_PIECE, prepend=0) > 0)
-    # The next float after a heavy tie ends its range, so that it holds no other score.
+    # A large tie's range ends at the next float, so that it holds no other score.
     cut_model_codes = np.concatenate([model_codes[firsts[is_cut]], model_codes[firsts[heavy]]])
     after_ties = np.nextafter(values[firsts[heavy]], np.inf)
     cut_values = np.concatenate([values[firsts[is_cut]], after_ties])

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from evalframe._totals.curves.carry import Context
+from evalframe._totals.curves.carry import Carry
 from evalframe._totals.group_index import NO_GROUP, GroupIndex
 from evalframe._totals.kernels.arrays import Array, Running, descending_order, partition
 from evalframe._totals.sums import flags_of
@@ -20,9 +20,12 @@ _WHOLES = {"positives": "tp", "negatives": "fp", "negatives2": "fp2"}
 
 
 class Piece:
-    def __init__(self, rows: pl.DataFrame, context: Context, is_shared: bool) -> None:
-        self.rows, self.context, self.is_shared = rows, context, is_shared
+    """The rows of one stretch of the curves, with the carry from all the other pieces."""
+
+    def __init__(self, rows: pl.DataFrame, carry: Carry) -> None:
+        self.rows, self.carry = rows, carry
         self.number: int = rows.item(0, "piece")
+        self.is_shared = carry.cuts.is_shared(self.number)
         self.is_weighted = "weight" in rows.columns
         self._sorted: dict[str, Array] = {}
 
@@ -34,7 +37,7 @@ class Piece:
         return self.rows["score"].to_numpy().take(self._ordering[0].take(places))
 
     def column(self, name: str) -> Array:
-        """In the order of the scores."""
+        """A column, sorted by falling score."""
         if name not in self._sorted:
             values = flags_of(self.rows, name) if name == "positive" else self.rows[name].to_numpy()
             self._sorted[name] = values.take(self._ordering[0])
@@ -42,7 +45,7 @@ class Piece:
 
     @cached_property
     def ties(self) -> Array | None:
-        """A number that equal scores share; None where all differ."""
+        """For each sorted row, a number that equal scores share; None if all scores differ."""
         if (differs := self._ordering[1]) is None:
             return None
         numbers = np.zeros(self.rows.height, np.int32)
@@ -70,7 +73,7 @@ class Sweep:
     def __init__(self, piece: Piece, level: int, order: Array, series: Array, edges: Array) -> None:
         self.piece, self.level, self.order = piece, level, order
         self.series, self.series_edges = series, edges
-        self.entries = piece.context.carry.entries(piece.number, self.series)
+        self.entries = piece.carry.entries(piece.number, self.series)
         self._running: dict[str, Running] = {}
 
     def column(self, name: str) -> Array:
@@ -116,42 +119,45 @@ class Sweep:
 
     @property
     def counts_here(self) -> Array:
-        """For each series, whether this piece reports its runs: a shared tie is reported once."""
-        return self.piece.context.leads_range.take(self.entries)
+        """Whether this piece reports each series. Only the first to hold a shared tie does."""
+        return self.piece.carry.leads_range.take(self.entries)
 
-    def carried(self, sums: dict[str, Array], measure: str) -> Array:
-        if measure == "all":
+    def carried(self, sums: dict[str, Array], quantity: str) -> Array:
+        if quantity == "all":
             return self.carried(sums, "tp") + self.carried(sums, "fp")
-        return sums[self._own_name(measure)].take(self.entries)
+        return sums[self._own_name(quantity)].take(self.entries)
 
-    def between(self, measure: str, starts: Array, ends: Array) -> Array:
-        """A measure's sum over stretches of the rows: the weights `tp`, `fp` and `all`, the
-        squared weights `tp2` and `fp2`, or the `count` of positive rows."""
-        measure = self._own_name(measure)
-        if measure == "all" and not self.piece.is_weighted:
+    def between(self, quantity: str, starts: Array, ends: Array) -> Array:
+        """Sums of a quantity over stretches of the rows.
+
+        The quantities are the weights `tp`, `fp` and `all`, the squared weights `tp2` and `fp2`,
+        and the `count` of positive rows.
+        """
+        quantity = self._own_name(quantity)
+        if quantity == "all" and not self.piece.is_weighted:
             return ends - starts
-        if measure == "fp" and not self.piece.is_weighted:
+        if quantity == "fp" and not self.piece.is_weighted:
             return (ends - starts) - self.between("tp", starts, ends)  # type: ignore[no-any-return]
-        if measure not in self._running:
-            values = ~self.positive if measure.startswith("fp") else self.positive
-            if measure == "all":
+        if quantity not in self._running:
+            values = ~self.positive if quantity.startswith("fp") else self.positive
+            if quantity == "all":
                 values = self.weight
-            elif self.piece.is_weighted and measure != "count":
-                values = values * (self.weight**2 if measure.endswith("2") else self.weight)
-            self._running[measure] = Running(values)
-        return self._running[measure].between(starts, ends)
+            elif self.piece.is_weighted and quantity != "count":
+                values = values * (self.weight**2 if quantity.endswith("2") else self.weight)
+            self._running[quantity] = Running(values)
+        return self._running[quantity].between(starts, ends)
 
-    def _own_name(self, measure: str) -> str:
-        return measure if self.piece.is_weighted else _UNWEIGHTED.get(measure, measure)
+    def _own_name(self, quantity: str) -> str:
+        return quantity if self.piece.is_weighted else _UNWEIGHTED.get(quantity, quantity)
 
 
 class Runs:
     """Some of a sweep's runs, in order."""
 
     def __init__(self, sweep: Sweep, starts: Array, ends: Array) -> None:
-        # A cycle would keep a sweep's arrays until the garbage collector came by.
+        # A reference cycle would keep the sweep's arrays alive until the next garbage collection.
         self._sweep: Sweep = weakref.proxy(sweep)
-        self._context = sweep.piece.context
+        self._carry = sweep.piece.carry
         self.starts, self.ends = starts, ends
 
     @cached_property
@@ -161,22 +167,22 @@ class Runs:
     def each(self, of_series: Array) -> Array:
         return np.repeat(of_series, self.per_series)
 
-    def added(self, measure: str) -> Array:
+    def added(self, quantity: str) -> Array:
         if self._sweep.piece.is_shared:
-            return self.each(self._sweep.carried(self._context.within, measure))
-        return self._sweep.between(measure, self.starts, self.ends)
+            return self.each(self._sweep.carried(self._carry.within, quantity))
+        return self._sweep.between(quantity, self.starts, self.ends)
 
-    def so_far(self, measure: str) -> Array:
+    def so_far(self, quantity: str) -> Array:
         """The sum from the top of the curve through each run."""
-        before = self.each(self._sweep.carried(self._context.before, measure))
+        before = self.each(self._sweep.carried(self._carry.before, quantity))
         if self._sweep.piece.is_shared:
-            before += self.added(measure)
+            before += self.added(quantity)
         else:
-            before += self._sweep.between(measure, self._series_starts, self.ends)
+            before += self._sweep.between(quantity, self._series_starts, self.ends)
         return before
 
-    def whole(self, measure: str) -> Array:
-        return self.each(self._sweep.carried(self._context.whole, measure))
+    def whole(self, quantity: str) -> Array:
+        return self.each(self._sweep.carried(self._carry.whole, quantity))
 
     @cached_property
     def thresholds(self) -> Array:
