@@ -1,4 +1,4 @@
-"""Settings for the whole process, which a command may make and a library must not."""
+"""Process-wide settings. Only the command makes them, never the library."""
 
 import ctypes
 import gc
@@ -22,13 +22,13 @@ def own_process() -> Iterator[None]:
     for stop in signal.Signals:
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    # Imports make objects by the hundred thousand and no garbage: collecting would only cost time.
+    # Imports create many objects and no garbage, so frequent collections only cost time.
     gc.set_threshold(500_000)
-    # By default glibc hands each batch's arrays back to the kernel, and faults them in again.
+    # By default glibc frees each batch's arrays to the kernel, so the next pays for page faults.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         for parameter, value in _MALLOC.items():
             mallopt(parameter, value)
-    # So does Polars' jemalloc, after half a second; in few arenas, threads share free pages.
+    # Polars' jemalloc does the same after half a second. With few arenas, threads reuse memory.
     arenas = max(1, (os.cpu_count() or 1) // 2)
     os.environ.setdefault("_RJEM_MALLOC_CONF", f"narenas:{arenas},dirty_decay_ms:10000")
     try:

@@ -1,4 +1,4 @@
-"""Standard output and error that write everything or fail, and that outlast their reader."""
+"""Standard output and error that report a failed write, but ignore a closed pipe."""
 
 import io
 import os
@@ -32,6 +32,6 @@ def _replacement(stream: TextIO | None) -> TextIO:
         return open(os.devnull, "w", encoding="utf-8")
     if stream.isatty():
         return stream
-    # The buffer repeats a partial write, which Python's own stream loses under PYTHONUNBUFFERED.
+    # A buffer finishes a partial write. Under PYTHONUNBUFFERED, Python would drop the rest.
     buffer = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
     return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=True)
