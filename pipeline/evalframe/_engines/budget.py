@@ -14,7 +14,7 @@ from evalframe._notices import warn
 
 MB = 10**6
 SMALLEST_LIMIT = 64 * MB
-# With room for the free pages that the allocators keep.
+# Python and its libraries, including the free pages that their allocators keep.
 INTERPRETER_BYTES = 300 * MB
 DEFAULT_SHARE = 0.5
 # Larger batches fall out of the processor's cache and get slower.
@@ -74,7 +74,7 @@ def _default_limit() -> int:
 
 
 def _cgroup_limits() -> Iterator[int]:
-    """Those of this process's cgroup and its ancestors: containers, systemd and Slurm set them."""
+    """The memory limits of this cgroup and its ancestors, as containers, systemd or Slurm set."""
     listed = ""
     with suppress(OSError):
         listed = _OWN_CGROUPS.read_text(errors="surrogateescape")

@@ -42,7 +42,7 @@ class LocalEngine:
         return LocalBatches(self, list(parts))
 
     def run(self, work: Callable[[P], T], parts: Iterable[P]) -> Iterator[T]:
-        """Results in order, with few enough of them waiting to keep memory bounded."""
+        """The results in order. Only a few are computed ahead, which bounds the memory."""
         running: deque[Future[T]] = deque()
         for part in parts:
             running.append(self._pool.submit(copy_context().run, work, part))
@@ -84,7 +84,7 @@ class LocalBatches:
             fragments = scattered(batches, column, self.engine.batch_rows * _SCATTERED_ROW_BYTES)
             return [(value, self.engine.shelf.hold(rows)) for value, rows in fragments]
 
-        # Fragments number batches times values, so a long input is scattered in larger lots.
+        # Each task makes a fragment for every value, so a long input gets larger tasks, not more.
         lot = 1 + len(self.parts) // _LOTS
         lots = (self.parts[first : first + lot] for first in range(0, len(self.parts), lot))
         by_value = defaultdict(list)
@@ -114,7 +114,7 @@ def _joined(fragments: list[Held]) -> list[pl.DataFrame]:
 
 
 def _merged(summaries: Iterable[T], merge: Callable[[list[T]], T]) -> list[T]:
-    """A few summaries that stand for them all, at most about twice their merged size."""
+    """Merge summaries as they come, so that those left take at most about twice the final size."""
     waiting: list[T] = []
     for summary in summaries:
         sizes = [_size(one) for one in waiting]

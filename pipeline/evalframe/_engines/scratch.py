@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 _PREFIX = "evalframe-spill-"
-# Made once the lock is held, so that a folder that is still being set up is never swept.
+# This subfolder is made after locking, so a folder without it is still new and is left alone.
 _CONTENTS = "rows"
 
 

@@ -17,7 +17,7 @@ from evalframe._interface import option
 @dataclass
 class Held:
     rows: pl.DataFrame
-    """With a `path`, no rows: only their types, which keep the categories' codes valid."""
+    """Empty once spilled to `path`. Its types are kept so that categorical codes stay valid."""
     size: int
     path: Path | None = None
 

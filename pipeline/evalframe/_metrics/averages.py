@@ -10,11 +10,11 @@ def _average(each: Formula, weight: pl.Expr, null_counts_as_zero: bool) -> Formu
     value = each.defined_value
     if null_counts_as_zero:
         value = value.fill_null(0.0)
-    # A class that a segment neither holds nor predicts is no class of that segment.
+    # A class that is neither true nor predicted in a segment is left out of its average.
     ranks_scores = any(isinstance(used, CurveTotal) for used in totals_in([each.value]))
     occurs = POSITIVES > 0 if ranks_scores else POSITIVES + FP > 0
     weight = pl.when(occurs & value.is_not_null()).then(weight).otherwise(0.0)
-    # Some class always has positives, so a lack of them is never why none is left to average.
+    # Some class always has positives, so `no_positives` is never why an average is undefined.
     undefined = (
         ((weight.sum() == 0) & (occurs & condition).any(), reason)
         for condition, reason in each.undefined
@@ -32,7 +32,7 @@ def weighted_average(each: Formula, null_counts_as_zero: bool = False) -> Formul
 
 
 def mean_of_outputs(each: Formula) -> Formula:
-    """Undefined, for the same reason, where any output is."""
+    """The mean over outputs. If one of them is undefined, so is the mean, for the same reason."""
     undefined = (*each.undefined, (each.defined_value.is_null(), STATUSES[-1]))
     return Formula(
         each.defined_value.mean(),

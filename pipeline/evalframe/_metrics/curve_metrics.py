@@ -42,7 +42,7 @@ AUC = sloped_curve_sum(
 
 
 def _delong_variance() -> pl.Expr:
-    """The variance of the placements within each class, with squared weights."""
+    """DeLong's variance of the AUC, from the variance of the placements within each class."""
     new_tp2, new_fp2 = pl.col("new_tp2"), pl.col("new_fp2")
     below2 = pl.col("negatives2") - pl.col("fp2")
     before, within = TPR - _RISE, TPR - _RISE / 2
@@ -98,14 +98,14 @@ def average_precision() -> Formula:
             "positives": -_RISE * precision / Step.positives,
         },
     )
-    # Negatives that were sampled down are each heavy, and then they limit what is known too.
+    # Downsampled negatives have large weights, which add to the variance as well.
     of_positive = weighted_sum(IS_POSITIVE, 2) / POSITIVES
     of_negative = (weighted_sum(~IS_POSITIVE, 2) / NEGATIVES).fill_nan(0)
     typical_weight = of_positive * (of_negative / of_positive).clip(lower_bound=1) ** 0.6
-    # Where most rows are positive, guessing has 2 * prevalence times the binomial variance.
+    # If most rows are positive, a random ranking has 2 * prevalence times the binomial variance.
     weakness = ((1 - value) * WEIGHT / NEGATIVES).fill_nan(0).clip(0, 1)
     excess = ((POSITIVES - NEGATIVES) / WEIGHT).clip(lower_bound=0) * weakness
-    # A nearly perfect ranking has about half of it.
+    # A nearly perfect ranking has about half the binomial variance.
     excess -= (1 - weakness) ** 4 / 2
     # A perfect score can round to either side of 1.
     shortfall = pl.when(value < 1 - TOLERANCE).then(1 - value).otherwise(0.0)

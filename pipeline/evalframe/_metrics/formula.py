@@ -55,18 +55,18 @@ class Formula:
     scale: Scale | None = None
     """By default it follows from the metric's bounds."""
     basis: tuple[pl.Expr, ...] = (EVERY_ROW,)
-    """The kinds of row that carry the information; the scarcest sets the degrees of freedom."""
+    """The kinds of row that the value depends on. The rarest sets the degrees of freedom."""
     unit: pl.Expr | None = None
-    """A typical miss, in the metric's own unit if it has one, for rows that all agree."""
+    """A typical error in the metric's unit. It sizes the interval when the rows show no spread."""
     noise: pl.Expr | None = None
-    """What sampling alone would make of a true value of 0, for a sum of absolute gaps."""
+    """For a sum of absolute gaps: its expected value from sampling noise, with no true gap."""
     floor: pl.Expr | None = None
     ceiling: pl.Expr | None = None
     """The least and the most that is possible, where that is tighter than the metric's bounds.
 
-    They may depend on the parameter or the totals. Intervals are cut off at them, while the bounds
-    set their scale. A limit that moves with the sample's prevalence is none: the true value can
-    lie beyond it.
+    They may depend on the parameter or the totals. Intervals are clipped to them, but take their
+    scale from the bounds. Do not give a limit that depends on the sample's prevalence, because the
+    true value can lie beyond it.
     """
 
     def unless(self, condition: pl.Expr, reason: Reason) -> "Formula":

@@ -117,7 +117,7 @@ def roc_auc_ovo() -> Formula:
 
 def _micro(name: str) -> Callable[..., Formula]:
     if name == "fpr":
-        # Classes that only other segments hold would dilute it.
+        # Classes that do not occur in this segment would add negatives and lower the rate.
         negatives = NEGATIVES.filter(POSITIVES + FP > 0).sum()
         return lambda: ratio(FP.sum(), negatives, undefined="no_negatives")
     # Each error is one class's miss and another's false alarm, so all of these are the accuracy.

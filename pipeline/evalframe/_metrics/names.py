@@ -1,7 +1,7 @@
 """Which metric an unknown name stands for.
 
 Different metrics have very similar names (`mase` and `mse`, `fdr` and `fpr`), so the nearest name
-is often the wrong metric. Only a metric's other names and slips within one word count here.
+is often the wrong metric. So only a metric's synonyms, and typos within a word, are matched.
 """
 
 import re
@@ -93,7 +93,7 @@ def _mended(word: str, vocabulary: Collection[str]) -> str:
     swaps = (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1))
     if swapped := next((swap for swap in swaps if swap in vocabulary), None):
         return swapped
-    # Another first letter makes another word ("unweighted"), as any change does in an abbreviation.
+    # A different first letter ("unweighted") or a changed abbreviation is another word, not a typo.
     alike = [
         other
         for other in vocabulary

@@ -116,7 +116,7 @@ def min_cost(miss: float) -> Formula:
 
     To choose a cut-off when a miss is known to cost C false alarms.
     """
-    # The cost itself is searched, not the saving: a huge C would drown it in rounding.
+    # Minimise the cost directly: with a huge C, working it out from the saving loses its digits.
     missed = pl.when(_at_least(TPR, 1)).then(0.0).otherwise(Step.positives - Step.tp)
     best, threshold = curve_best(-(miss * missed + Step.fp) / _STEP_WEIGHT)
     idle = miss * POSITIVES / WEIGHT

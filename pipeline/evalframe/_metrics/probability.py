@@ -21,7 +21,7 @@ def mean_surprise(probability: pl.Expr) -> Formula:
 
 def score_bin(bins: int) -> pl.Expr:
     """Equal-width bins [low, high), the last one closed."""
-    # The nudge keeps 0.29 out of the bin below, although 0.29 * 100 rounds to under 29.
+    # 0.29 * 100 rounds to just under 29, so without the 1e-9 it would fall in the bin below.
     return (SCORE * bins + 1e-9).clip(0, bins - 1).cast(pl.Int32)
 
 

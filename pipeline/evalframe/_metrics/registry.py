@@ -1,4 +1,4 @@
-"""Keeps what a call's plugins declare apart from what the whole process has declared."""
+"""A registry in which a plugin's metrics last for one call, and all others for the process."""
 
 import sys
 import traceback

@@ -1,4 +1,4 @@
-"""Regression metrics. Their curve runs down the absolute errors, with every row a positive."""
+"""Regression metrics. Their curve runs down the absolute errors and counts every row."""
 
 from dataclasses import replace
 

@@ -68,7 +68,7 @@ class Metric:
     @property
     def needs_scores(self) -> bool:
         if self.scope == "classes":
-            # Without scores a class's true negatives are only counted, never visited.
+            # Without scores, a class's true negatives are found by subtraction: only counts work.
             return not all(isinstance(used, Count) for used in self._totals)
         uses_scores = self.is_ordered or bool(self._row_columns & _SCORE_COLUMNS)
         return uses_scores and self.task != "regression"

@@ -67,7 +67,7 @@ def _try_on(row: dict[str, float], expression: pl.Expr) -> None:
         raise _Mistake(f"uses {listing(unknown)}, where there is only {listing(sorted(row))}.")
     pl.DataFrame([row]).select(tried=expression.cast(pl.Float64))
     try:
-        # Beside a column, a constant counts as separable and pl.len() does not.
+        # Polars only tells a constant from an aggregate like pl.len() if a column is involved.
         is_separable = pl.coalesce(pl.col("any"), expression).meta.is_row_separable()
     except pl.exceptions.ColumnNotFoundError:
         raise _Mistake(

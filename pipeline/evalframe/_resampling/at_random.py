@@ -16,13 +16,13 @@ from evalframe._resampling.options import SplitOptions
 from evalframe._resampling.strata import find_strata
 from evalframe._resampling.units import Integers, Units
 
-# A stream for each method: k-fold inside a holdout's training side, or an interval on its test
-# side, must not depend on the numbers that chose that side.
+# Each method has its own random stream. Otherwise k-fold on a holdout's training rows, or a
+# bootstrap of its test rows, would reuse the numbers that selected those rows.
 _HOLDOUT, _KFOLD, _BOOTSTRAP = 0x686F6C64, 0x666F6C64, 0x626F6F74
 
 
 def held_out(units: Units, column: pl.Series | None, options: SplitOptions) -> Iterator[Integers]:
-    """1 for the test side."""
+    """For each repeat, 1 for the units on the test side and 0 for the others."""
     if options.stable:
         for position in _stable_positions(units, column, options, _HOLDOUT):
             yield _noting_gaps((position < options.test_size).astype(np.int64), 2, "side", units)
@@ -40,7 +40,7 @@ def held_out(units: Units, column: pl.Series | None, options: SplitOptions) -> I
     strata = find_strata(column, units, enough, "one side may have none")
     for repeat in range(options.repeats):
         order, sizes = strata.shuffle(units, _HOLDOUT, options.seed, repeat)
-        # Rounding the running total gets the whole right, and each stratum to within one.
+        # Rounding the running total makes the overall size exact, and each stratum's within one.
         ends = np.cumsum(sizes)
         quotas = np.diff(_rounded_share(ends, share), prepend=0)
         in_test = np.arange(len(units)) < np.repeat(ends - sizes + quotas, sizes)

@@ -1,4 +1,4 @@
-"""One fit of anything that has `fit` and `predict`, and what it says about some rows."""
+"""Fits any estimator that has `fit` and `predict`, and collects its predictions and scores."""
 
 import copy
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ Array = npt.NDArray[Any]
 class Output:
     predictions: Array
     classes: Array | None
-    """The labels that the columns of `scores` stand for, if it is a classifier that says."""
+    """The labels that the columns of `scores` stand for, if the estimator has `classes_`."""
     scores: Array | None
     are_probabilities: bool
 
@@ -60,7 +60,7 @@ def one_column(values: Any, name: str) -> Array:
 
 
 def _scores_pairs(model: Any) -> bool:
-    """Three classes make three pairs, so the shape of the scores would not give this away."""
+    """Whether scores are one-vs-one. Their shape cannot tell, as three classes make three pairs."""
     settings = model.get_params() if hasattr(model, "get_params") else {}
     return len(getattr(model, "classes_", ())) > 2 and any(
         name.endswith("decision_function_shape") and value == "ovo"

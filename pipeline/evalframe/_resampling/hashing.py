@@ -1,4 +1,4 @@
-"""Our own 64-bit hash. Users' splits and intervals rest on its values, so they never change.
+"""Our own 64-bit hash. Users' splits and intervals depend on its values, which must never change.
 
 Polars' `hash()` differs between versions and integer widths. This one is SplitMix64's finaliser
 over a key's integer value where it has one, and otherwise over the words of its UTF-8 text.
@@ -15,7 +15,7 @@ Hashes = npt.NDArray[np.uint64]
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
-# Digits of pi, which keep the kinds of value apart.
+# Arbitrary constants (digits of pi), so that different kinds of value hash differently.
 _NULL = np.uint64(0x243F6A8885A308D3)
 _TEXT = np.uint64(0x13198A2E03707344)
 _FRACTION = np.uint64(0xA4093822299F31D0)
@@ -50,7 +50,7 @@ def uniform(hashes: Hashes) -> npt.NDArray[np.float64]:
 
 
 def _scramble(values: Hashes) -> Hashes:
-    """A bijection in which every bit moves every other. It may overwrite its argument."""
+    """A bijection in which each input bit affects all output bits. May overwrite its argument."""
     flat = values.reshape(-1)
     for start in range(0, flat.size, _BLOCK):
         block = flat[start : start + _BLOCK]

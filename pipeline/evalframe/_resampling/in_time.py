@@ -39,7 +39,7 @@ def time_folds(
 
 
 def _block_starts(arrivals: pl.Series, units: Units, column: str, folds: int) -> pl.Series:
-    """Blocks are as equal as ties allow, and none is empty. The first only ever trains."""
+    """Blocks are as equal as ties allow, and none is empty. The first is never tested."""
     moments = arrivals.value_counts().sort("at")
     if moments.height <= folds:
         subject = f"the {units.noun}s {'begin at' if units.noun == 'cluster' else 'have'}"

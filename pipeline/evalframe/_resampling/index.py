@@ -19,7 +19,7 @@ INDEX_BYTES_PER_ROW = 48
 
 
 def build_index(keys: Keys, options: SplitOptions) -> pl.DataFrame:
-    """Repeat after repeat (or time fold after time fold), with the input's order inside each."""
+    """The index, sorted by repeat (or by fold, for a time split) and then in the input's order."""
     if not keys.rows:
         raise InputError("The input has no rows to split.")
     units = find_units(keys)

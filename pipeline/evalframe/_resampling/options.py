@@ -49,7 +49,7 @@ class SplitOptions(TextOptions, frozen=True, kw_only=True):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Those that the split depends on."""
+        """The columns that the split depends on."""
         named = (*self.id, self.stratify, self.cluster, self.time)
         return tuple(name for name in named if name is not None)
 

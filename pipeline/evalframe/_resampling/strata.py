@@ -20,7 +20,7 @@ class Strata:
     of_unit: Integers
 
     def shuffle(self, units: Units, *salts: int) -> tuple[Integers, Integers]:
-        """The units, stratum after stratum, and those strata's sizes."""
+        """The units in a random order that keeps each stratum together, and the strata's sizes."""
         # Strata change places too, so that rounding does not always favour the same one.
         strata = np.argsort(mix(self.hashes, *salts))
         place = np.argsort(strata).astype(np.min_scalar_type(strata.size))
@@ -30,7 +30,7 @@ class Strata:
 
 
 def find_strata(column: pl.Series | None, units: Units, enough: int, otherwise: str) -> Strata:
-    """`otherwise` says what befalls a stratum with fewer than `enough` units."""
+    """Strata with fewer than `enough` units get a warning; `otherwise` words the consequence."""
     if column is None:
         return Strata(np.zeros(1, np.uint64), np.zeros(len(units), np.int64))
 

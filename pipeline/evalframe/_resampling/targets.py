@@ -1,4 +1,4 @@
-"""Truth and model output as the columns from which `evaluate` infers the right task unasked."""
+"""Writes the truth and a model's output as columns from which `evaluate` can infer the task."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""What a split deals out: clusters if there are any, and otherwise examples."""
+"""The units that a split assigns: clusters if there are any, and otherwise examples."""
 
 from dataclasses import dataclass
 
@@ -92,7 +92,7 @@ def _clusters(column: pl.Series) -> Units:
 def _check_repeated_ids(
     ids: pl.DataFrame, examples: Units, models: pl.Series | None, clusters: Units | None
 ) -> None:
-    """An id may recur only where its rows plainly belong together."""
+    """An id may repeat only within one cluster or, without clusters, once for each model."""
     rows = pl.DataFrame({"example": examples.of_row})
     if clusters is not None:
         faulty = (

@@ -58,7 +58,7 @@ class SparkBatches:
         return kept
 
     def regroup(self, column: str) -> "SparkBatches":
-        # A first look finds the values, so that each gets a partition and no task holds two.
+        # A first pass finds the distinct values, so that each gets a partition of its own.
         staged = self._persisted()
         values = staged.reduce(lambda batch: set(batch[column].unique()), _all_values)
         partitions = {value: place for place, value in enumerate(sorted(values))}
@@ -66,7 +66,7 @@ class SparkBatches:
         if partitions:
             address = partial(tasks.to_values, column, partitions)
             regrouped = _shuffled(staged.rdd, address, len(partitions)).mapPartitions(tasks.joined)
-        # The next pass does the shuffle, so `staged` has to last.
+        # The shuffle only runs in the next pass, so `staged` must be kept until then.
         return SparkBatches(self.engine, regrouped)._persisted(*staged.held)
 
     def reduce(self, step: Callable[[pl.DataFrame], T], merge: Callable[[list[T]], T]) -> T:
@@ -83,9 +83,9 @@ class SparkBatches:
             self.engine.kept.remove(rdd.unpersist())
 
     def _persisted(self, *sources: RDD[Any]) -> "SparkBatches":
-        # A new RDD, since this one may be kept already and released on its own.
+        # Persist a copy, because this RDD may be persisted already and released separately.
         rdd = self.rdd.mapPartitions(iter)
-        # Java never looks inside a batch, so on its heap they would only crowd out other work.
+        # Batches go to disk: Java never reads them, so they would only waste its heap.
         self.engine.kept.add(rdd.persist(StorageLevel.DISK_ONLY))
         return SparkBatches(self.engine, rdd, (rdd, *sources))
 

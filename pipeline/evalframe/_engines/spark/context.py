@@ -54,7 +54,7 @@ def open_spark(memory_limit: str | int | None) -> Iterator[SparkEngine]:
     with _plain_failures(), ExitStack() as stack:
         # An active session may belong to another thread, but its context is the process's own.
         context = SparkContext._active_spark_context or stack.enter_context(_start())
-        # Or else Polars would start a thread for each of the machine's cores in every task.
+        # Otherwise Polars would start a thread for each of the machine's cores in every task.
         threads = context.getConf().get("spark.task.cpus", "1")
         stack.enter_context(_defaulting(context.environment, "POLARS_MAX_THREADS", threads))
         _check_executors(context)
@@ -96,7 +96,7 @@ def _start() -> SparkContext:
 
 
 def _check_executors(context: SparkContext) -> None:
-    def versions(_: object) -> str:  # Nested, so that it is sent whole and not imported there.
+    def versions(_: object) -> str:  # Nested, so executors can run it without evalframe.
         try:
             found = [import_module(name) for name in ("evalframe", "polars")]
         except ImportError as error:
@@ -139,7 +139,7 @@ def _defaulting(settings: MutableMapping[str, str], name: str, value: str) -> It
 
 @contextmanager
 def _output_to_stderr() -> Iterator[None]:
-    """Java inherits this, so nothing that it ever prints lands among the results."""
+    """Java inherits this redirection, so its output never mixes with the results on stdout."""
     sys.stdout.flush()
     own = os.dup(_STDOUT)
     os.dup2(_STDERR, _STDOUT)

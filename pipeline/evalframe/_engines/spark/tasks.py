@@ -36,7 +36,7 @@ def stepped(
 def merged(
     interface: Interface, merge: Callable[[list[T]], T], items: Iterable[Any]
 ) -> list[T | InputError]:
-    """At most one summary, which stands for all of the partition's."""
+    """The partition's summaries merged into one, or none if it is empty."""
     INTERFACE.set(interface)
     summaries = map(unless_error, items)
     try:
@@ -68,7 +68,7 @@ def to_parent(origin: int, summaries: Iterable[Any]) -> Iterator[Parcel]:
 
 
 def in_order(parcels: Iterable[Parcel]) -> list[Any]:
-    """Parcels arrive in any order, but a lost partition must be computed again as it was."""
+    """Sort shuffled items by their origin, so that a recomputed partition comes out the same."""
     return [item for _, item in sorted(map(itemgetter(1), parcels), key=itemgetter(0))]
 
 
