@@ -17,10 +17,11 @@ from jobs.world import ROWS, day
         ("2024-03-01T23:00:00", 1),
         ("2024-03-01T23:00:00Z", 2),
         ("2024-03-02 01:00:00+12:00", 1),
-        (datetime(2024, 3, 1, 23, tzinfo=UTC), 2),
+        (datetime(2024, 3, 1, 23, tzinfo=UTC), 1),
+        (datetime(2024, 3, 2, 1, tzinfo=ZoneInfo("Etc/GMT-12")), 2),
     ],
 )
-def test_a_timestamp_is_read_in_the_jobs_zone(world, given, number):
+def test_text_is_read_in_the_jobs_zone_and_a_datetime_keeps_its_date(world, given, number):
     world.add(1)
     world.job(timezone="Asia/Tokyo")
     assert evalframe.run(world.path, date=given).runs["period"].to_list() == [day(number)]

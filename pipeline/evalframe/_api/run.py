@@ -47,7 +47,8 @@ def run(
 ) -> RunResult:
     """Evaluate a job file's period that holds `date`, and its lookback, into the job's store.
 
-    `date` may also be a timestamp, "today" or "yesterday", which are read in the job's zone.
+    `date` may also be an ISO timestamp, "today" or "yesterday": text is read in the job's zone.
+    A `datetime` names its own date, whatever its zone.
     `force` restates a period even if its label coverage falls by more than half.
     `through` backfills every period up to the one that holds it, and `engine` overrides the job's.
     The result has the rows that were written. A failed gate raises nothing: see the result's

@@ -47,11 +47,13 @@ class Calendar:
 
 
 def parse_date(given: date | str, option_name: str, timezone: str) -> date:
-    """A timestamp with an offset stands for the date that it is then in `timezone`."""
+    """Text with an offset is the date that it is then in `timezone`; a datetime keeps its own."""
+    if isinstance(given, date):
+        return given.date() if isinstance(given, datetime) else given
     if given in ("today", "yesterday"):
         return datetime.now(ZoneInfo(timezone)).date() - timedelta(given == "yesterday")
     try:
-        moment = given if isinstance(given, datetime) else datetime.fromisoformat(str(given))
+        moment = datetime.fromisoformat(str(given))
         return (moment.astimezone(ZoneInfo(timezone)) if moment.tzinfo else moment).date()
     except (OverflowError, ValueError):
         raise InputError(
