@@ -172,6 +172,12 @@ def test_what_the_csv_module_writes_comes_back(read, save, cells, delimiter, quo
     assert found == {"row": list(range(len(cells))), "text": [c.strip() or None for c in cells]}
 
 
+def test_row_names_from_r_are_named_in_a_file_without_numbers(read, save):
+    text = '"town","truth"\n"Ann","Lund","yes"\n"Bo","Lund","no"\n"Cy","Ystad","no"\n'
+    with pytest.raises(InputError, match=r"line 2.*row names"):
+        read(save(text), {"town": KINDS["town"]})
+
+
 @pytest.mark.parametrize("delimiter", ["\t", ",", ";"])
 def test_row_names_from_r_are_named_and_the_advice_works(read, save, delimiter):
     text = '"town" "truth" "score"\n"1" "Lund" 1 0.75\n"2" "Lund" 0 0.5\n'

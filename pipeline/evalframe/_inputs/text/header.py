@@ -141,7 +141,7 @@ def _header_index(rows: Sequence[_Row]) -> int:
     """The first row that is as full as the data. Titles and notes have fewer cells."""
     usual = _usual(row.filled for row in rows)
     at = next(index for index, row in enumerate(rows) if row.filled >= usual)
-    if rows[at].has_number:
+    if rows[at].has_number or _starts_named_rows(rows, at):
         # This row is data. The header is then a shorter row above, as when an index has no name.
         above = [
             index
@@ -158,6 +158,21 @@ def _header_index(rows: Sequence[_Row]) -> int:
         if row.has_number and index > at:
             break
     return at
+
+
+def _starts_named_rows(rows: Sequence[_Row], at: int) -> bool:
+    """Whether R's header, one cell short, is just above, and this row's values recur below."""
+    first = rows[at]
+    return (
+        at == 1
+        and rows[0].filled == len(rows[0].cells) == len(first.cells) - 1
+        and any(
+            ours == theirs != ""
+            for row in rows[2:]
+            if row.cells[0] != first.cells[0] and row.cells != rows[0].cells
+            for ours, theirs in zip(first.cells[1:], row.cells[1:], strict=False)
+        )
+    )
 
 
 def _names(header: _Row, body: Sequence[_Row]) -> tuple[str, ...]:
