@@ -1,6 +1,7 @@
 """The library leaves the program that calls it as it was."""
 
 import importlib
+import pickle
 import subprocess
 import sys
 import threading
@@ -22,6 +23,7 @@ from evalframe.formula import WEIGHT
 
 @metric(task="binary", default=True)
 def scaled():
+    "The weight, times a factor."
     return {} * WEIGHT
 """
 FORKING = """
@@ -102,6 +104,14 @@ def test_a_plugin_ends_with_its_call(tmp_path, job, function):
         )
         getattr(evalframe, function)(*data, plugin=plugin)
     assert "scaled" not in evalframe.metrics()["metric"]
+
+
+def test_a_result_still_describes_its_plugins_metrics(tmp_path):
+    (tmp_path / "own.py").write_text(PLUGIN.format(2))
+    result = pickle.loads(pickle.dumps(evalframe.evaluate(ROWS, plugin=tmp_path / "own.py")))
+    page = evalframe.report(result, out=tmp_path / "page.html").read_text(encoding="utf-8")
+    for shown in (page, result._repr_html_()):
+        assert 'title="The weight, times a factor."' in shown
 
 
 def test_a_modules_defaults_serve_every_call_that_asks_for_it_and_no_other(tmp_path, monkeypatch):

@@ -26,7 +26,7 @@ def report(source: AnyPath | Result, *, out: AnyPath) -> Path:
             f"{option('out')} cannot be {str(out)!r}. Give a file name that ends in .html."
         )
     if isinstance(source, Result):
-        page = page_html({name: getattr(source, name) for name in TABLES})
+        page = page_html({name: getattr(source, name) for name in TABLES}, source._descriptions)
     else:
         try:
             folder = Path(os.path.expanduser(source))

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from evalframe._api.paths import out_folder
+from evalframe._metrics.catalogue import CATALOGUE
 from evalframe._tables import TABLES
 
 if TYPE_CHECKING:
     import altair
 
+    from evalframe._report.content import Descriptions
     from evalframe._storage.files import AnyPath
 
 
@@ -43,6 +45,10 @@ class Result:
         """Not for users. `owned` are the tables that the command could have computed."""
         self._tables = dict(tables)
         self._owned = owned
+        # A plugin's metrics end with the call, but a later report still describes them.
+        self._descriptions: Descriptions = {
+            key: one.description for key, one in CATALOGUE.items() if not one.built_in
+        }
 
     def write(self, folder: "AnyPath") -> None:
         """Write `folder/<table>.parquet`, in place of the same command's earlier tables."""
@@ -59,7 +65,7 @@ class Result:
     def _repr_html_(self) -> str | None:
         from evalframe._report import notebook_html
 
-        return notebook_html(self._tables)
+        return notebook_html(self._tables, self._descriptions)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {rows.height:,} rows" for name, rows in self._tables.items())

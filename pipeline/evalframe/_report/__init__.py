@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from evalframe._errors import require_extra
 from evalframe._report.conclusions import conclusions_list
-from evalframe._report.content import Content, Tables
+from evalframe._report.content import Content, Descriptions, Tables
 from evalframe._report.resources import asset
 from evalframe._report.scorecard import scorecard
 from evalframe._wording.markup import html
@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     import altair
 
 
-def page_html(tables: Tables) -> str:
+def page_html(tables: Tables, descriptions: Descriptions | None = None) -> str:
     for module in ("altair", "jinja2", "vl_convert"):
         require_extra(module, "report")
     from evalframe._report.page import render
 
-    return render(Content(tables))
+    return render(Content(tables, descriptions))
 
 
 def charts_of(tables: Tables) -> "dict[str, altair.TopLevelMixin]":
@@ -28,9 +28,9 @@ def charts_of(tables: Tables) -> "dict[str, altair.TopLevelMixin]":
     return named_charts(Content(tables))
 
 
-def notebook_html(tables: Tables) -> str | None:
+def notebook_html(tables: Tables, descriptions: Descriptions) -> str | None:
     """The page's opening, with no script: it is quick, small and survives a saved notebook."""
-    content = Content(tables)
+    content = Content(tables, descriptions)
     if content.runs.is_empty():
         return None
     return html(

@@ -8,12 +8,15 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from evalframe._metrics.catalogue import CATALOGUE
 from evalframe._metrics.selection import label_column, metrics_of, split_names
 from evalframe._tables import OVERALL, TABLES
 from evalframe._wording.names import period_name
 from evalframe._wording.numbers import Row
 
 Tables = Mapping[str, pl.DataFrame | pl.LazyFrame]
+Descriptions = Mapping[tuple[str | None, str], str]
+"""Of users' own metrics, by task and name."""
 
 MOST_MODELS = 7
 MOST_MEASURES = 12
@@ -49,8 +52,10 @@ BEST_CASE = (
 class Content:
     """The tables stay lazy, since a store can be far larger than the part that is shown."""
 
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: Tables, descriptions: Descriptions | None = None) -> None:
         self._tables = tables
+        declared: Descriptions = {key: one.description for key, one in CATALOGUE.items()}
+        self.descriptions = {**declared, **(descriptions or {})}
 
     def table(self, name: str) -> pl.LazyFrame:
         """Every row, with a `label` such as `fbeta@2` and a `measure` such as `fbeta@2 of bug`."""

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from evalframe._metrics.catalogue import CATALOGUE
 from evalframe._report.content import BADNESS, IS_OVERALL, IS_POOLED, Content
 from evalframe._wording.markup import Html, html, join, name
 from evalframe._wording.names import spoken
@@ -55,12 +54,10 @@ def _heading(content: Content, model: str) -> Html:
 def _line(content: Content, rows: pl.DataFrame, models: list[str]) -> Html:
     first = rows.row(0, named=True)
     by_model = {row["model"]: row for row in rows.iter_rows(named=True)}
-    definitions = (
-        m.description for key, m in CATALOGUE.items() if key == (content.task, first["metric"])
-    )
+    description = content.descriptions.get((content.task, first["metric"]), "")
     return html(
         '<tr><th scope="row" title="{}">{}<small>{}</small></th>{}</tr>',
-        " ".join(next(definitions, "").partition("\n\n")[0].split()),
+        " ".join(description.partition("\n\n")[0].split()),
         first["measure"],
         DIRECTIONS.get(first["better"], ""),
         join(
