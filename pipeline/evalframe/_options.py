@@ -18,7 +18,8 @@ DEFAULT_REPLICATES = 1000
 MOST_REPLICATES = 100_000
 MOST_CURVE_POINTS = 1_000_000
 
-Task = Literal["binary", "multiclass", "regression"]
+TaskName = Literal["binary", "multiclass", "regression"]
+Task = TaskName
 Grain = Literal["day", "week", "month"]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
@@ -39,7 +40,7 @@ class ColumnOptions(TextOptions, frozen=True, kw_only=True):
     prediction: tuple[str, ...] = ()
     class_score: tuple[str, ...] = ()
     model: str | None = None
-    task: Task | None = None
+    task: TaskName | None = None
     positive: str | bool | int | float | None = None
     threshold: tuple[str | float, ...] = ()
     tune_where: str | None = None

@@ -52,14 +52,14 @@ def band_labels(edges: Edges) -> list[str]:
 
 
 def band_numbers(values: pl.Series, edges: Edges) -> pl.Series:
-    """A Float32 column meets the edges as Float32, so its 0.7 lies in the band from 0.7."""
+    """The edges take the column's type, so that a Float32 0.7 lies in the band from 0.7."""
     own_edges = pl.Series(edges, dtype=pl.Float64).cast(values.dtype)
     numbers = own_edges.search_sorted(values, side="right").cast(pl.Int64)
     return numbers.set(values.is_null(), None).alias(values.name)
 
 
 def quantile_edges(batches: Batches, key: str, bands: int, engine: Engine) -> Edges:
-    """The exact cuts nearest to equal weights, each as the shortest decimal that makes it."""
+    """The edges that make the bands' weights most equal, each as the shortest decimal that does."""
     numbers = batches.map(partial(_as_curve, key))
     count: int = numbers.reduce(_height, partial(sum, start=0))
     group_index = GroupIndex.by_model(np.array([count]))

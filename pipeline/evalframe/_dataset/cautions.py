@@ -9,13 +9,16 @@ from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._notices import warn
-from evalframe._options import Options
+from evalframe._options import ColumnOptions
 from evalframe._source import Engine, Kind, Source, Want, find_column
 
 
-def warn_of_index_columns(source: Source, roles: Roles, options: Options, engine: Engine) -> None:
-    """`split` writes these, and ignoring them gives numbers that are too good."""
-    mentioned = " ".join([options.where or "", options.tune_where or "", *options.by]).casefold()
+def warn_of_index_columns(
+    source: Source, roles: Roles, options: ColumnOptions, engine: Engine
+) -> None:
+    """`split` writes `role` and `repeat` columns. Ignoring them makes results look too good."""
+    by = (grouping.name for grouping in roles.groupings)
+    mentioned = " ".join([options.where or "", options.tune_where or "", *by]).casefold()
     if find_column(source.columns, "role") and not roles.role and "role" not in mentioned:
         warn(
             "Every row is evaluated, whatever its 'role'. If some train, add "

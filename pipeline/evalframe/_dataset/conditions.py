@@ -50,7 +50,7 @@ class Condition:
         if not self.keys:
             own = pl.DataFrame({"": [0]})
         try:
-            # Only a query sees the types, and so reads '2026-03-01' as a date.
+            # Unlike a bare expression, a query knows the types, and reads '2026-03-01' as a date.
             result = own.sql(f"SELECT ({self.sql}\n) FROM self").to_series()
             is_by_row = self._is_by_row(own.schema)
         except pl.exceptions.PolarsError as error:
@@ -69,13 +69,13 @@ class Condition:
                 f"{option(self.option_name, self.sql)} gives {result.dtype}, not true or false. "
                 "Write a comparison, such as amount > 100."
             )
-        result = result.alias("").cast(pl.Boolean).fill_null(False)  # A name can be a pattern.
+        result = result.alias("").cast(pl.Boolean).fill_null(False)  # ^x$ would be a regex.
         return result if self.keys else result.new_from_index(0, batch.height)
 
     def _is_by_row(self, schema: pl.Schema) -> bool:
         try:
             return self.expression.meta.is_row_separable(schema=schema)
-        except pl.exceptions.InvalidOperationError:  # A date meets text in the bare expression.
+        except pl.exceptions.InvalidOperationError:  # It compares a date with text.
             untyped = {
                 name: pl.String if dtype.is_temporal() else dtype for name, dtype in schema.items()
             }

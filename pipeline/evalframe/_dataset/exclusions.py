@@ -6,14 +6,16 @@ from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._notices import warn
-from evalframe._options import Options
+from evalframe._options import ColumnOptions
 
 
 class NoRows(InputError):
     """There is nothing to evaluate: not even rows that wait for their labels."""
 
 
-def check_counts(profile: Profile, roles: Roles, options: Options, periods_only: bool) -> None:
+def check_counts(
+    profile: Profile, roles: Roles, options: ColumnOptions, periods_only: bool
+) -> None:
     counts, exclusions = profile.counts, profile.exclusions
     if options.tune_where and not counts["tune"]:
         raise InputError(f"{option('tune_where', options.tune_where)} matches no row to tune on.")
@@ -28,11 +30,9 @@ def check_counts(profile: Profile, roles: Roles, options: Options, periods_only:
         raise NoRows(f"No row is left to evaluate: each of the {counts['n_read']:,} {why}.")
     if exclusions:
         columns = {
-            "missing_truth": roles.truths,
-            "missing_score": (*roles.scores, *roles.class_scores.values()),
-            "missing_prediction": roles.predictions,
-            "missing_weight": (roles.weight,),
-        }
+            reason: [column.name for column in roles.columns.values() if column.missing == reason]
+            for reason in exclusions
+        } | {"missing_weight": [roles.weight]}
         why = "; ".join(
             f"{n:,} with no value in {listing(columns[r])}" for r, n in exclusions.items()
         )
@@ -54,7 +54,8 @@ def check_counts(profile: Profile, roles: Roles, options: Options, periods_only:
         )
     if counts["n_other_role"]:
         warn(f"{counts['n_other_role']:,} rows are neither train nor test, and were passed over.")
-    if counts["undated"]:
+    if roles.time and counts["undated"]:
         warn(
-            f"{counts['undated']:,} rows have no time in {roles.time!r}, so they are in no period."
+            f"{counts['undated']:,} rows have no time in {roles.time.column!r}, so they are in "
+            "no period."
         )

@@ -33,7 +33,10 @@ def _too_many() -> InputError:
 
 @dataclass(frozen=True)
 class Cells:
-    """Families of groupings. A family's cells are the combinations of all its keys' values."""
+    """Groupings that are summed together form a family, which is a tuple of keys.
+
+    A family's cells are the combinations of its keys' values.
+    """
 
     keys: Mapping[str, Key]
     families: Sequence[tuple[str, ...]]
@@ -138,9 +141,9 @@ class Groups:
 
 
 def find_groups(
-    counted: Sequence[Columns], cells: Cells, roles: Roles, grain: str | None, periods_only: bool
+    counted: Sequence[Columns], cells: Cells, roles: Roles, periods_only: bool
 ) -> Groups:
-    grains = [grain] if periods_only else dict.fromkeys([None, grain])
+    grains = [roles.period] if periods_only else dict.fromkeys([None, roles.period])
     tables, levels, count = [], [], 0
     for grouping, own_grain, by_fold in product(
         (Grouping(OVERALL, ()), *roles.groupings), grains, {False, bool(roles.folds)}
@@ -185,10 +188,10 @@ class _Level:
         if self.grain:
             names.append("period")
             inside &= keys["period"].values.is_not_null().to_numpy()[codes["period"]]
-        if "part" in keys:
-            names.append("part")
+        if "split" in keys:
+            names.append("split")
             if "fold0" in keys and not self.folds:
-                inside &= keys["part"].values.to_numpy()[codes["part"]] != TRAIN
+                inside &= keys["split"].values.to_numpy()[codes["split"]] != TRAIN
         bins = Bins(self.cells.pack(names, codes)[inside])
         sums = combine(bins, {name: values[inside] for name, values in counted.items()})
         group_of_cell = np.full(inside.size, NO_GROUP)
@@ -217,7 +220,9 @@ class _Level:
         for place, name in enumerate(SEGMENT_VALUES):
             yield (pl.col(keys[place]) if place < len(keys) else nothing).alias(name)
         yield (joined(self.folds, "/") if self.folds else nothing).alias("fold")
-        yield (pl.col("part") == str(TRAIN) if "part" in names else pl.lit(False)).alias("is_train")
+        yield (pl.col("split") == str(TRAIN) if "split" in names else pl.lit(False)).alias(
+            "is_train"
+        )
 
 
 def _narrow(codes: Array, count: int) -> Array:

@@ -1,4 +1,4 @@
-"""Finds ids that recur. Hashes point to suspects; the ids themselves decide."""
+"""Finds ids that recur: first by their hashes, and then by the ids, since hashes can collide."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._dataset.keys import Key
+from evalframe._dataset.prepare import TEST, in_splits
 from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError
 from evalframe._interface import option
@@ -15,14 +16,14 @@ from evalframe._source import Batches, as_text
 from evalframe._totals.kernels.arrays import Array
 
 _MOST_SUSPECTS = 200
-# Hashes alone are this much narrower than the rows that batches are sized for.
+# A batch that holds only hashes can have this many times the usual number of rows.
 _NARROWER = 8
 
 
-def check_ids(batches: Batches, roles: Roles, keys: Mapping[str, Key], parts: int) -> bool:
+def check_ids(batches: Batches, roles: Roles, keys: Mapping[str, Key], partitions: int) -> bool:
     """Refuses a duplicate id, and says whether ids recur across folds."""
     within = {name: keys[name] for name in ("model", *roles.fold_keys)}
-    if (twice := _recurring(batches, roles, within, parts)) is not None:
+    if (twice := _recurring(batches, roles, within, partitions)) is not None:
         names = dict(zip(roles.id_keys, roles.ids, strict=True))
         example = ", ".join(f"{name} = {as_text(twice[key])[0]}" for key, name in names.items())
         raise InputError(
@@ -34,18 +35,16 @@ def check_ids(batches: Batches, roles: Roles, keys: Mapping[str, Key], parts: in
         )
     if not roles.folds:
         return False
-    tested = batches.map(_test_rows) if "part" in keys else batches
-    return _recurring(tested, roles, {"model": keys["model"]}, parts) is not None
-
-
-def _test_rows(batch: pl.DataFrame) -> pl.DataFrame:
-    return batch.filter(pl.col("part") == 0)
+    tested = in_splits(batches, TEST)
+    return _recurring(tested, roles, {"model": keys["model"]}, partitions) is not None
 
 
 def _recurring(
-    batches: Batches, roles: Roles, within: Mapping[str, Key], parts: int
+    batches: Batches, roles: Roles, within: Mapping[str, Key], partitions: int
 ) -> pl.DataFrame | None:
-    hashes = batches.map(partial(_hash_table, within, -(-parts // _NARROWER))).regroup("part")
+    hashes = batches.map(partial(_hash_table, within, -(-partitions // _NARROWER))).regroup(
+        "partition"
+    )
     suspects = hashes.union(batches.map(_no_hashes)).reduce(_repeated, _smallest)
     hashes.release()
     if not suspects.size:
@@ -61,9 +60,11 @@ def _hashes(within: Mapping[str, Key], batch: pl.DataFrame) -> Array:
     return mix(batch["example"].to_numpy(), *codes)
 
 
-def _hash_table(within: Mapping[str, Key], parts: int, batch: pl.DataFrame) -> pl.DataFrame:
+def _hash_table(within: Mapping[str, Key], partitions: int, batch: pl.DataFrame) -> pl.DataFrame:
     hashes = _hashes(within, batch)
-    return pl.DataFrame({"hash": hashes, "part": (hashes % np.uint64(parts)).astype(np.uint32)})
+    return pl.DataFrame(
+        {"hash": hashes, "partition": (hashes % np.uint64(partitions)).astype(np.uint32)}
+    )
 
 
 def _no_hashes(_: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """Segment values, models and labels as small integers, so that no text is sorted or grouped."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +10,14 @@ from evalframe._totals.kernels.arrays import Array, index_in, is_dense
 
 # Among more values than this, such as short codes, some differ in case on purpose.
 _MOST_COMPARED = 2000
-# These rows mostly show every code between the least and the greatest, and so all there are.
+# If this many rows hold every code from the least to the greatest, the rest need not be read.
 _FIRST_ROWS = 4096
 
 
 @dataclass(frozen=True)
 class Key:
+    """The distinct values of a column. A value's code is its index among them."""
+
     values: pl.Series
     """Every value that the column holds; a null comes last."""
     labels: pl.Series
@@ -24,7 +25,7 @@ class Key:
 
     @classmethod
     def of(cls, values: pl.Series, names: list[str] | None = None) -> "Key":
-        """With `names`, the values are places in that list."""
+        """With `names`, each value is an index into that list, which gives its label."""
         values = values.sort(nulls_last=True)
         return cls(values, as_text(values) if names is None else pl.Series(names).gather(values))
 
@@ -64,12 +65,6 @@ def distinct(column: pl.Series) -> pl.Series:
     places = np.full(high - low + 1, -1, np.int32)
     places[np.subtract(codes, low, dtype=np.intp)] = np.arange(codes.size, dtype=np.int32)
     return column.gather(places[places >= 0])
-
-
-def label_codes(column: pl.Series, codes: Mapping[str, int]) -> Array:
-    """For a column with no nulls, of whatever type."""
-    key = Key.of(distinct(column))
-    return np.array([codes[label] for label in key.labels], np.int32).take(key.codes(column))
 
 
 def _integers(column: pl.Series) -> Array:

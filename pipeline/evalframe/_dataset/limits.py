@@ -11,7 +11,7 @@ MOST_OUTPUT_ROWS = 50_000_000
 MOST_WEIGHT = 1e50
 """Formulas multiply up to four sums of weights, which must not overflow."""
 LOOKS_LIKE_AN_ID = 100_000
-"""A column with more values than this, and fewer than two rows a model to each, names rows."""
+"""A column with more values than this is taken for an id, unless most of its values repeat."""
 _BYTES_AN_OUTPUT_ROW = 250
 
 

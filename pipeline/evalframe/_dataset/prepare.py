@@ -1,7 +1,10 @@
 """Reads the needed columns under fixed names, drops and marks rows, and refuses bad values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -9,61 +12,64 @@ import polars as pl
 from evalframe._dataset.bins import Edges, band_numbers
 from evalframe._dataset.conditions import Condition
 from evalframe._dataset.limits import MOST_WEIGHT
-from evalframe._dataset.roles import Roles
+from evalframe._dataset.roles import Roles, TaskColumn
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
-from evalframe._options import Options
+from evalframe._options import ColumnOptions
 from evalframe._resampling.hashing import fingerprint, mix
-from evalframe._source import Kind, Source, Want
+from evalframe._source import Batches, Kind, Source, Want
 
 TEST, TRAIN, TUNE = 0, 1, 2
-"""A row's `part`."""
+"""The values of the `split` column, which is there only if some rows may not be test rows."""
 REASONS = ("missing_truth", "missing_score", "missing_prediction", "missing_weight")
-"""A row's `excluded` is 0, or its reason's place here counted from 1."""
+"""Why a row is left out. Its `excluded` column is 1 for the first reason and so on, or else 0."""
 _PERIODS = {"day": "1d", "week": "1w", "month": "1mo"}
 
 
 def is_receipt(batch: pl.DataFrame) -> bool:
-    """Beside each batch goes one row that counts what was dropped from it."""
+    """Whether this is the one-row batch of counts that `Preparation` yields before each batch."""
     return "n_read" in batch.columns
+
+
+def usable(batch: pl.DataFrame) -> pl.DataFrame:
+    return batch.filter(pl.col("excluded") == 0) if batch["excluded"].max() else batch
+
+
+def in_splits(batches: Batches, *splits: int) -> Batches:
+    return batches.map(partial(_in_splits, splits))
+
+
+def _in_splits(splits: Sequence[int], batch: pl.DataFrame) -> pl.DataFrame:
+    return batch.filter(pl.col("split").is_in(splits)) if "split" in batch.columns else batch
 
 
 @dataclass(frozen=True)
 class Preparation:
     roles: Roles
-    period: str | None
     where: Condition | None
     tune_where: Condition | None
     wants: Mapping[str, Want]
     hashes_rows: bool
     inputs: str
-    """Their names, for messages."""
+    """The names of the input files, for messages."""
 
     @classmethod
-    def of(cls, roles: Roles, options: Options, source: Source) -> "Preparation":
-        label = Kind.NUMBER if options.task == "regression" or roles.truths[1:] else Kind.VALUE
-        wants: dict[str, Want] = {}
-        for prefix, names, kind in (
-            ("truth", roles.truths, label),
-            ("output", roles.predictions, label),
-            ("margin", roles.scores, Kind.NUMBER),
-            ("score", roles.class_scores.values(), Kind.NUMBER),
-            ("id", roles.ids, Kind.ID),
-            ("fold", roles.folds, Kind.KEY),
-        ):
-            wants |= {f"{prefix}{index}": Want(name, kind) for index, name in enumerate(names)}
+    def of(cls, roles: Roles, options: ColumnOptions, source: Source, is_resampled: bool) -> Self:
+        wants = {key: Want(column.name, column.kind) for key, column in roles.columns.items()}
         for key, name, kind in (
+            *zip(roles.id_keys, roles.ids, repeat(Kind.ID)),
+            *zip(roles.fold_keys, roles.folds, repeat(Kind.KEY)),
             ("model", roles.model, Kind.KEY),
             ("weight", roles.weight, Kind.NUMBER),
             ("cluster", roles.cluster, Kind.ID),
             ("role", roles.role, Kind.KEY),
-            ("period", roles.time, Kind.TIME),
         ):
             if name is not None:
-                wants[key] = Want(name, kind, options.timezone)
-        for key, name in roles.segments.items():
-            wants[key] = Want(name, Kind.NUMBER if key in roles.bins else Kind.KEY)
-        hashes_rows = bool(roles.ids or options.baseline is not None or options.replicates)
+                wants[key] = Want(name, kind)
+        if roles.time:
+            wants["period"] = roles.time
+        wants |= roles.segments
+        hashes_rows = bool(roles.ids or options.baseline is not None or is_resampled)
         if hashes_rows and not roles.ids:
             wants["id0"] = Want("", Kind.POSITION)
         conditions = [
@@ -73,7 +79,7 @@ class Preparation:
         for condition in filter(None, conditions):
             wants |= condition.wants(list(source.columns))
         inputs = listing(source.description, most=3)
-        return cls(roles, options.period, conditions[0], conditions[1], wants, hashes_rows, inputs)
+        return cls(roles, conditions[0], conditions[1], wants, hashes_rows, inputs)
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         n_read = batch.height
@@ -83,18 +89,18 @@ class Preparation:
         if self.roles.weight:
             batch = batch.cast({"weight": pl.Float64}).filter(pl.col("weight").ne_missing(0))
         n_wanted = batch.height
-        batch = self._with_parts(batch)
+        batch = self._with_splits(batch)
         dropped = {"n_zero_weight": n_matched - n_wanted, "n_other_role": n_wanted - batch.height}
         yield pl.DataFrame([{"n_read": n_read, **dropped}])
-        # In one chunk, every later pass sees a column as an array without a copy.
+        # A column in one chunk can be read as a NumPy array without a copy.
         batch = pl.DataFrame([self._tidied(column).rechunk() for column in batch])
         self._check(batch)
         yield self._with_hashes(batch)
 
-    def _with_parts(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def _with_splits(self, batch: pl.DataFrame) -> pl.DataFrame:
         if not (self.roles.role or self.tune_where):
             return batch
-        part = pl.lit(TEST)
+        split = pl.lit(TEST)
         if self.roles.role:
             self._refuse_nulls(batch, "role", "role")
             names = batch["role"].unique()
@@ -103,16 +109,18 @@ class Preparation:
                 pl.col("role").is_in(names.filter(tidy == name).implode())
                 for name in ("test", "train")
             )
-            part = pl.when(is_test).then(TEST).when(is_train).then(TRAIN)
+            split = pl.when(is_test).then(TEST).when(is_train).then(TRAIN)
         if self.tune_where:
-            part = pl.when(self.tune_where.holds(batch)).then(TUNE).otherwise(part)
+            split = pl.when(self.tune_where.holds(batch)).then(TUNE).otherwise(split)
             batch = batch.drop(self.tune_where.keys.values())
-        batch = batch.with_columns(part=part.cast(pl.Int64))
-        return batch.drop_nulls("part").drop("role", strict=False)
+        batch = batch.with_columns(split=split.cast(pl.Int64))
+        return batch.drop_nulls("split").drop("role", strict=False)
 
     def _tidied(self, column: pl.Series) -> pl.Series:
-        if column.name == "period" and self.period:
-            return column.dt.date().dt.truncate(_PERIODS[self.period])
+        if column.name == "period" and self.roles.period:
+            return column.dt.date().dt.truncate(_PERIODS[self.roles.period])
+        if column.name in self.roles.segments and column.dtype.is_float():
+            return column.set(column == 0, 0.0)  # -0.0 and 0.0 are one segment.
         kind = self.wants[column.name].kind if column.name in self.wants else None
         if kind is Kind.VALUE and column.dtype == pl.String:
             return column.cast(pl.Categorical)
@@ -120,7 +128,7 @@ class Preparation:
 
     def _check(self, batch: pl.DataFrame) -> None:
         for column in batch:
-            is_value = column.name.startswith(("truth", "output", "margin", "score", "weight"))
+            is_value = column.name in self.roles.columns or column.name == "weight"
             if is_value and column.dtype.is_float() and column.is_infinite().any():
                 raise InputError(
                     f"The column {self.wants[column.name].column!r} holds an infinite value in "
@@ -153,8 +161,8 @@ class Preparation:
 
     def _with_hashes(self, batch: pl.DataFrame) -> pl.DataFrame:
         if self.hashes_rows:
-            example = fingerprint(batch.select(pl.col(r"^id\d+$")))
-            if self.period:
+            example = fingerprint(batch.select(self.roles.id_keys or "id0"))
+            if self.roles.period:
                 days = batch["period"].to_physical().cast(pl.Int64).fill_null(2**40)
                 example = mix(example, days.to_numpy())
             batch = batch.with_columns(pl.Series("example", example))
@@ -165,7 +173,7 @@ class Preparation:
 
 @dataclass(frozen=True)
 class Stacking:
-    """Prepared rows as one row for each model, with bands for numbers and `excluded`."""
+    """Makes a batch of prepared rows into one for each model, with bands and `excluded`."""
 
     roles: Roles
     edges: Mapping[str, Edges]
@@ -173,27 +181,27 @@ class Stacking:
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         if is_receipt(batch):
             return
-        shared = {one.name: one for one in batch if not one.name.startswith(("margin", "output"))}
+        columns = self.roles.columns
+        shared = {one.name: one for one in batch if one.name not in columns}
         shared |= {key: band_numbers(batch[key], edges) for key, edges in self.edges.items()}
-        for index, name in enumerate(self.roles.column_models):
-            own = {"score": batch[f"margin{index}"]} if self.roles.scores else {}
-            if len(self.roles.truths) > 1:
-                outputs = range(len(self.roles.truths))
-                own |= {f"prediction{output}": batch[f"output{output}"] for output in outputs}
-            elif self.roles.predictions:
-                own["prediction0"] = batch[f"output{index}"]
+        for model in self.roles.column_models:
+            own = {key: column for key, column in columns.items() if column.model in (None, model)}
+            rows = shared | {column.key: batch[key] for key, column in own.items()}
             if not self.roles.model:
-                own["model"] = pl.Series([name], dtype=pl.Categorical).new_from_index(0, len(batch))
-            rows = pl.DataFrame(shared | own)
-            yield rows.hstack([reasons(rows).alias("excluded")])
+                rows["model"] = pl.Series([model], dtype=pl.Categorical).new_from_index(
+                    0, len(batch)
+                )
+            yield pl.DataFrame(rows | {"excluded": reasons(batch, own)})
 
 
-def reasons(batch: pl.DataFrame) -> pl.Series:
-    """The first reason that each row has to be left out, over all the columns that it holds."""
+def reasons(batch: pl.DataFrame, columns: Mapping[str, TaskColumn]) -> pl.Series:
+    """Each prepared row's `excluded`, by its weight and these columns. The first reason wins."""
+    missing = {key: column.missing for key, column in columns.items()}
+    if "weight" in batch.columns:
+        missing["weight"] = "missing_weight"
     codes = np.zeros(batch.height, np.uint8)
-    prefixes = (("truth",), ("score", "margin"), ("prediction", "output"), ("weight",))
-    for code, own in reversed(list(enumerate(prefixes, start=1))):
-        for column in batch:
-            if column.name.startswith(own) and column.has_nulls():
-                codes[column.is_null().to_numpy()] = code
+    for code, reason in reversed(list(enumerate(REASONS, start=1))):
+        for key in missing:
+            if missing[key] == reason and batch[key].has_nulls():
+                codes[batch[key].is_null().to_numpy()] = code
     return pl.Series(codes)

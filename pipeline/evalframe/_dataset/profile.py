@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
@@ -11,12 +11,12 @@ import polars as pl
 from evalframe._dataset.keys import distinct
 from evalframe._dataset.limits import MOST_CLASSES, MOST_GROUPS, too_many_values
 from evalframe._dataset.prepare import REASONS, TEST, TRAIN, TUNE, Stacking, is_receipt, reasons
-from evalframe._source import as_text
+from evalframe._dataset.roles import Roles, TaskColumn
+from evalframe._source import Kind, as_text
 
 LEAST_CONFIDENCE = 0.5
 """Of two labels, the predicted one has at least this probability."""
-_SUM_TOLERANCE = 0.01
-# In an ordinary table, this many rows of a batch rule out what the warnings look for.
+# A low score among a batch's first rows rules out the warnings that need all scores' range.
 _FIRST_ROWS = 1024
 
 
@@ -25,9 +25,9 @@ class Values:
     """What a truth or prediction column holds."""
 
     labels: frozenset[str] | None = frozenset()
-    """None where they are too many, or fractions."""
+    """None if the column holds fractions, or too many values to be classes."""
     kinds: frozenset[str] = frozenset()
-    """Of `text`, `integer`, `float`, `fraction` and `outside` (beyond 0 to 1)."""
+    """Any of `text`, `integer`, `float`, `fraction` and `outside` (below 0 or above 1)."""
 
     def __or__(self, other: "Values") -> "Values":
         labels = None if self.labels is None or other.labels is None else self.labels | other.labels
@@ -50,14 +50,14 @@ class Span:
 @dataclass(frozen=True)
 class Profile:
     counts: Counter[str] = field(default_factory=Counter)
-    """Of the input's rows, whatever number of models each holds."""
+    """Mostly of the input's rows; `usable` and the task's own counts take a row once a model."""
     truth: Values = Values()
     prediction: Values = Values()
     keys: Mapping[str, pl.Series] = field(default_factory=dict)
     improbable: frozenset[str] = frozenset()
     """The models with a score outside [0, 1]."""
     spans: Mapping[tuple[str, str | None], Span] = field(default_factory=dict)
-    """Binary scores by model and predicted label, which is None without predictions.
+    """The range of the scores, by model and predicted label (None without predictions).
 
     They cover all of a model's rows if none is under `LEAST_CONFIDENCE`, and else at least each
     batch's first rows.
@@ -73,13 +73,14 @@ class Profiling:
     stacking: Stacking
     keys: Mapping[str, tuple[str, str]]
     """The option and column behind each key."""
-    has_labels: bool
+    counters: Sequence[Callable[[pl.DataFrame, Roles], Mapping[str, int]]]
+    """The `count` of each task that this could be."""
 
     def __call__(self, batch: pl.DataFrame) -> Profile:
         if is_receipt(batch):
             return Profile(Counter(batch.row(0, named=True)))
         own = [self._of_model(rows) for rows in self.stacking(batch)]
-        return self.merge([Profile(_counts(batch)), *own])
+        return self.merge([Profile(_counts(batch, self.stacking.roles)), *own])
 
     def merge(self, profiles: list[Profile]) -> Profile:
         keys = {}
@@ -101,32 +102,29 @@ class Profiling:
         )
 
     def _of_model(self, rows: pl.DataFrame) -> Profile:
-        truth, prediction = (
-            _values(rows[name]) if self.has_labels and name in rows.columns else Values()
-            for name in ("truth0", "prediction0")
-        )
-        scores = [column for column in rows if column.name.startswith("score")]
+        roles = self.stacking.roles
+        truth, prediction = (_labels(rows, roles.of(name)) for name in ("truth", "prediction"))
+        scores = {column.key for name in ("score", "class_score") for column in roles.of(name)}
         keys = {key: _distinct(rows[key]) for key in self.keys}
-        counts = Counter(
-            usable=int((rows["excluded"] == 0).sum()), unnormalised=_unnormalised(scores)
-        )
-        if "truth1" in rows.columns:
-            counts["not_flags"] = int(not (_are_flags(rows.head(_FIRST_ROWS)) and _are_flags(rows)))
-        is_binary = "score" in rows.columns and self.has_labels and prediction.labels is not None
-        spans = _spans(rows, len(keys["model"])) if is_binary else {}
-        return Profile(counts, truth, prediction, keys, _improbable(rows["model"], scores), spans)
+        counts = Counter(usable=int((rows["excluded"] == 0).sum()))
+        for count in self.counters:
+            counts.update(count(rows, roles))
+        improbable = _improbable(rows["model"], [rows[key] for key in scores])
+        has_spans = roles.scores and prediction.labels is not None
+        spans = _spans(rows, len(keys["model"])) if has_spans else {}
+        return Profile(counts, truth, prediction, keys, improbable, spans)
 
 
-def _counts(batch: pl.DataFrame) -> Counter[str]:
-    codes = reasons(batch)
+def _counts(batch: pl.DataFrame, roles: Roles) -> Counter[str]:
+    codes = reasons(batch, roles.columns)
     is_usable = codes == 0
     counts = Counter({"rows": len(batch), "used": int(is_usable.sum())})
     if counts["used"] < len(batch):
         counts.update({name: int((codes == code).sum()) for code, name in enumerate(REASONS, 1)})
-    if "part" in batch.columns:
-        counts["used"] = int((is_usable & (batch["part"] == TEST)).sum())
-        for name, part in (("train", TRAIN), ("tune", TUNE)):
-            counts[name] = int((batch["part"] == part).sum())
+    if "split" in batch.columns:
+        counts["used"] = int((is_usable & (batch["split"] == TEST)).sum())
+        for name, split in (("train", TRAIN), ("tune", TUNE)):
+            counts[name] = int((batch["split"] == split).sum())
     if "period" in batch.columns:
         counts["undated"] = batch["period"].null_count()
     return counts
@@ -138,8 +136,10 @@ def _distinct(column: pl.Series) -> pl.Series:
     return values.cast(pl.String) if values.dtype == pl.Categorical else values
 
 
-def _values(column: pl.Series) -> Values:
-    column = column.drop_nulls()
+def _labels(rows: pl.DataFrame, columns: Sequence[TaskColumn]) -> Values:
+    if not columns or columns[0].kind is Kind.NUMBER:
+        return Values()
+    column = rows[columns[0].key].drop_nulls()
     if column.is_empty():
         return Values()
     kinds = {"text"}
@@ -166,11 +166,6 @@ def _improbable(models: pl.Series, scores: Sequence[pl.Series]) -> frozenset[str
     )
 
 
-def _are_flags(rows: pl.DataFrame) -> bool:
-    truths = rows.select(pl.col(r"^truth\d+$").cast(pl.Float64))
-    return all(((column == 0) | (column == 1)).all() for column in truths)
-
-
 def _spans(rows: pl.DataFrame, models: int) -> dict[tuple[str, str | None], Span]:
     first = rows.head(_FIRST_ROWS)
     if first["model"].filter(first["score"] < LEAST_CONFIDENCE).n_unique() == models:
@@ -185,10 +180,3 @@ def _spans(rows: pl.DataFrame, models: int) -> dict[tuple[str, str | None], Span
     labels = as_text(found["prediction0"]).to_list() if keys[1:] else [None] * len(found)
     spans = (Span(*row) for row in found.drop(keys).rows())
     return dict(zip(zip(as_text(found["model"]), labels, strict=True), spans, strict=True))
-
-
-def _unnormalised(scores: Sequence[pl.Series]) -> int:
-    if len(scores) < 2:
-        return 0
-    sums = pl.DataFrame(scores).sum_horizontal(ignore_nulls=False)
-    return int(((sums - 1).abs() > _SUM_TOLERANCE).sum())

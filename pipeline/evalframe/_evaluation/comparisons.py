@@ -9,7 +9,6 @@ from evalframe._dataset.dataset import Dataset
 from evalframe._evaluation.estimates import (
     Estimate,
     Resampling,
-    ViewMetrics,
     estimate,
     expressions_of,
     overrule_undefined,
@@ -33,6 +32,7 @@ from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import Measured, measure
 from evalframe._totals.sums import COUNT, Columns, densely, sum_by_group
+from evalframe._totals.views import ViewMetrics
 
 
 def needs_bootstrap(metric: Metric) -> bool:

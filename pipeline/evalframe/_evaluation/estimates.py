@@ -16,29 +16,11 @@ from evalframe._totals.bootstrap.exact import exact_replicates
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import Measured, apply
 from evalframe._totals.sums import Columns
-from evalframe._totals.views import (
-    ClassPairs,
-    Outputs,
-    PredictedClasses,
-    ScoredClasses,
-    View,
-    WholeRows,
-)
+from evalframe._totals.views import View, ViewMetrics
 
 Expressions = Mapping[str, pl.Expr]
 
 _MACRO_AVERAGES = ("_macro", "balanced_accuracy", "roc_auc_ovo")
-
-
-@dataclass(frozen=True)
-class ViewMetrics:
-    """A view of the rows, and the metrics that are taken on it."""
-
-    view: View
-    targets: Sequence[str | None]
-    metrics: Sequence[Metric]
-    has_classes: bool = False
-    """Whether its rows are positive or negative, with a curve if they have scores."""
 
 
 @dataclass
@@ -88,27 +70,6 @@ class Resampling:
     def inverse_df(self) -> float:
         """One over the degrees of freedom that so many replicates and buckets leave an error."""
         return 1 / max(self.replicates - 1, 1) + (0 if self.is_exact else 1 / (BUCKETS - 1))
-
-
-def subjects_of(dataset: Dataset) -> list[ViewMetrics]:
-    labels, metrics = dataset.problem.labels, dataset.metrics
-    if dataset.problem.task == "binary":
-        return [ViewMetrics(View(), [None], metrics, has_classes=True)]
-    if dataset.problem.task == "regression":
-        if len(labels) == 1:
-            return [ViewMetrics(Outputs(), [None], metrics)]
-        means = [metric.over_outputs() for metric in metrics]
-        return [ViewMetrics(Outputs(len(labels)), labels, [*metrics, *means])]
-    size = max(len(labels), 1)
-    own = {
-        scope: [c for c in metrics if c.scope == scope] for scope in ("rows", "classes", "pairs")
-    }
-    classes = (ScoredClasses if dataset.has_scores else PredictedClasses)(size)
-    return [
-        ViewMetrics(WholeRows(size if dataset.has_scores else 0), [None], own["rows"]),
-        ViewMetrics(classes, labels or [None], own["classes"], has_classes=True),
-        ViewMetrics(ClassPairs(size), [None], own["pairs"]),
-    ]
 
 
 def expressions_of(

@@ -10,7 +10,6 @@ from evalframe._dataset.dataset import Dataset
 from evalframe._evaluation.estimates import (
     Estimate,
     Resampling,
-    ViewMetrics,
     estimate,
     expressions_of,
     overrule_undefined,
@@ -26,6 +25,7 @@ from evalframe._options import DEFAULT_REPLICATES, Options
 from evalframe._tables import GROUP_COLUMNS
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import Measured
+from evalframe._totals.views import ViewMetrics
 
 _BEAT_THE_BOOTSTRAP = ("wilson", "delong")
 # Replicates search near the sample's own best threshold, and so show half of what searching gains.

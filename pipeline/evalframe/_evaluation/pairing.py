@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from evalframe._dataset.dataset import Dataset
-from evalframe._dataset.prepare import TEST
+from evalframe._dataset.prepare import TEST, in_splits
+from evalframe._dataset.task import Task
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._notices import warn
@@ -16,8 +17,6 @@ from evalframe._source import as_text
 from evalframe._totals.curves.delong import PAIRS_A_PART
 from evalframe._totals.group_index import GroupedRows, GroupIndex
 
-_TRUTH = pl.col(r"^(positive|true_class|truth\d+)$")
-_OUTPUT = pl.col(r"^(flagged|predicted_class|prediction\d+|score\d*)$")
 # One model's truth may have been stored as Float32.
 _TRUTH_TOLERANCE = 1e-6
 
@@ -28,13 +27,19 @@ def paired_rows(dataset: Dataset, baseline: int) -> GroupedRows:
     Segments and weights are those of the model's own row.
     """
     rows = dataset.rows
-    parts = -(-2 * rows.count // rows.batch_rows)
-    together = rows.batches.map(partial(_with_part, parts)).regroup("meeting")
+    partitions = -(-2 * rows.count // rows.batch_rows)
+    tested = in_splits(rows.batches, TEST)
+    together = tested.map(partial(_with_partition, partitions)).regroup("partition")
     pairing = _Pairing(
-        rows.group_index, baseline, dataset.pairing_keys, dataset.roles.ids, dataset.models
+        dataset.task,
+        rows.group_index,
+        baseline,
+        dataset.pairing_keys,
+        dataset.roles.ids,
+        dataset.models,
     )
-    # The empty batches keep the columns known where no row is labelled.
-    nothing = rows.batches.map(partial(_with_part, 1, keep=0))
+    # If no row is labelled, `regroup` gives no batch. Empty ones still show the columns.
+    nothing = tested.map(partial(_with_partition, 1, keep=0))
     batches = together.union(nothing).spread(pairing).keep()
     together.release()
     return replace(
@@ -45,7 +50,7 @@ def paired_rows(dataset: Dataset, baseline: int) -> GroupedRows:
 def check_overlap(
     model: str, baseline: str, shared: int, own: int, may_be_none: bool = False
 ) -> None:
-    """Tells if only `shared` of a model's `own` rows were paired."""
+    """Warn or refuse if only `shared` of a model's `own` rows were paired."""
     if own and not shared and not may_be_none:
         raise InputError(
             f"{model!r} and the baseline {baseline!r} share no example, so they cannot be "
@@ -58,14 +63,14 @@ def check_overlap(
         )
 
 
-def _with_part(parts: int, batch: pl.DataFrame, keep: int | None = None) -> pl.DataFrame:
-    if "part" in batch.columns:
-        batch = batch.filter(pl.col("part") == TEST)
-    return batch[:keep].with_columns(meeting=(pl.col("example") % parts).cast(pl.Int64))
+def _with_partition(partitions: int, batch: pl.DataFrame, keep: int | None = None) -> pl.DataFrame:
+    """All the rows of an example get one partition, so that they meet in one batch."""
+    return batch[:keep].with_columns(partition=(pl.col("example") % partitions).cast(pl.Int64))
 
 
 @dataclass(frozen=True)
 class _Pairing:
+    task: Task
     group_index: GroupIndex
     baseline: int
     keys: Sequence[str]
@@ -85,16 +90,20 @@ class _Pairing:
         )
         own, theirs = (
             batch[matches["index"]],
-            batch.select(_TRUTH, _OUTPUT)[matches["index_baseline"]],
+            batch.select(*self.task.truth_columns, *self.task.output_columns)[
+                matches["index_baseline"]
+            ],
         )
         self._check_truths(own, theirs)
-        pair = pl.col("meeting") * PAIRS_A_PART + pl.int_range(pl.len())
-        own = own.with_columns(pair=pair).drop("meeting", "example", *self.keys)
+        pair = pl.col("partition") * PAIRS_A_PART + pl.int_range(pl.len())
+        own = own.with_columns(pair=pair).drop("partition", "example", *self.keys)
         yield own.with_columns(self.group_index.as_copy(0, 2))
-        yield own.with_columns(*theirs.select(_OUTPUT), *self.group_index.as_copy(1, 2))
+        yield own.with_columns(
+            *theirs.select(self.task.output_columns), *self.group_index.as_copy(1, 2)
+        )
 
     def _check_truths(self, own: pl.DataFrame, theirs: pl.DataFrame) -> None:
-        for truth in own.select(_TRUTH):
+        for truth in own.select(self.task.truth_columns):
             tolerance = _TRUTH_TOLERANCE if truth.dtype.is_float() else 0
             agrees = np.isclose(truth.to_numpy(), theirs[truth.name].to_numpy(), tolerance, 0)
             if not agrees.all():

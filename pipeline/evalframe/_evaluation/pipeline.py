@@ -6,20 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from evalframe._dataset.dataset import Dataset, load_dataset
+from evalframe._dataset.dataset import Dataset
 from evalframe._dataset.limits import check_output
+from evalframe._dataset.roles import with_groups
 from evalframe._errors import InputError, listing
-from evalframe._evaluation import side_tables
 from evalframe._evaluation.comparisons import compare, needs_bootstrap
-from evalframe._evaluation.estimates import ViewMetrics, subjects_of
+from evalframe._evaluation.loading import load_dataset, roles_of
 from evalframe._evaluation.metrics_table import MetricsTable
 from evalframe._inference.folds import summarise_folds
 from evalframe._interface import option
 from evalframe._notices import progress, warn
-from evalframe._options import Options
+from evalframe._options import Options, TaskName
 from evalframe._source import Engine, Source
 from evalframe._tables import TABLES
+from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import measure
+from evalframe._totals.views import ViewMetrics
 
 OWNED_TABLES = (
     "metrics",
@@ -36,24 +38,34 @@ OWNED_TABLES = (
 class Evaluation:
     tables: Mapping[str, pl.DataFrame]
     """Those that were computed, in their stored form but for `run_id`."""
+    task: TaskName
     n_read: int
     n_used: int
     exclusions: Mapping[str, int]
     estimates: pl.DataFrame
-    """`metrics`, with what `_inference.tails` needs; `differences` is so for `comparisons`."""
+    """The metrics, with the inputs of their intervals."""
     differences: pl.DataFrame
+    """The comparisons, with the inputs of their intervals."""
 
 
 def evaluate_source(
     source: Source, options: Options, engine: Engine, periods_only: bool = False
 ) -> Evaluation:
     """With `periods_only` there are no rows of grain `all`, and labels may all be missing."""
-    dataset = load_dataset(source, options, engine, periods_only)
-    subjects = subjects_of(dataset)
+    dataset = load_dataset(
+        source,
+        with_groups(roles_of(source, options), source.columns, options),
+        options,
+        engine,
+        is_resampled=bool(options.replicates),
+        keeps_hashes=options.exact_bootstrap,
+        periods_only=periods_only,
+    )
+    subjects = dataset.task.views(dataset.metrics)
     metrics = MetricsTable(dataset, options)
     _check_sizes(dataset, subjects, options, metrics.replicates)
     _check_units(dataset, options)
-    _warn_of_scores(dataset, options)
+    _warn_of_thresholds(dataset, options)
 
     tables = _measure(dataset, subjects, options, metrics)
     progress("Finishing the tables")
@@ -76,35 +88,39 @@ def evaluate_source(
     counts = dataset.profile.counts
     stored = {name: TABLES[name].conform(tables[name]) for name in OWNED_TABLES if name in tables}
     return Evaluation(
-        stored, counts["n_read"], counts["used"], dataset.profile.exclusions, estimates, differences
+        stored,
+        dataset.task.name,
+        counts["n_read"],
+        counts["used"],
+        dataset.profile.exclusions,
+        estimates,
+        differences,
     )
 
 
 def _measure(
     dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, metrics: MetricsTable
 ) -> dict[str, pl.DataFrame]:
-    shown = side_tables.shown_groups(dataset, options.min_rows)
-    tables = dict.fromkeys(("confusion", "curves", "calibration"), pl.DataFrame())
+    """Adds each view's estimates to `metrics`, and returns the task's side tables."""
+    progress("Computing the metrics")
+    by_view = {}
     for subject in subjects:
-        is_scored = subject.has_classes and dataset.has_scores
-        points = options.curves if is_scored else 0
-        if is_scored:
-            tables["calibration"] = side_tables.calibration(dataset, subject, shown)
-        if not subject.metrics and not points:
-            continue
-        progress("Computing the metrics")
-        totals, resampled = metrics.totals(subject), bool(metrics.replicates)
-        with measure(
-            dataset.rows, subject.view, totals, points=points, resampled=resampled
-        ) as measured:
-            metrics.add(subject, measured)
-        if points:
-            tables["curves"] = side_tables.curves(dataset, subject, measured, shown)
-        if dataset.problem.task == "binary":
-            tables["confusion"] = side_tables.binary_confusion(dataset, measured, shown)
-    if dataset.problem.task == "multiclass":
-        tables["confusion"] = side_tables.multiclass_confusion(dataset, shown)
-    return tables
+        points = options.curves if subject.has_classes and dataset.has_scores else 0
+        if subject.metrics or points:
+            totals, resampled = metrics.totals(subject), bool(metrics.replicates)
+            with measure(
+                dataset.rows, subject.view, totals, points=points, resampled=resampled
+            ) as measured:
+                metrics.add(subject, measured)
+            by_view[subject.view] = measured
+    empty = dict.fromkeys(("confusion", "curves", "calibration"), pl.DataFrame())
+    return empty | dataset.task.side_tables(dataset, by_view, _shown(dataset, options))
+
+
+def _shown(dataset: Dataset, options: Options) -> Array:
+    """Which groups have rows in the side tables."""
+    groups = dataset.groups.table
+    return ((groups["n"] >= max(options.min_rows, 1)) & ~groups["is_train"]).to_numpy()
 
 
 def _check_sizes(
@@ -119,7 +135,7 @@ def _check_sizes(
         remedy = f"Drop {option('keep_replicates')}, or ask for fewer replicates, groups or metrics"
         check_output("replicates", sizes.size * each * replicates, room, remedy)
     if dataset.has_scores and options.curves:
-        shown = sizes[side_tables.shown_groups(dataset, options.min_rows)]
+        shown = sizes[_shown(dataset, options)]
         targets = max(one.view.targets for one in subjects if one.has_classes)
         points = int(np.minimum(shown + 1, options.curves).sum()) * targets
         check_output("curves", points, room, f"Give {option('curves')} a smaller number, or 0")
@@ -138,7 +154,7 @@ def _check_units(dataset: Dataset, options: Options) -> None:
         )
 
 
-def _warn_of_scores(dataset: Dataset, options: Options) -> None:
+def _warn_of_thresholds(dataset: Dataset, options: Options) -> None:
     lacking = [
         name
         for name, lacks in zip(dataset.models, dataset.thresholds.are_missing, strict=True)
@@ -148,13 +164,4 @@ def _warn_of_scores(dataset: Dataset, options: Options) -> None:
         warn(
             f"The scores of {listing(lacking)} are not all in [0, 1], so there is no default "
             f"threshold, and the metrics that need one are null. Set {option('threshold')}."
-        )
-    unnormalised = dataset.profile.counts["unnormalised"]
-    if (
-        unnormalised
-        and not dataset.improbable.all()
-        and any(c.probabilities for c in dataset.metrics)
-    ):
-        warn(
-            f"In {unnormalised:,} rows the class scores do not add up to 1. They are not rescaled."
         )

@@ -7,10 +7,10 @@ from evalframe._metrics.selection import parse_metric
 from evalframe._notices import warn
 from evalframe._search.candidates import Candidates
 from evalframe._search.gauge import Gauge
+from evalframe._tasks import TASKS
 
 RARE = 0.03
 """Near this share, log loss starts to miss a pair in 100,000 rows whose scores are random."""
-_SWAYED_BY_PREVALENCE = ("log_loss", "brier", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,9 @@ class Cautions:
 def check_prevalence(gauge: Gauge, whole: Candidates, has_scores: bool, cautions: Cautions) -> None:
     """A baseline has the same positives as the model, so their number cancels out."""
     metric = gauge.metric
-    if gauge.copies > 1 or metric.task != "binary" or metric.name not in _SWAYED_BY_PREVALENCE:
+    if gauge.copies > 1 or metric.name not in TASKS[metric.task].swayed_by_prevalence:
         return
-    counting = replace(gauge.subject, metrics=[parse_metric("prevalence", "binary")])
+    counting = replace(gauge.subject, metrics=[parse_metric("prevalence", metric.task)])
     share = replace(gauge, subject=counting).of_candidates(whole).value.item()
     rarer, share = ("positives", share) if share < 0.5 else ("negatives", 1 - share)
     if 0 < share < RARE:

@@ -99,9 +99,9 @@ def _named(columns: Sequence[str], given: Sequence[str]) -> list[str]:
 
 
 def _has_role(name: str, roles: Roles) -> bool:
-    outputs = (*roles.scores, *roles.predictions, *roles.class_scores.values())
+    evaluated = (column.name for column in roles.columns.values())
     others = (roles.model, roles.weight, roles.cluster, roles.role, *roles.ids)
-    return name in (*roles.truths, *outputs, *others) or bool(_OUTPUT_NAME.fullmatch(name))
+    return name in (*evaluated, *others) or bool(_OUTPUT_NAME.fullmatch(name))
 
 
 def _is_index(name: str, columns: Sequence[str]) -> bool:

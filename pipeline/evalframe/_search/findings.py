@@ -81,7 +81,7 @@ def ranked(findings: Sequence[Finding], cautions: Cautions) -> pl.DataFrame:
 
 def _has_narrow_scores(judge: Judge, peeled: Peeled, are_probabilities: bool) -> Array:
     gauge, count = judge.gauge, len(peeled.found)
-    if judge.is_paired or not gauge.metric.is_ordered or gauge.metric.task == "regression":
+    if judge.is_paired or not (gauge.metric.is_ordered and gauge.metric.needs_scores):
         return np.zeros(count, bool)
     # Probabilities crowd together near 0 and 1 without ranking any worse, so take their log odds.
     share = SCORE.clip(_SUREST, 1 - _SUREST)

@@ -11,7 +11,6 @@ import polars as pl
 
 from evalframe._evaluation.estimates import (
     Resampling,
-    ViewMetrics,
     estimate,
     expressions_of,
     replicate,
@@ -26,6 +25,7 @@ from evalframe._source import Batches
 from evalframe._totals.group_index import NO_GROUP, GroupedRows, GroupIndex, Level
 from evalframe._totals.kernels.arrays import Array, changes
 from evalframe._totals.measure import measure
+from evalframe._totals.views import ViewMetrics
 
 # Each level adds a column to the rows, which a sweep holds twice.
 _LEVELS_A_PASS = 20

@@ -4,16 +4,18 @@ from dataclasses import replace
 
 from evalframe._dataset.dataset import Dataset
 from evalframe._errors import InputError
-from evalframe._evaluation.estimates import ViewMetrics, subjects_of
 from evalframe._interface import option
 from evalframe._metrics.selection import Metric, parse_metric
 from evalframe._metrics.totals import Largest, totals_in
 from evalframe._search.cautions import Cautions
 from evalframe._search.options import SearchOptions
+from evalframe._totals.views import ViewMetrics
 
 
 def subject_of(dataset: Dataset, options: SearchOptions, cautions: Cautions) -> ViewMetrics:
-    metric = dataset.metrics[0] if options.metrics else _default(dataset)
+    task, metric = dataset.task, dataset.metrics[0]
+    if not options.metrics:
+        metric = parse_metric(task.search_metric(dataset), task.name)
     if metric.better is None:
         raise InputError(
             f"{metric.label} is neither better nor worse when it is higher, so no segment can be "
@@ -24,18 +26,9 @@ def subject_of(dataset: Dataset, options: SearchOptions, cautions: Cautions) -> 
             f"{metric.label} rests on a single row, which is seldom evidence about a segment.",
             "A mean, such as mse, finds far more.",
         )
-    subject = next(one for one in subjects_of(replace(dataset, metrics=[metric])) if one.metrics)
+    subject = next(one for one in task.views([metric]) if one.metrics)
     # Several outputs are searched one by one; their mean would repeat the findings.
     return replace(subject, metrics=[metric], targets=[None] if metric.across else subject.targets)
-
-
-def _default(dataset: Dataset) -> Metric:
-    task = dataset.problem.task
-    if task == "regression":
-        return parse_metric("mae", task)
-    if dataset.has_scores and not dataset.improbable.any():
-        return parse_metric("log_loss", task)
-    return parse_metric("roc_auc" if dataset.has_scores and task == "binary" else "accuracy", task)
 
 
 def unfit_reason(dataset: Dataset, metric: Metric, model_codes: list[int]) -> str | None:

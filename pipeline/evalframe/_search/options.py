@@ -1,15 +1,15 @@
-"""The options of a search, and the evaluation's options that they imply."""
+"""The options of a search."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta
 
 from evalframe._dataset.limits import MOST_CROSSED
 from evalframe._errors import InputError, listing
-from evalframe._evaluation import check_options
+from evalframe._evaluation.checks import check_column_options
 from evalframe._interface import option
 from evalframe._metrics.selection import split_names
-from evalframe._options import ColumnOptions, Options
+from evalframe._options import ColumnOptions
 
 
 class SearchOptions(ColumnOptions, frozen=True, kw_only=True):
@@ -17,13 +17,9 @@ class SearchOptions(ColumnOptions, frozen=True, kw_only=True):
     depth: Annotated[int, Meta(ge=1, le=MOST_CROSSED)] = 2
     min_rows: Annotated[int, Meta(ge=0)] = 30
 
-    def for_evaluation(self, **changes: Any) -> Options:
-        shared = {name: getattr(self, name) for name in ColumnOptions.__struct_fields__}
-        return Options(**(shared | changes))
-
 
 def check_search_options(options: SearchOptions) -> None:
-    check_options(options.for_evaluation())
+    check_column_options(options)
     names = split_names(options.metrics)
     if len(set(names)) > 1:
         raise InputError(

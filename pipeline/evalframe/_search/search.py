@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from evalframe._dataset.limits import check_output
-from evalframe._dataset.roles import resolve_roles
 from evalframe._errors import InputError
-from evalframe._evaluation.estimates import ViewMetrics
+from evalframe._evaluation.loading import roles_of
 from evalframe._inputs import TableSource
 from evalframe._interface import option
 from evalframe._metrics.formula import STATUSES
 from evalframe._notices import progress
+from evalframe._options import TaskName
 from evalframe._search.candidates import Candidates, crossings_of, find_candidates
 from evalframe._search.cautions import Caution, Cautions, check_prevalence
 from evalframe._search.columns import choose_columns
@@ -28,6 +28,7 @@ from evalframe._search.space import Space, check_shared, load_space
 from evalframe._search.yardstick import Yardstick, read_decoys
 from evalframe._source import Engine
 from evalframe._totals.kernels.arrays import Array
+from evalframe._totals.views import ViewMetrics
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class SearchSettings(SearchOptions, frozen=True, kw_only=True):
 class Search:
     findings: pl.DataFrame
     """The `slices` table, but for `run_id`."""
+    task: TaskName
     scope: Scope
     n_read: int
     n_used: int
@@ -69,8 +71,9 @@ class _Model:
 
 
 def search_source(source: TableSource, options: SearchOptions, engine: Engine) -> Search:
-    roles = resolve_roles(source.columns, options.for_evaluation(bin=()))
-    space = load_space(source, choose_columns(source, roles, options, engine), options, engine)
+    roles = roles_of(source, options)
+    columns = choose_columns(source, roles, options, engine)
+    space = load_space(source, roles, columns, options, engine)
     cautions = Cautions()
     subject = subject_of(space.dataset, options, cautions)
     # Undefined values travel as NaN, and every test reads that as no evidence.
@@ -97,8 +100,8 @@ def search_source(source: TableSource, options: SearchOptions, engine: Engine) -
         tried,
         cautions.given,
     )
-    counts = profile.counts
-    return Search(findings, scope, counts["n_read"], counts["used"], profile.exclusions)
+    task, counts = space.dataset.task.name, profile.counts
+    return Search(findings, task, scope, counts["n_read"], counts["used"], profile.exclusions)
 
 
 def _models(

@@ -7,20 +7,20 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from evalframe._dataset.bins import Edges
-from evalframe._dataset.dataset import Dataset, load_dataset
+from evalframe._dataset.bins import Edges, parse_bins
+from evalframe._dataset.dataset import Dataset
 from evalframe._dataset.keys import Key
 from evalframe._dataset.prepare import TEST
+from evalframe._dataset.roles import Grouping, Roles
 from evalframe._errors import InputError
+from evalframe._evaluation.loading import load_dataset
 from evalframe._evaluation.pairing import check_overlap, paired_rows
-from evalframe._inputs import TableSource
 from evalframe._interface import option
 from evalframe._notices import progress
-from evalframe._options import DEFAULT_REPLICATES
 from evalframe._search import predicates
 from evalframe._search.columns import Column
 from evalframe._search.options import SearchOptions
-from evalframe._source import Batches, Engine, Kind, Want
+from evalframe._source import Batches, Engine, Kind, Source, Want
 from evalframe._tables import OVERALL
 from evalframe._totals.bootstrap.buckets import bucket_of
 from evalframe._totals.group_index import GroupIndex
@@ -72,21 +72,26 @@ class Space:
 
 
 def load_space(
-    source: TableSource, columns: Sequence[Column], options: SearchOptions, engine: Engine
+    source: Source, roles: Roles, columns: Sequence[Column], options: SearchOptions, engine: Engine
 ) -> Space:
-    aliases = {f"\0{place}": column for place, column in enumerate(columns)}
-    implied = options.for_evaluation(
-        by=tuple(aliases),
-        bin=tuple(f"{alias}={own.bands}" for alias, own in aliases.items() if own.bands),
-        # So that rows keep the hash of their unit, which deals them to decoys as well as buckets.
-        bootstrap=DEFAULT_REPLICATES,
-        exact_bootstrap=True,
+    by_key = {f"by{place}": column for place, column in enumerate(columns)}
+    roles = replace(
+        roles,
+        # Read as `--where` reads them, so that a finding's predicate selects the very same rows.
+        segments={
+            key: Want(column.name, Kind.NUMBER if column.bands else Kind.VALUE, is_label=False)
+            for key, column in by_key.items()
+        },
+        groupings=tuple(Grouping(key, (key,)) for key in by_key),
+        bins=parse_bins([f"{key}={own.bands}" for key, own in by_key.items() if own.bands]),
     )
-    dataset = load_dataset(_Aliased(source, aliases), implied, engine)
-    features = []
-    for key, alias in dataset.roles.segments.items():
-        name, values = aliases[alias].name, dataset.groups.coder.cells.keys[key]
-        features.append(Feature(name, key, values, dataset.edges.get(key)))
+    # The search needs each row's hash, to deal the rows to decoy segments as well as to buckets.
+    dataset = load_dataset(source, roles, options, engine, is_resampled=True, keeps_hashes=True)
+    keys = dataset.groups.coder.cells.keys
+    features = [
+        Feature(column.name, key, keys[key], dataset.edges.get(key))
+        for key, column in by_key.items()
+    ]
     coding = partial(_coded, _lookups(dataset), dataset.rows.group_index.columns[1:], options.seed)
     coded = dataset.rows.batches.map(coding).keep()
     dataset.rows.batches.release()
@@ -120,41 +125,6 @@ def check_shared(space: Space, model_code: int, shared: int) -> None:
     check_overlap(model, baseline, shared, own_rows(space.dataset)[model_code])
 
 
-@dataclass(frozen=True)
-class _Aliased:
-    """Adds the searched columns under names that no option misreads, and reads them as a
-    condition does, so that a segment's predicate selects the very same rows."""
-
-    source: TableSource
-    aliases: Mapping[str, Column]
-
-    @property
-    def columns(self) -> Sequence[str]:
-        return [*self.source.columns, *self.aliases]
-
-    @property
-    def description(self) -> Sequence[str]:
-        return self.source.description
-
-    def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
-        own = {key: self.aliases[w.column] for key, w in wants.items() if w.column in self.aliases}
-        real = {
-            key: Want(column.name, Kind.NUMBER if column.bands else Kind.VALUE, is_label=False)
-            for key, column in own.items()
-        }
-        return self.source.load(engine, {**wants, **real}).map(partial(_as_keys, list(own)))
-
-
-def _as_keys(keys: Sequence[str], batch: pl.DataFrame) -> pl.DataFrame:
-    return batch.with_columns(_as_key(batch[key]) for key in keys)
-
-
-def _as_key(column: pl.Series) -> pl.Series:
-    if column.dtype.is_float():
-        return column.set(column == 0, 0.0)  # Zero is one value, whatever its sign.
-    return column.cast(pl.Categorical) if column.dtype == pl.String else column
-
-
 def _lookups(dataset: Dataset) -> Lookups:
     coder = dataset.groups.coder
 
@@ -162,7 +132,7 @@ def _lookups(dataset: Dataset) -> Lookups:
         for place, family in enumerate(coder.cells.families):
             for key, codes in coder.cells.unpack(family, coder.occurring[place]).items():
                 known = coder.cells.keys[key]
-                if key == "part":
+                if key == "split":
                     yield "is_test", (f"cell{place}", known.values.to_numpy()[codes] == TEST)
                 elif key != "model":
                     yield key, (f"cell{place}", codes.astype(np.min_scalar_type(len(known))))

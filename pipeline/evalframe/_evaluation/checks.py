@@ -2,21 +2,30 @@
 
 from evalframe._dataset.bins import parse_bins
 from evalframe._dataset.conditions import Condition
-from evalframe._dataset.thresholds import parse_thresholds
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._metrics.plugins import load_plugins
 from evalframe._metrics.selection import check_known, parse_metric, split_names
-from evalframe._options import Options
+from evalframe._options import ColumnOptions, Options
+from evalframe._tasks.thresholds import parse_thresholds
 
 
-def check_options(options: Options) -> None:
+def check_column_options(options: ColumnOptions) -> None:
     """Also loads the plugins, whose metrics the options may name."""
     load_plugins(options.plugin)
     for name in split_names(options.metrics):
         check_known(name)
         if options.task:
             parse_metric(name, options.task)
+    parse_thresholds(options)
+    parse_bins(options.bin)
+    for sql, option_name in ((options.where, "where"), (options.tune_where, "tune_where")):
+        if sql is not None:
+            Condition.parse(sql, option_name)
+
+
+def check_options(options: Options) -> None:
+    check_column_options(options)
     if options.period and not options.time:
         raise InputError(
             f"{option('period')} needs {option('time')}, the column that dates each row."
@@ -29,8 +38,3 @@ def check_options(options: Options) -> None:
         )
     if options.bootstrap == 1:
         raise InputError(f"{option('bootstrap', 1)} has no spread to measure. Give 1000, say.")
-    parse_thresholds(options)
-    parse_bins(options.bin)
-    for sql, option_name in ((options.where, "where"), (options.tune_where, "tune_where")):
-        if sql is not None:
-            Condition.parse(sql, option_name)

@@ -1,54 +1,26 @@
 """The `confusion`, `curves` and `calibration` tables."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from evalframe._dataset.dataset import Dataset
-from evalframe._evaluation.estimates import ViewMetrics
 from evalframe._metrics.probability import score_bin
-from evalframe._metrics.totals import OUTCOMES, TOLERANCE
+from evalframe._metrics.totals import TOLERANCE
 from evalframe._tables import GROUP_COLUMNS
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import Measured
 from evalframe._totals.sums import COUNT, KEY, WEIGHT, Columns, sum_by_group, weights_of
-from evalframe._totals.views import View
+from evalframe._totals.views import View, ViewMetrics
 
 CALIBRATION_BINS = 10
 
 
-def shown_groups(dataset: Dataset, min_rows: int) -> Array:
-    groups = dataset.groups.table
-    return ((groups["n"] >= max(min_rows, 1)) & ~groups["is_train"]).to_numpy()
-
-
-def binary_confusion(dataset: Dataset, measured: Measured, shown: Array) -> pl.DataFrame:
-    model_codes = dataset.groups.table["model_code"].to_numpy()
-    groups = np.flatnonzero(shown & ~dataset.thresholds.are_missing[model_codes])
-    n, weight = (
-        np.hstack([measured.counts(outcome, power=power) for outcome in OUTCOMES])[groups].ravel()
-        for power in (0, 1)
-    )
-    keys = (groups[:, None] * 4 + np.arange(4)).ravel()
-    return _confusion(dataset, {KEY: keys, COUNT: n, WEIGHT: weight})
-
-
-def multiclass_confusion(dataset: Dataset, shown: Array) -> pl.DataFrame:
-    classes = max(len(dataset.problem.labels), 1)
-    rows = dataset.rows
-    sums = sum_by_group(rows.batches, rows.group_index, classes**2, partial(_class_pair, classes))
-    wanted = shown[sums[KEY] // classes**2]
-    return _confusion(dataset, {name: values[wanted] for name, values in sums.items()})
-
-
-def _class_pair(classes: int, batch: pl.DataFrame) -> tuple[Array, Columns]:
-    true, predicted = batch["true_class"].to_numpy(), batch["predicted_class"].to_numpy()
-    return true.astype(np.int64) * classes + predicted, weights_of(batch)
-
-
-def _confusion(dataset: Dataset, sums: Columns) -> pl.DataFrame:
-    labels = pl.Series(dataset.problem.labels, dtype=pl.String)
+def confusion(dataset: Dataset, classes: Sequence[str], sums: Columns) -> pl.DataFrame:
+    """The keys of `sums` number the cells by group, then true class, then predicted class."""
+    labels = pl.Series(classes, dtype=pl.String)
     groups, cells = np.divmod(sums[KEY], max(len(labels), 1) ** 2)
     true, predicted = np.divmod(cells, max(len(labels), 1))
     model_codes = dataset.groups.table["model_code"].to_numpy()[groups]
@@ -63,10 +35,22 @@ def _confusion(dataset: Dataset, sums: Columns) -> pl.DataFrame:
     return _labelled(dataset, pl.DataFrame(rows).sort("group", "truth", "predicted"))
 
 
-def curves(
-    dataset: Dataset, subject: ViewMetrics, measured: Measured, shown: Array
+def score_tables(
+    dataset: Dataset, subject: ViewMetrics, measured: Mapping[View, Measured], shown: Array
+) -> dict[str, pl.DataFrame]:
+    """`curves` and `calibration`, of a view whose rows are positive or negative."""
+    if not dataset.has_scores:
+        return {}
+    return {
+        "curves": _curves(dataset, subject, measured.get(subject.view), shown),
+        "calibration": _calibration(dataset, subject, shown),
+    }
+
+
+def _curves(
+    dataset: Dataset, subject: ViewMetrics, measured: Measured | None, shown: Array
 ) -> pl.DataFrame:
-    if measured.points is None or not shown.any():
+    if measured is None or measured.points is None or not shown.any():
         return pl.DataFrame()
     targets = measured.view.targets
     starts = pl.DataFrame({KEY: np.flatnonzero(np.repeat(shown, targets)), "tp": 0.0, "fp": 0.0})
@@ -96,7 +80,7 @@ def _rest(whole: pl.Expr, part: pl.Expr) -> pl.Expr:
     return pl.when(whole - part > TOLERANCE * whole).then(whole - part).otherwise(0.0)
 
 
-def calibration(dataset: Dataset, subject: ViewMetrics, shown: Array) -> pl.DataFrame:
+def _calibration(dataset: Dataset, subject: ViewMetrics, shown: Array) -> pl.DataFrame:
     view, rows = subject.view, dataset.rows
     shown = shown & ~dataset.improbable[dataset.groups.table["model_code"].to_numpy()]
     if not shown.any():

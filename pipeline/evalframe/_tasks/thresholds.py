@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalframe._errors import InputError, listing, suggestion
+from evalframe._dataset.dataset import Thresholds
+from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._metrics.formula import STATUSES
 from evalframe._metrics.selection import Metric, parse_metric
@@ -14,7 +15,6 @@ from evalframe._metrics.totals import totals_in
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
 from evalframe._totals.group_index import GroupedRows
-from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.measure import apply, measure
 from evalframe._totals.views import View
 
@@ -24,26 +24,8 @@ DEFAULT_THRESHOLD = 0.5
 @dataclass(frozen=True)
 class Request:
     by_model: Mapping[str | None, float]
-    """Under None, the threshold for every other model."""
+    """The key None holds the threshold for every other model."""
     tuned_by: Metric | None = None
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    """By model."""
-
-    cutoffs: Array
-    """NaN where there is none; infinite where it is best to flag nothing."""
-    predicts: Array
-    """Whether the prediction column flags rows instead."""
-
-    @property
-    def are_missing(self) -> Array:
-        return np.isnan(self.cutoffs) & ~self.predicts
-
-    @property
-    def shown(self) -> Array:
-        return np.where(np.isfinite(self.cutoffs), self.cutoffs, np.nan)
 
 
 def parse_thresholds(options: ColumnOptions) -> Request:
@@ -93,17 +75,6 @@ def fixed_thresholds(
                 "every model that is not named."
             )
     return Thresholds(cutoffs, np.isnan(cutoffs) & has_predictions)
-
-
-def check_model_names(
-    option_name: str, named: Collection[str | None], models: Sequence[str], *, may_be_absent: bool
-) -> None:
-    for name in named:
-        if name is not None and name not in models:
-            message = f"{option(option_name)}: there is no model {name!r}"
-            if not may_be_absent:
-                raise InputError(f"{message}. {suggestion(name, models)}")
-            warn(f"{message} in a period that has {listing(models)}.")
 
 
 def tuned_thresholds(metric: Metric, rows: GroupedRows, models: Sequence[str]) -> Thresholds:

@@ -7,21 +7,21 @@ from functools import reduce
 from evalframe._dataset.hints import sql_name, sql_text
 from evalframe._dataset.profile import LEAST_CONFIDENCE, Profile, Span
 from evalframe._dataset.roles import Roles
-from evalframe._dataset.task import Problem
 from evalframe._errors import listing
 from evalframe._interface import option
 from evalframe._metrics.selection import Metric
 from evalframe._notices import warn
-from evalframe._options import Options
+from evalframe._options import ColumnOptions
+from evalframe._tasks.labels import Labels
 
 # Fewer scores than this can fall into any pattern by chance.
 _FEWEST_SCORES = 20
 
 
-def warn_of_scores(roles: Roles, options: Options, problem: Problem, profile: Profile) -> None:
+def warn_of_scores(roles: Roles, options: ColumnOptions, labels: Labels, profile: Profile) -> None:
     by_model: dict[str, dict[int | None, Span]] = defaultdict(dict)
     for (model, label), span in sorted(profile.spans.items()):
-        spans, code = by_model[model], None if label is None else problem.codes[label]
+        spans, code = by_model[model], None if label is None else labels.codes[label]
         spans[code] = spans.get(code, Span()) | span
     for model, spans in by_model.items():
         whole = reduce(Span.__or__, spans.values())
@@ -30,9 +30,9 @@ def warn_of_scores(roles: Roles, options: Options, problem: Problem, profile: Pr
         place = 0 if roles.model else roles.scores.index(model)
         is_high = LEAST_CONFIDENCE <= whole.low < whole.high <= 1
         if _is_reversed(spans):
-            _warn_of_reversal(model, roles.scores[place], problem, whole)
+            _warn_of_reversal(model, roles.scores[place], labels, whole)
         elif is_high and roles.predictions and not _has_cutoff(spans):
-            _warn_of_confidence(model, roles, place, problem, profile)
+            _warn_of_confidence(model, roles, place, labels, profile)
         elif is_high and not roles.predictions and not options.threshold:
             warn(
                 f"No score of {model!r} is under 0.5, so every row is flagged. If the score is the "
@@ -53,8 +53,8 @@ def _has_cutoff(spans: Mapping[int | None, Span]) -> bool:
     return 0 not in spans or (1 in spans and spans[0].high <= spans[1].low)
 
 
-def _warn_of_reversal(model: str, score: str, problem: Problem, whole: Span) -> None:
-    negative, positive = problem.labels
+def _warn_of_reversal(model: str, score: str, labels: Labels, whole: Span) -> None:
+    negative, positive = labels.names
     turned = ("1 - " if whole.low >= 0 and whole.high <= 1 else "-") + sql_name(score)
     warn(
         f"The scores of {model!r} are lower where it predicts {positive!r} than where it predicts "
@@ -65,14 +65,14 @@ def _warn_of_reversal(model: str, score: str, problem: Problem, whole: Span) -> 
 
 
 def _warn_of_confidence(
-    model: str, roles: Roles, place: int, problem: Problem, profile: Profile
+    model: str, roles: Roles, place: int, labels: Labels, profile: Profile
 ) -> None:
     score, prediction = sql_name(roles.scores[place]), sql_name(roles.predictions[place])
     # The negative label is sure to be predicted, so its spelling in that column is known.
     negative = min(
         label
         for name, label in profile.spans
-        if name == model and label is not None and not problem.codes[label]
+        if name == model and label is not None and not labels.codes[label]
     )
     value = sql_text(negative) if "text" in profile.prediction.kinds else negative
     derived = f"p=CASE WHEN {prediction} = {value} THEN 1 - {score} ELSE {score} END"
@@ -83,15 +83,9 @@ def _warn_of_confidence(
     )
 
 
-def warn_of_metrics(roles: Roles, options: Options, metrics: Sequence[Metric]) -> None:
-    if len(roles.class_scores) == 2 and any(metric.name == "brier" for metric in metrics):
-        label, column = list(roles.class_scores.items())[1]
-        warn(
-            "With two class scores, brier adds up both classes, and is twice the binary Brier "
-            f"score. For that one, give {option('score', column)} and {option('positive', label)}."
-        )
+def warn_of_operating_points(options: ColumnOptions, metrics: Sequence[Metric]) -> None:
     searching = [metric.label for metric in metrics if metric.formula.threshold is not None]
-    # Beside a metric at a fixed threshold, an operating point is a fair thing to compare with.
+    # If another metric uses the given threshold, the user probably wants to compare the two.
     is_misread = options.tune_where or not any(metric.needs_threshold for metric in metrics)
     if searching and options.metrics and options.threshold and is_misread:
         warn(

@@ -7,11 +7,11 @@ from collections.abc import Set
 from evalframe._dataset.hints import sql_name, sql_text
 from evalframe._dataset.profile import Profile
 from evalframe._dataset.roles import Roles
-from evalframe._dataset.task import Problem
 from evalframe._errors import listing
 from evalframe._interface import option
 from evalframe._notices import warn
-from evalframe._options import Options
+from evalframe._options import ColumnOptions
+from evalframe._tasks.labels import Labels
 
 # Under its header, Orange writes a row of column types and then a row of column roles.
 _ORANGE_TYPES = {"discrete", "continuous", "d", "c"}
@@ -22,19 +22,16 @@ _NUMBER = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _PUNCTUATION = re.compile(r"_|(?<=\w)-(?=\w)|(?<!\d)\.|\.(?!\d)|[^\w.+#<>=-]")
 
 
-def warn_of_labels(roles: Roles, options: Options, problem: Problem, profile: Profile) -> None:
-    if problem.task == "regression":
-        if roles.truths[1:] and options.task is None and not profile.counts["not_flags"]:
-            warn(
-                f"{listing(roles.truths)} hold only 0 and 1, but several truths are taken as "
-                "regression. If each is a label that a row has or lacks, set "
-                f"{option('task', 'multilabel')}; otherwise set {option('task', 'regression')}."
-            )
-        return
-    if roles.class_scores:
-        return  # The user has named every class.
+def warn_of_labels(
+    roles: Roles,
+    options: ColumnOptions,
+    profile: Profile,
+    labels: Labels,
+    *,
+    may_be_codes: bool = False,
+) -> None:
     true, predicted = (
-        {problem.labels[problem.codes[label]] for label in column.labels or ()}
+        {labels.names[labels.codes[label]] for label in column.labels or ()}
         for column in (profile.truth, profile.prediction)
     )
     # One fault can show in several of these ways, so only the most telling is reported.
@@ -42,7 +39,7 @@ def warn_of_labels(roles: Roles, options: Options, problem: Problem, profile: Pr
         _header_rows(roles.truths[0], true)
         or (options.task is None and _numbers_as_classes(true | predicted))
         or _spellings(roles, true, predicted)
-        or (problem.task == "multiclass" and _other_codes(roles, true, predicted))
+        or (may_be_codes and _other_codes(roles, true, predicted))
     )
     if message:
         warn(message)
@@ -94,7 +91,7 @@ def _folded(label: str) -> str:
 
 
 def _spellings(roles: Roles, true: Set[str], predicted: Set[str]) -> str | None:
-    """Labels that both columns hold, such as the letters a and A, differ on purpose."""
+    """Only a label that one column lacks is suspect: if both hold a and A, that is meant."""
     if true == predicted:
         return None
     pairs = set()

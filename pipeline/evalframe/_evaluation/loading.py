@@ -1,0 +1,143 @@
+"""Reads an input into checked, encoded rows and their groups."""
+
+from collections.abc import Mapping
+
+from evalframe._dataset import cautions
+from evalframe._dataset.bins import Edges, band_labels, quantile_edges
+from evalframe._dataset.dataset import CheckedRows, Dataset, Thresholds
+from evalframe._dataset.encode import Encoding
+from evalframe._dataset.exclusions import NoRows, check_counts
+from evalframe._dataset.groups import Cells, find_groups
+from evalframe._dataset.identity import check_ids
+from evalframe._dataset.keys import Key
+from evalframe._dataset.limits import LOOKS_LIKE_AN_ID, too_many_values
+from evalframe._dataset.prepare import TEST, TRAIN, Preparation, Stacking, in_splits, usable
+from evalframe._dataset.profile import Profile, Profiling
+from evalframe._dataset.roles import Roles, resolve_roles
+from evalframe._errors import InputError, listing
+from evalframe._interface import option
+from evalframe._metrics.selection import select
+from evalframe._notices import progress
+from evalframe._options import ColumnOptions
+from evalframe._source import Batches, Engine, Source
+from evalframe._tasks import TASKS, decide_task, known_task, task_columns
+from evalframe._totals.group_index import GroupedRows
+
+
+def roles_of(source: Source, options: ColumnOptions) -> Roles:
+    return resolve_roles(source.columns, options, task_columns(source.columns, options))
+
+
+def load_dataset(
+    source: Source,
+    roles: Roles,
+    options: ColumnOptions,
+    engine: Engine,
+    *,
+    is_resampled: bool,
+    keeps_hashes: bool,
+    periods_only: bool = False,
+) -> Dataset:
+    """Rows that may be resampled get a `bucket`, or with `keeps_hashes` their hash as `unit`."""
+    _check_pairing(roles, options)
+    cautions.warn_of_index_columns(source, roles, options, engine)
+    progress("Reading the input")
+    preparation = Preparation.of(roles, options, source, is_resampled)
+    prepared = source.load(engine, preparation.wants).spread(preparation).keep()
+
+    progress("Checking the rows")
+    stacking = Stacking(roles, _edges(prepared, roles, engine))
+    described = _described_keys(roles, options)
+    possible = [known] if (known := known_task(options)) else TASKS.values()
+    profiling = Profiling(stacking, described, [task.count for task in possible])
+    profile = prepared.reduce(profiling, profiling.merge)
+    if not profile.counts["n_read"]:
+        raise NoRows(f"The input has no rows: {listing(source.description, most=3)}.")
+    check_counts(profile, roles, options, periods_only)
+    task = decide_task(roles, options, profile)
+    metrics = select(options.metrics, task.name, has_scores=roles.has_scores)
+    keys = _keys(profile, stacking.edges)
+    cautions.warn_of_keys(keys, described, roles)
+    rows = CheckedRows(prepared.spread(stacking), roles, profile, keys, engine, periods_only)
+    rows.check_models("baseline", [options.baseline])
+    partitions = -(-rows.count // engine.batch_rows)
+    ids_recur = bool(roles.ids) and check_ids(rows.batches, roles, keys, partitions)
+    if roles.folds and not profile.counts["train"]:
+        cautions.warn_of_ratio(roles, keys, ids_recur)
+    thresholds = task.thresholds(rows, options) or Thresholds.unused(len(rows.models))
+
+    progress("Finding the segments")
+    units = task.units(rows)
+    judged = in_splits(units, TEST, TRAIN) if profile.counts["tune"] else units
+    cells = Cells.of(keys, roles)
+    counted = cells.counted(judged)
+    for key, (option_name, column) in described.items():
+        if len(keys[key]) > LOOKS_LIKE_AN_ID and cells.with_models(key, counted) > rows.count / 2:
+            raise too_many_values(option_name, column, len(keys[key]))
+    groups = find_groups(counted, cells, roles, periods_only)
+    pairing_keys = [
+        *(roles.id_keys or ["id0"]),
+        *(key for key in keys if key != "model" and key not in roles.segments),
+    ]
+    is_compared = options.baseline is not None
+    encoding = Encoding(
+        task,
+        thresholds,
+        groups.coder,
+        ["example", *pairing_keys] if is_compared else [],
+        options.seed if is_resampled or ids_recur or is_compared else None,
+        keeps_hashes,
+    )
+    encoded = judged.map(encoding).keep()
+    prepared.release()
+    dataset = Dataset(
+        GroupedRows(
+            encoded, groups.group_index, rows.count, engine.batch_rows, engine.result_bytes
+        ),
+        groups,
+        roles,
+        task,
+        metrics,
+        rows.models,
+        thresholds,
+        profile,
+        stacking.edges,
+        ids_recur,
+        pairing_keys,
+    )
+    task.warn(dataset, options)
+    return dataset
+
+
+def _check_pairing(roles: Roles, options: ColumnOptions) -> None:
+    if options.baseline is not None and roles.model and not roles.ids:
+        raise InputError(
+            f"{option('baseline')} compares models on the same examples, so a long table needs "
+            f"{option('id')}: the column that names an example."
+        )
+
+
+def _edges(prepared: Batches, roles: Roles, engine: Engine) -> dict[str, Edges]:
+    tested = in_splits(prepared.spread(Stacking(roles, {})), TEST).map(usable)
+    return {
+        key: quantile_edges(tested, key, request, engine) if isinstance(request, int) else request
+        for key, request in roles.bins.items()
+    }
+
+
+def _described_keys(roles: Roles, options: ColumnOptions) -> dict[str, tuple[str, str]]:
+    """The columns that make groups, each with its option and its name in the input."""
+    keys = {"model": ("model", roles.model or "")}
+    if roles.time:
+        keys["period"] = ("time", roles.time.column)
+    if roles.role or options.tune_where:
+        keys["split"] = ("role", roles.role or "")
+    keys |= {key: ("fold", name) for key, name in zip(roles.fold_keys, roles.folds, strict=True)}
+    return keys | {key: ("by", want.column) for key, want in roles.segments.items()}
+
+
+def _keys(profile: Profile, edges: Mapping[str, Edges]) -> dict[str, Key]:
+    return {
+        key: Key.of(values, band_labels(edges[key]) if key in edges else None)
+        for key, values in profile.keys.items()
+    }

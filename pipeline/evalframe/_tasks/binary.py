@@ -1,0 +1,177 @@
+"""Binary classification: a row is positive or negative, and a model flags it or not."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from evalframe._dataset.dataset import CheckedRows, Dataset, Thresholds
+from evalframe._dataset.keys import Key
+from evalframe._dataset.prepare import TUNE, in_splits, usable
+from evalframe._dataset.profile import Profile
+from evalframe._dataset.roles import Roles, TaskColumn
+from evalframe._dataset.task import Encoded, Task
+from evalframe._errors import InputError, listing
+from evalframe._interface import option
+from evalframe._metrics.selection import Metric
+from evalframe._metrics.totals import OUTCOMES
+from evalframe._notices import warn
+from evalframe._options import ColumnOptions
+from evalframe._source import Kind
+from evalframe._tasks.columns import usual_columns
+from evalframe._tasks.label_cautions import warn_of_labels
+from evalframe._tasks.labels import (
+    CONVENTIONS,
+    Labels,
+    as_spelt_in,
+    labels_held,
+    named_differently,
+    share_a_label,
+)
+from evalframe._tasks.score_cautions import warn_of_operating_points, warn_of_scores
+from evalframe._tasks.side_tables import confusion, score_tables
+from evalframe._tasks.thresholds import fixed_thresholds, parse_thresholds, tuned_thresholds
+from evalframe._totals.group_index import GroupedRows, GroupIndex
+from evalframe._totals.kernels.arrays import Array
+from evalframe._totals.measure import Measured
+from evalframe._totals.sums import COUNT, KEY, WEIGHT
+from evalframe._totals.views import View, ViewMetrics
+from evalframe._wording.names import plain_label
+
+
+class Binary(Task):
+    name = "binary"
+    own_options = ("score", "positive", "threshold")
+    title = "Binary classification"
+    leading_metrics = (
+        *("roc_auc", "average_precision", "f1", "precision", "recall", "accuracy"),
+        *("balanced_accuracy", "fpr", "log_loss", "brier"),
+    )
+    has_cutoff = True
+    swayed_by_prevalence = ("log_loss", "brier", "accuracy")
+    truth_columns = ("positive",)
+
+    @staticmethod
+    def columns(available: Sequence[str], options: ColumnOptions) -> list[TaskColumn]:
+        return usual_columns(available, options, Kind.VALUE, defaults=("score",))
+
+    def __init__(self, roles: Roles, options: ColumnOptions, profile: Profile) -> None:
+        self.labels = _two_labels(roles, options.positive, *labels_held(roles, profile, self.name))
+        self.output_columns = ("flagged", "score") if roles.scores else ("flagged",)
+        warn_of_labels(roles, options, profile, self.labels)
+
+    def thresholds(self, rows: CheckedRows, options: ColumnOptions) -> Thresholds:
+        request, roles, models = parse_thresholds(options), rows.roles, rows.models
+        if options.threshold and not roles.scores:
+            raise InputError(
+                f"{option('threshold')} needs scores. Name their column with {option('score')}."
+            )
+        rows.check_models("threshold", request.by_model)
+        if request.tuned_by is None:
+            return fixed_thresholds(
+                request, models, rows.profile.improbable, bool(roles.predictions)
+            )
+        count = rows.profile.counts["tune"] * len(roles.column_models)
+        tuning = GroupedRows(
+            in_splits(rows.batches, TUNE).map(partial(self._for_tuning, rows.keys["model"])),
+            GroupIndex.by_model(np.full(len(models), count)),
+            count,
+            rows.engine.batch_rows,
+            rows.engine.result_bytes,
+        )
+        return tuned_thresholds(request.tuned_by, tuning, models)
+
+    def _for_tuning(self, models: Key, batch: pl.DataFrame) -> pl.DataFrame:
+        batch = usable(batch)
+        return batch.select(pl.col("^weight$"), "score").with_columns(
+            model_code=models.codes(batch["model"]),
+            positive=self.labels.encode(batch["truth0"]) == 1,
+            flagged=False,
+        )
+
+    def encode(self, units: pl.DataFrame, thresholds: Thresholds, model_codes: Array) -> Encoded:
+        columns = {"score": units["score"]} if "score" in units.columns else {}
+        flagged = np.zeros(units.height, bool)
+        if columns:
+            scores = columns["score"].to_numpy()
+            with np.errstate(over="ignore"):
+                cutoffs = thresholds.cutoffs.astype(scores.dtype)
+            flagged = scores >= (
+                cutoffs[0] if (cutoffs == cutoffs[0]).all() else cutoffs.take(model_codes)
+            )
+        if thresholds.predicts.any():
+            predicted = self.labels.encode(units["prediction0"]) == 1
+            flagged = np.where(thresholds.predicts.take(model_codes), predicted, flagged)
+        return {**columns, "positive": self.labels.encode(units["truth0"]) == 1, "flagged": flagged}
+
+    def warn(self, dataset: Dataset, options: ColumnOptions) -> None:
+        warn_of_scores(dataset.roles, options, self.labels, dataset.profile)
+        warn_of_operating_points(options, dataset.metrics)
+
+    def views(self, metrics: Sequence[Metric]) -> list[ViewMetrics]:
+        return [ViewMetrics(View(), [None], metrics, has_classes=True)]
+
+    def side_tables(
+        self, dataset: Dataset, measured: Mapping[View, Measured], shown: Array
+    ) -> dict[str, pl.DataFrame]:
+        (subject,) = self.views(dataset.metrics)
+        model_codes = dataset.groups.table["model_code"].to_numpy()
+        groups = np.flatnonzero(shown & ~dataset.thresholds.are_missing[model_codes])
+        sums = {KEY: (groups[:, None] * 4 + np.arange(4)).ravel()}
+        for power, name in enumerate((COUNT, WEIGHT)):
+            cells = [measured[subject.view].counts(outcome, power=power) for outcome in OUTCOMES]
+            sums[name] = np.hstack(cells)[groups].ravel()
+        matrix = confusion(dataset, self.labels.names, sums)
+        return {"confusion": matrix, **score_tables(dataset, subject, measured, shown)}
+
+    def search_metric(self, dataset: Dataset) -> str:
+        if not dataset.has_scores:
+            return "accuracy"
+        return "roc_auc" if dataset.improbable.any() else "log_loss"
+
+    @staticmethod
+    def with_one_class(groups: pl.DataFrame, confusion: pl.DataFrame) -> pl.DataFrame:
+        return groups.filter((pl.col("n_positive") == 0) | (pl.col("n_positive") == pl.col("n")))
+
+
+def _two_labels(
+    roles: Roles, positive: object, truths: Collection[str], predictions: Collection[str]
+) -> Labels:
+    spelling = as_spelt_in(truths, {*truths, *predictions})
+    labels = sorted(set(spelling.values()))
+    if len(labels) > 2:
+        sizes = len(truths), len(predictions)
+        if sizes == (2, 2) or (max(sizes) == 2 and not share_a_label(truths, predictions)):
+            raise named_differently(roles, truths, predictions)
+        columns = roles.truths if len(truths) > 2 else (*roles.truths, *roles.predictions)
+        raise InputError(
+            f"A binary task has two labels, but there are {len(labels):,} in {listing(columns)}: "
+            f"{listing(labels)}. Leave stray ones out with {option('where')}, or set "
+            f"{option('task')} to multiclass or regression and give {option('prediction')}."
+        )
+    plain = set(map(plain_label, labels))
+    if len(plain) < len(labels):
+        raise InputError(
+            f"{roles.truths[0]!r} holds {listing(labels)}: one label in two spellings, not two "
+            "classes. Spell it one way."
+        )
+    if positive is None and not any(plain <= convention for convention in CONVENTIONS):
+        raise InputError(
+            f"Which label of {roles.truths[0]!r} is the positive one: {listing(labels)}? Name it "
+            f"with {option('positive')}."
+        )
+    given = "1" if positive is None else str(positive)
+    chosen = as_spelt_in(labels, [given])[given]
+    others = [label for label in labels if label != chosen]
+    if len(others) == 2:
+        raise InputError(
+            f"{option('positive', given)} is not a label. Choose from {listing(labels)}."
+        )
+    if positive is not None and others and chosen not in labels:
+        warn(f"{option('positive', given)} never occurs: every label is {others[0]!r}.")
+    if chosen not in labels and positive is None and others == ["false"]:
+        chosen = "true"
+    unseen = {"1": "0", "0": "1", "true": "false", "false": "true"}.get(chosen, f"not {chosen}")
+    codes = {label: int(spelt == chosen) for label, spelt in spelling.items()}
+    return Labels((others[0] if others else unseen, chosen), codes)

@@ -1,0 +1,124 @@
+"""The usual columns of a task: a truth, with scores, predictions or class scores."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from evalframe._dataset.roles import TaskColumn, several_columns, single_column
+from evalframe._errors import InputError, listing
+from evalframe._interface import option
+from evalframe._options import ColumnOptions
+from evalframe._source import Kind, find_column
+
+_CLASS_SCORE_PREFIX = "y_score_"
+
+
+def usual_columns(
+    columns: Sequence[str], options: ColumnOptions, kind: Kind, defaults: Collection[str] = ()
+) -> list[TaskColumn]:
+    """Truths and predictions are read as `kind`.
+
+    If no output is named, `y_pred` is taken, and the usual names of the options in `defaults`.
+    """
+    if not options.truth and not find_column(columns, "y_true"):
+        raise InputError(
+            f"There is no column 'y_true'. Name the true labels or values with {option('truth')}: "
+            f"the columns are {listing(columns, most=20)}."
+        )
+    truths = several_columns(columns, options.truth or ("y_true",), "truth")
+    has_outputs = len(truths) > 1
+    scores = several_columns(columns, options.score, "score")
+    predictions = several_columns(columns, options.prediction, "prediction", may_repeat=has_outputs)
+    class_scores = _class_scores(columns, options.class_score)
+    if not (scores or predictions or class_scores):
+        scores, predictions, class_scores = _default_outputs(columns, defaults)
+    _check_shape(truths, scores, predictions, class_scores)
+
+    found = [
+        TaskColumn("truth", name, f"truth{place}", kind, "missing_truth")
+        for place, name in enumerate(truths)
+    ]
+    found += [
+        TaskColumn("score", name, "score", Kind.NUMBER, "missing_score", name) for name in scores
+    ]
+    for place, name in enumerate(predictions):
+        if has_outputs:  # One model predicts each of the truths.
+            key, model = f"prediction{place}", ",".join(predictions)
+        else:
+            key, model = "prediction0", (scores or predictions)[place]
+        found.append(TaskColumn("prediction", name, key, kind, "missing_prediction", model))
+    model = predictions[0] if predictions else "class_scores"
+    return found + [
+        TaskColumn("class_score", name, f"score{place}", Kind.NUMBER, "missing_score", model, label)
+        for place, (label, name) in enumerate(class_scores.items())
+    ]
+
+
+def _class_scores(columns: Sequence[str], given: Sequence[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for text in given:
+        label, column = _class_and_column(columns, text)
+        column = single_column(columns, column, "class_score")
+        if label in found or column in found.values():
+            raise InputError(
+                f"{option('class_score', text)} repeats a class or a column. Give each once."
+            )
+        found[label] = column
+    if len(found) == 1:
+        raise InputError(
+            f"{option('class_score')} is needed once for every class. For two, use "
+            f"{option('score')}."
+        )
+    return found
+
+
+def _class_and_column(columns: Sequence[str], text: str) -> tuple[str, str]:
+    """Either name may hold `=`, so `[CLASS=]COL` is split at the first one that leaves a column."""
+    splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
+    readings = [(text, text), *splits]
+    exact = (reading for reading in readings if reading[1] in columns)
+    alike = (reading for reading in readings if find_column(columns, reading[1]))
+    return next(exact, None) or next(alike, readings[-1])
+
+
+def _default_outputs(
+    columns: Sequence[str], defaults: Collection[str]
+) -> tuple[tuple[str, ...], tuple[str, ...], dict[str, str]]:
+    score = find_column(columns, "y_score") if "score" in defaults else None
+    prediction = find_column(columns, "y_pred")
+    class_scores = {
+        column.removeprefix(_CLASS_SCORE_PREFIX): column
+        for column in columns
+        if column.startswith(_CLASS_SCORE_PREFIX)
+    }
+    if score or len(class_scores) < 2 or "class_score" not in defaults:
+        class_scores = {}
+    if not (score or prediction or class_scores):
+        raise InputError(
+            "There is no column 'y_score' or 'y_pred' to evaluate. Name the model's output with "
+            f"{option('score')}, {option('prediction')} or {option('class_score')}: the columns "
+            f"are {listing(columns, most=20)}."
+        )
+    return (score,) if score else (), (prediction,) if prediction else (), class_scores
+
+
+def _check_shape(
+    truths: Sequence[str],
+    scores: Sequence[str],
+    predictions: Sequence[str],
+    class_scores: Mapping[str, str],
+) -> None:
+    if len(truths) > 1 and (scores or class_scores or len(predictions) != len(truths)):
+        raise InputError(
+            f"Several {option('truth')} columns mean multi-output regression: give as many "
+            f"{option('prediction')} columns, in the same order, and no scores."
+        )
+    if scores and predictions and len(scores) != len(predictions):
+        raise InputError(
+            f"{option('score')} and {option('prediction')} pair in order, but there are "
+            f"{len(scores)} and {len(predictions)} of them. Give as many of each."
+        )
+    if class_scores and (scores or len(predictions) > 1):
+        raise InputError(
+            f"{option('class_score')} describes one model, so it goes with no {option('score')} "
+            f"and at most one {option('prediction')}. For several models, use a long table and "
+            f"{option('model')}."
+        )
