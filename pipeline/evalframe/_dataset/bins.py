@@ -15,8 +15,8 @@ from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._metrics.totals import TOLERANCE, Step, curve_best, totals_in
 from evalframe._source import Batches, Engine
+from evalframe._totals.accumulate import accumulate
 from evalframe._totals.group_index import GroupedRows, GroupIndex
-from evalframe._totals.measure import measure
 from evalframe._totals.views import View
 
 Edges = tuple[float, ...]
@@ -71,8 +71,8 @@ def quantile_edges(batches: Batches, key: str, bands: int, engine: Engine) -> Ed
             is_cut = (share > TOLERANCE) & (share < 1 - TOLERANCE)
             _, value = curve_best(pl.when(is_cut).then(-(share - (1 - band / bands)).abs()))
             sides.append(value)
-    with measure(rows, View(), totals_in(sides)) as measured:
-        found = [float(measured.totals[side.meta.output_name()][0]) for side in sides]
+    with accumulate(rows, View(), totals_in(sides)) as accumulated:
+        found = [float(accumulated.totals[side.meta.output_name()][0]) for side in sides]
     gaps = zip(found[::2], found[1::2], strict=True)
     return tuple(sorted({_shortest(below, above) for below, above in gaps if below < above}))
 

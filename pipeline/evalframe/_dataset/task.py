@@ -11,8 +11,8 @@ from evalframe._dataset.roles import Roles, TaskColumn
 from evalframe._metrics.selection import Metric
 from evalframe._options import ColumnOptions, TaskName
 from evalframe._source import Batches
+from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.measure import Measured
 from evalframe._totals.views import View, ViewMetrics
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Task(ABC):
         """The views of the encoded rows, each with the metrics that are computed on it."""
 
     def side_tables(
-        self, dataset: "Dataset", measured: Mapping[View, Measured], shown: Array
+        self, dataset: "Dataset", accumulated: Mapping[View, Accumulated], shown: Array
     ) -> dict[str, pl.DataFrame]:
         """Any of `confusion`, `curves` and `calibration`, for the groups that are `shown`."""
         return {}

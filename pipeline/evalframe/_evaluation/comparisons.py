@@ -27,10 +27,10 @@ from evalframe._metrics.totals import Largest, totals_in
 from evalframe._notices import progress
 from evalframe._options import DEFAULT_REPLICATES, Options
 from evalframe._tables import GROUP_COLUMNS, OVERALL
+from evalframe._totals.accumulate import Accumulated, accumulate
 from evalframe._totals.curves.delong import paired_variance
 from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.measure import Measured, measure
 from evalframe._totals.sums import COUNT, Columns, densely, sum_by_group
 from evalframe._totals.views import ViewMetrics
 
@@ -97,13 +97,13 @@ def _compared(
     resampling = Resampling(
         options.replicates or DEFAULT_REPLICATES, options.seed, options.exact_bootstrap
     )
-    with measure(rows, subject.view, totals_for(wanted), resampled=True) as measured:
-        estimates = estimate(measured, subject, wanted)
+    with accumulate(rows, subject.view, totals_for(wanted), resampled=True) as accumulated:
+        estimates = estimate(accumulated, subject, wanted)
         overrule_undefined(estimates, dataset, model_codes[both], groups[both], options.min_rows)
         resampled = [one for one in estimates if clustered.any() or needs_bootstrap(one.metric)]
-        moments = _resample(measured, resampled, dataset, resampling, bool(clustered.any()))
+        moments = _resample(accumulated, resampled, dataset, resampling, bool(clustered.any()))
         uses_delong = not clustered.all() and not all(map(needs_bootstrap, subject.metrics))
-        delong = paired_variance(measured, AUC.meta.output_name()) if uses_delong else np.nan
+        delong = paired_variance(accumulated, AUC.meta.output_name()) if uses_delong else np.nan
 
     parts: list[EstimateColumns] = []
     for one in estimates:
@@ -157,7 +157,7 @@ def _differences(one: Estimate, pairs: slice, own: Array, other: Array) -> Array
 
 
 def _resample(
-    measured: Measured,
+    accumulated: Accumulated,
     estimates: Sequence[Estimate],
     dataset: Dataset,
     resampling: Resampling,
@@ -169,7 +169,7 @@ def _resample(
         own, other = _sides(one.columns["value"])
         moments.append((Moments(own - other), Moments(own + other)))
     n_groups = 2 * dataset.groups.n_tested
-    for groups, _, values in replicate(measured, estimates, resampling, n_groups, clustered):
+    for groups, _, values in replicate(accumulated, estimates, resampling, n_groups, clustered):
         pairs = slice(groups.start // 2, groups.stop // 2)
         for one, (differences, sums), block in zip(estimates, moments, values, strict=True):
             own, other = _sides(block)

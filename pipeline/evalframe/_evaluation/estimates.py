@@ -11,10 +11,10 @@ from evalframe._inference.moments import Moments
 from evalframe._metrics.formula import STATUSES, effective_rows
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import EVERY_ROW, IS_POSITIVE, TOLERANCE, Total, total, totals_in
+from evalframe._totals.accumulate import Accumulated, apply
 from evalframe._totals.bootstrap.buckets import BUCKETS, bucket_replicates
 from evalframe._totals.bootstrap.exact import exact_replicates
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.measure import Measured, apply
 from evalframe._totals.sums import Columns
 from evalframe._totals.views import View, ViewMetrics
 
@@ -95,9 +95,9 @@ def totals_for(wanted: Sequence[Expressions]) -> list[Total]:
 
 
 def estimate(
-    measured: Measured, subject: ViewMetrics, wanted: Sequence[Expressions]
+    accumulated: Accumulated, subject: ViewMetrics, wanted: Sequence[Expressions]
 ) -> list[Estimate]:
-    results = _results(measured.view, subject.metrics, wanted, measured.totals)
+    results = _results(accumulated.view, subject.metrics, wanted, accumulated.totals)
     estimates = []
     for metric, columns in zip(subject.metrics, results, strict=True):
         is_defined = columns["status"] == 0
@@ -129,7 +129,7 @@ def overrule_undefined(
 
 
 def replicate(
-    measured: Measured,
+    accumulated: Accumulated,
     estimates: Sequence[Estimate],
     resampling: Resampling,
     n_groups: int,
@@ -141,7 +141,7 @@ def replicate(
     metrics = [one.metric for one in estimates]
     bases = [_bases(metric) if clustered else {} for metric in metrics]
     for one, sample in zip(
-        estimates, _results(measured.view, metrics, bases, measured.totals), strict=True
+        estimates, _results(accumulated.view, metrics, bases, accumulated.totals), strict=True
     ):
         one.basis_moments = [Moments(values) for values in sample.values()]
     wanted = [
@@ -150,11 +150,11 @@ def replicate(
     ]
     draw = exact_replicates if resampling.is_exact else bucket_replicates
     for block in draw(
-        measured, totals_for(wanted), resampling.replicates, resampling.seed, n_groups
+        accumulated, totals_for(wanted), resampling.replicates, resampling.seed, n_groups
     ):
         values = []
         for one, result in zip(
-            estimates, _results(measured.view, metrics, wanted, block.totals), strict=True
+            estimates, _results(accumulated.view, metrics, wanted, block.totals), strict=True
         ):
             shape = (-1, len(block.replicates), len(one.targets))
             values.append(_within_bounds(one.metric, result.pop("value")).reshape(shape))

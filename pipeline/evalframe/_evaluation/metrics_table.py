@@ -23,8 +23,8 @@ from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import CurveBest, Total, totals_in
 from evalframe._options import DEFAULT_REPLICATES, Options
 from evalframe._tables import GROUP_COLUMNS
+from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.measure import Measured
 from evalframe._totals.views import ViewMetrics
 
 _BEAT_THE_BOOTSTRAP = ("wilson", "delong")
@@ -67,9 +67,9 @@ class MetricsTable:
     def totals(self, subject: ViewMetrics) -> list[Total]:
         return totals_for([self._wanted(metric) for metric in subject.metrics])
 
-    def add(self, subject: ViewMetrics, measured: Measured) -> None:
+    def add(self, subject: ViewMetrics, accumulated: Accumulated) -> None:
         dataset, groups = self.dataset, self.dataset.groups.table
-        estimates = estimate(measured, subject, [self._wanted(one) for one in subject.metrics])
+        estimates = estimate(accumulated, subject, [self._wanted(one) for one in subject.metrics])
         model_codes = groups["model_code"].to_numpy()
         overrule_undefined(estimates, dataset, model_codes[:, None], groups, self.options.min_rows)
         sources = [self._sources(one.metric) for one in estimates]
@@ -78,7 +78,7 @@ class MetricsTable:
             for one, source in zip(estimates, sources, strict=True)
             if self.options.keep_replicates or (source >= ErrorMethod.BOOTSTRAP).any()
         ]
-        resampled = dict(zip(map(id, needed), self._resample(measured, needed), strict=True))
+        resampled = dict(zip(map(id, needed), self._resample(accumulated, needed), strict=True))
         for one, source in zip(estimates, sources, strict=True):
             own = one.columns
             used = (
@@ -91,7 +91,7 @@ class MetricsTable:
                 "value": own["value"],
                 "status": own["status"],
                 "threshold": own.get("threshold", used),
-                "n_positive": measured.counts("tp", "fn") if has_positives else np.nan,
+                "n_positive": accumulated.counts("tp", "fn") if has_positives else np.nan,
             }
             self._parts.append((one, columns | self._errors(one, source, resampled.get(id(one)))))
 
@@ -170,7 +170,7 @@ class MetricsTable:
         sources[self.dataset.groups.n_tested :] = ErrorMethod.NONE
         return sources[:, None]
 
-    def _resample(self, measured: Measured, estimates: Sequence[Estimate]) -> list[Moments]:
+    def _resample(self, accumulated: Accumulated, estimates: Sequence[Estimate]) -> list[Moments]:
         options, n_groups = self.options, self.dataset.groups.n_tested
         moments = [Moments(one.columns["value"]) for one in estimates]
         kept = [
@@ -180,7 +180,7 @@ class MetricsTable:
         ]
         is_clustered = bool(clustered_groups(self.dataset).any())
         for groups, numbers, values in replicate(
-            measured, estimates, self._resampling, n_groups, is_clustered
+            accumulated, estimates, self._resampling, n_groups, is_clustered
         ):
             for own, block in zip(moments, values, strict=True):
                 own.add(groups, block)

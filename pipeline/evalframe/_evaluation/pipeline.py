@@ -19,8 +19,8 @@ from evalframe._notices import progress, warn
 from evalframe._options import Options, TaskName
 from evalframe._source import Engine, Source
 from evalframe._tables import TABLES
+from evalframe._totals.accumulate import accumulate
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.measure import measure
 from evalframe._totals.views import ViewMetrics
 
 OWNED_TABLES = (
@@ -108,11 +108,11 @@ def _measure(
         points = options.curves if subject.has_classes and dataset.has_scores else 0
         if subject.metrics or points:
             totals, resampled = metrics.totals(subject), bool(metrics.replicates)
-            with measure(
+            with accumulate(
                 dataset.rows, subject.view, totals, points=points, resampled=resampled
-            ) as measured:
-                metrics.add(subject, measured)
-            by_view[subject.view] = measured
+            ) as accumulated:
+                metrics.add(subject, accumulated)
+            by_view[subject.view] = accumulated
     empty = dict.fromkeys(("confusion", "curves", "calibration"), pl.DataFrame())
     return empty | dataset.task.side_tables(dataset, by_view, _shown(dataset, options))
 

@@ -18,8 +18,8 @@ from evalframe._search.peeling import Peeled
 from evalframe._search.predicates import of_searched_rows
 from evalframe._search.space import Space
 from evalframe._tables import NULL_LABEL, SEGMENT_VALUES, TABLES
+from evalframe._totals.accumulate import accumulate, apply
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.measure import apply, measure
 
 Finding = dict[str, Any]
 _NARROWER = 0.95
@@ -89,8 +89,8 @@ def _has_narrow_scores(judge: Judge, peeled: Peeled, are_probabilities: bool) ->
     wanted = {"squares": spread(score), "weight": WEIGHT}
     totals = totals_in(wanted.values())
     rows = gauge.laid_out(*judge.partitions([((), peeled.found.segment(i)) for i in range(count)]))
-    with measure(rows, gauge.subject.view, totals) as measured:
-        sums = apply(wanted, totals, measured.totals).to_numpy().reshape(2 * count, -1, 2)
+    with accumulate(rows, gauge.subject.view, totals) as accumulated:
+        sums = apply(wanted, totals, accumulated.totals).to_numpy().reshape(2 * count, -1, 2)
     squares, weight = (sums.sum(axis=1) if gauge.metric.across else sums[:, judge.target]).T
     deviation = np.sqrt(squares / weight)
     return np.asarray(deviation[::2] < _NARROWER * deviation[1::2])

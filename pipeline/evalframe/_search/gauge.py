@@ -22,9 +22,9 @@ from evalframe._metrics.totals import WEIGHT, total
 from evalframe._options import DEFAULT_REPLICATES
 from evalframe._search.candidates import Candidates
 from evalframe._source import Batches
+from evalframe._totals.accumulate import accumulate
 from evalframe._totals.group_index import NO_GROUP, GroupedRows, GroupIndex, Level
 from evalframe._totals.kernels.arrays import Array, changes
-from evalframe._totals.measure import measure
 from evalframe._totals.views import ViewMetrics
 
 # Each level adds a column to the rows, which a sweep holds twice.
@@ -113,8 +113,10 @@ class Gauge:
 
     def read(self, rows: GroupedRows, *, resampled: bool = False) -> Reading:
         wanted = [self._wanted(with_variance=self.copies == 1)]
-        with measure(rows, self.subject.view, totals_for(wanted), resampled=resampled) as measured:
-            (found,) = estimate(measured, self.subject, wanted)
+        with accumulate(
+            rows, self.subject.view, totals_for(wanted), resampled=resampled
+        ) as accumulated:
+            (found,) = estimate(accumulated, self.subject, wanted)
             columns, n_groups = found.columns, rows.group_index.n_groups
             unknown = np.full(columns["value"].shape, np.nan)
             closed_form = columns.get("variance", unknown)
@@ -131,7 +133,7 @@ class Gauge:
             if not resampled:
                 return reading
             draws = Resampling(DEFAULT_REPLICATES, self.seed, is_exact=False)
-            blocks = replicate(measured, [found], draws, n_groups, self.is_clustered)
+            blocks = replicate(accumulated, [found], draws, n_groups, self.is_clustered)
             reading = _with_variances(reading, ((groups, own) for groups, _, (own,) in blocks))
         return replace(reading, units=found.cluster_size) if self.is_clustered else reading
 

@@ -32,9 +32,9 @@ from evalframe._tasks.labels import (
 from evalframe._tasks.score_cautions import warn_of_operating_points, warn_of_scores
 from evalframe._tasks.side_tables import confusion, score_tables
 from evalframe._tasks.thresholds import fixed_thresholds, parse_thresholds, tuned_thresholds
+from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.group_index import GroupedRows, GroupIndex
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.measure import Measured
 from evalframe._totals.sums import COUNT, KEY, WEIGHT
 from evalframe._totals.views import View, ViewMetrics
 from evalframe._wording.names import plain_label
@@ -113,17 +113,17 @@ class Binary(Task):
         return [ViewMetrics(View(), [None], metrics, has_classes=True)]
 
     def side_tables(
-        self, dataset: Dataset, measured: Mapping[View, Measured], shown: Array
+        self, dataset: Dataset, accumulated: Mapping[View, Accumulated], shown: Array
     ) -> dict[str, pl.DataFrame]:
         (subject,) = self.views(dataset.metrics)
         model_codes = dataset.groups.table["model_code"].to_numpy()
         groups = np.flatnonzero(shown & ~dataset.thresholds.are_missing[model_codes])
         sums = {KEY: (groups[:, None] * 4 + np.arange(4)).ravel()}
         for power, name in enumerate((COUNT, WEIGHT)):
-            cells = [measured[subject.view].counts(outcome, power=power) for outcome in OUTCOMES]
+            cells = [accumulated[subject.view].counts(outcome, power=power) for outcome in OUTCOMES]
             sums[name] = np.hstack(cells)[groups].ravel()
         matrix = confusion(dataset, self.labels.names, sums)
-        return {"confusion": matrix, **score_tables(dataset, subject, measured, shown)}
+        return {"confusion": matrix, **score_tables(dataset, subject, accumulated, shown)}
 
     def search_metric(self, dataset: Dataset) -> str:
         if not dataset.has_scores:

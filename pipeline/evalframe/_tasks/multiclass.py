@@ -25,8 +25,8 @@ from evalframe._tasks.labels import (
     labels_held,
 )
 from evalframe._tasks.side_tables import confusion, score_tables
+from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.measure import Measured
 from evalframe._totals.sums import KEY, Columns, sum_by_group, weights_of
 from evalframe._totals.views import View, ViewMetrics, target_number
 
@@ -99,7 +99,7 @@ class Multiclass(Task):
         ]
 
     def side_tables(
-        self, dataset: Dataset, measured: Mapping[View, Measured], shown: Array
+        self, dataset: Dataset, accumulated: Mapping[View, Accumulated], shown: Array
     ) -> dict[str, pl.DataFrame]:
         _, each_class, _ = self.views(dataset.metrics)
         rows, cells = dataset.rows, self.size**2
@@ -107,7 +107,7 @@ class Multiclass(Task):
         wanted = shown[sums[KEY] // cells]
         sums = {name: values[wanted] for name, values in sums.items()}
         matrix = confusion(dataset, self.labels.names, sums)
-        return {"confusion": matrix, **score_tables(dataset, each_class, measured, shown)}
+        return {"confusion": matrix, **score_tables(dataset, each_class, accumulated, shown)}
 
     def _confusion_cell(self, batch: pl.DataFrame) -> tuple[Array, Columns]:
         true, predicted = batch["true_class"].to_numpy(), batch["predicted_class"].to_numpy()

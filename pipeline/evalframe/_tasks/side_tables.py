@@ -10,8 +10,8 @@ from evalframe._dataset.dataset import Dataset
 from evalframe._metrics.probability import score_bin
 from evalframe._metrics.totals import TOLERANCE
 from evalframe._tables import GROUP_COLUMNS
+from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.measure import Measured
 from evalframe._totals.sums import COUNT, KEY, WEIGHT, Columns, sum_by_group, weights_of
 from evalframe._totals.views import View, ViewMetrics
 
@@ -36,29 +36,29 @@ def confusion(dataset: Dataset, classes: Sequence[str], sums: Columns) -> pl.Dat
 
 
 def score_tables(
-    dataset: Dataset, subject: ViewMetrics, measured: Mapping[View, Measured], shown: Array
+    dataset: Dataset, subject: ViewMetrics, accumulated: Mapping[View, Accumulated], shown: Array
 ) -> dict[str, pl.DataFrame]:
     """`curves` and `calibration`, of a view whose rows are positive or negative."""
     if not dataset.has_scores:
         return {}
     return {
-        "curves": _curves(dataset, subject, measured.get(subject.view), shown),
+        "curves": _curves(dataset, subject, accumulated.get(subject.view), shown),
         "calibration": _calibration(dataset, subject, shown),
     }
 
 
 def _curves(
-    dataset: Dataset, subject: ViewMetrics, measured: Measured | None, shown: Array
+    dataset: Dataset, subject: ViewMetrics, accumulated: Accumulated | None, shown: Array
 ) -> pl.DataFrame:
-    if measured is None or measured.points is None or not shown.any():
+    if accumulated is None or accumulated.points is None or not shown.any():
         return pl.DataFrame()
-    targets = measured.view.targets
+    targets = accumulated.view.targets
     starts = pl.DataFrame({KEY: np.flatnonzero(np.repeat(shown, targets)), "tp": 0.0, "fp": 0.0})
-    points = pl.concat([starts, measured.points.drop_nulls("threshold")], how="diagonal")
+    points = pl.concat([starts, accumulated.points.drop_nulls("threshold")], how="diagonal")
     points = points.filter(shown[points[KEY].to_numpy() // targets])
     series = points[KEY].to_numpy()
     positives, negatives = (
-        pl.lit(pl.Series(measured.counts(*outcomes, power=1).ravel()[series]))
+        pl.lit(pl.Series(accumulated.counts(*outcomes, power=1).ravel()[series]))
         for outcomes in (("tp", "fn"), ("fp", "tn"))
     )
     tp, fp = pl.col("tp"), pl.col("fp")

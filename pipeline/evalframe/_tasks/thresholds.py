@@ -14,8 +14,8 @@ from evalframe._metrics.selection import Metric, parse_metric
 from evalframe._metrics.totals import totals_in
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
+from evalframe._totals.accumulate import accumulate, apply
 from evalframe._totals.group_index import GroupedRows
-from evalframe._totals.measure import apply, measure
 from evalframe._totals.views import View
 
 DEFAULT_THRESHOLD = 0.5
@@ -82,8 +82,8 @@ def tuned_thresholds(metric: Metric, rows: GroupedRows, models: Sequence[str]) -
     assert metric.formula.threshold is not None
     wanted = {"status": metric.formula.status, "threshold": metric.formula.threshold}
     totals = totals_in(wanted.values())
-    with measure(rows, View(), totals) as measured:
-        found = apply(wanted, totals, measured.totals)
+    with accumulate(rows, View(), totals) as accumulated:
+        found = apply(wanted, totals, accumulated.totals)
     cutoffs = found["threshold"].fill_null(math.inf).to_numpy().copy()
     for place, status in enumerate(found["status"]):
         if status != STATUSES[0]:

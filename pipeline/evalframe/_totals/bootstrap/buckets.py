@@ -14,12 +14,12 @@ import numpy as np
 from evalframe._metrics.totals import Total
 from evalframe._notices import progress
 from evalframe._resampling.hashing import mix
+from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.accumulators import curve_accumulators, row_accumulators
 from evalframe._totals.bootstrap.bands import FEW_POSITIVES, MOST_BANDS, TYPICAL_BANDS, Bands
 from evalframe._totals.curves.aggregate import Aggregator
 from evalframe._totals.curves.influence import InfluenceByBucket
 from evalframe._totals.kernels.arrays import Array, changes
-from evalframe._totals.measure import Measured
 from evalframe._totals.sums import KEY, Columns, arrays
 from evalframe._totals.tally import outcome_columns, tally
 
@@ -58,15 +58,15 @@ def multipliers(seed: int, replicates: range) -> Array:
 
 
 def bucket_replicates(
-    measured: Measured, totals: Sequence[Total], count: int, seed: int, n_groups: int
+    accumulated: Accumulated, totals: Sequence[Total], count: int, seed: int, n_groups: int
 ) -> Iterator[Block]:
     """For the first `n_groups` groups. Blocks start at even groups, so pairs stay together."""
-    rows, targets = measured.rows, measured.view.targets
+    rows, targets = accumulated.rows, accumulated.view.targets
     at_once = min(max(rows.batch_rows // (4 * targets), 1), _MOST_REPLICATES_AT_ONCE, count)
     step = 2 * max(1, rows.batch_rows // (8 * targets * max(at_once, BUCKETS)))
-    bands = _bands(measured, totals)
-    for start, end in _rounds(measured, totals, bands, n_groups):
-        by_bucket = _bucket_sums(measured, totals, bands, start, end)
+    bands = _bands(accumulated, totals)
+    for start, end in _rounds(accumulated, totals, bands, n_groups):
+        by_bucket = _bucket_sums(accumulated, totals, bands, start, end)
         for first in range(0, count, at_once):
             replicates = range(first, min(first + at_once, count))
             draws = multipliers(seed, replicates)
@@ -74,57 +74,57 @@ def bucket_replicates(
                 progress(f"Bootstrap: group {low + 1:,} of {n_groups:,}")
                 high = min(low + step, end)
                 by_series = _replicate(
-                    measured, totals, by_bucket, low * targets, high * targets, draws
+                    accumulated, totals, by_bucket, low * targets, high * targets, draws
                 )
                 columns = {
                     name: values.reshape(high - low, targets, -1).transpose(0, 2, 1).ravel()
                     for name, values in by_series.items()
                 }
-                measured.view.complete(columns)
+                accumulated.view.complete(columns)
                 yield Block(slice(low, high), replicates, columns)
 
 
-def _bands(measured: Measured, totals: Sequence[Total]) -> list[Bands]:
-    positives = measured.counts("tp", "fn").ravel()
+def _bands(accumulated: Accumulated, totals: Sequence[Total]) -> list[Bands]:
+    positives = accumulated.counts("tp", "fn").ravel()
     bands = []
     for one in curve_accumulators(totals):
         # Beyond a few positives, the rows' influences give the replicates where they are known.
-        most = FEW_POSITIVES if one.total.name in measured.influences else np.inf
+        most = FEW_POSITIVES if one.total.name in accumulated.influences else np.inf
         wanted = (positives > 0) & (positives <= most)
-        ranks = np.nan_to_num(measured.totals[one.rank], nan=1)
+        ranks = np.nan_to_num(accumulated.totals[one.rank], nan=1)
         bands.append(Bands(one, wanted, ranks, positives, BUCKETS))
     return bands
 
 
 def _rounds(
-    measured: Measured, totals: Sequence[Total], bands: Sequence[Bands], n_groups: int
+    accumulated: Accumulated, totals: Sequence[Total], bands: Sequence[Bands], n_groups: int
 ) -> Iterator[tuple[int, int]]:
     """Stretches of groups whose sums by bucket fit in memory together."""
-    view = measured.view
-    rows = measured.rows.group_index.sizes[:n_groups] * view.copies
+    view = accumulated.view
+    rows = accumulated.rows.group_index.sizes[:n_groups] * view.copies
     floats = np.minimum(rows, 4 * BUCKETS * view.targets) * (12 + 3 * len(row_accumulators(totals)))
     for band in bands:
         series = band.wanted.reshape(-1, view.targets)[:n_groups].sum(axis=1)
         floats += 5 * np.minimum(rows, series * TYPICAL_BANDS * BUCKETS)
     # A float takes 8 bytes, and merging holds up to six copies of it.
-    rounds = np.cumsum(floats)[::2] // (measured.rows.result_bytes // 48)
+    rounds = np.cumsum(floats)[::2] // (accumulated.rows.result_bytes // 48)
     edges = np.minimum(2 * changes(rounds), n_groups).tolist()
     return itertools.pairwise(edges)
 
 
 def _bucket_sums(
-    measured: Measured, totals: Sequence[Total], bands: Sequence[Bands], start: int, end: int
+    accumulated: Accumulated, totals: Sequence[Total], bands: Sequence[Bands], start: int, end: int
 ) -> _BucketSums:
-    rows = replace(measured.rows, group_index=measured.rows.group_index.only(start, end))
-    tallied = tally(rows, measured.view, row_accumulators(totals), BUCKETS)
-    if measured.curves is None or not bands:
+    rows = replace(accumulated.rows, group_index=accumulated.rows.group_index.only(start, end))
+    tallied = tally(rows, accumulated.view, row_accumulators(totals), BUCKETS)
+    if accumulated.curves is None or not bands:
         return _BucketSums(tallied, {}, [])
-    needed = [measured.influences[t.name] for t in totals if t.name in measured.influences]
+    needed = [accumulated.influences[t.name] for t in totals if t.name in accumulated.influences]
     aggregators: list[Aggregator] = [*bands]
     if needed:
         aggregators.append(InfluenceByBucket(needed, BUCKETS))
     summaries = [
-        arrays(frame) for frame in measured.curves.aggregate(rows.group_index, aggregators)
+        arrays(frame) for frame in accumulated.curves.aggregate(rows.group_index, aggregators)
     ]
     return _BucketSums(
         tallied, summaries[-1] if needed else {}, list(zip(bands, summaries, strict=False))
@@ -132,7 +132,7 @@ def _bucket_sums(
 
 
 def _replicate(
-    measured: Measured,
+    accumulated: Accumulated,
     totals: Sequence[Total],
     by_bucket: _BucketSums,
     low: int,
@@ -153,13 +153,13 @@ def _replicate(
     result |= {one.total.name: one.replicate(tallied, draws) for one in row_accumulators(totals)}
     for name in (one.total.name for one in curve_accumulators(totals)):
         shift = table(by_bucket.influences, name) @ (draws - 1)
-        result[name] = measured.totals[name][low:high, None] + shift
+        result[name] = accumulated.totals[name][low:high, None] + shift
     for bands, sums in by_bucket.bands:
         some = _between(sums, *(edge * MOST_BANDS * BUCKETS for edge in (low, high)))
         if some[KEY].size:
             name = bands.accumulator.total.name
-            exact = measured.totals[name]
-            series, values = bands.replicate(some, draws, exact, measured.rows.batch_rows // 4)
+            exact = accumulated.totals[name]
+            series, values = bands.replicate(some, draws, exact, accumulated.rows.batch_rows // 4)
             result[name][series - low] = values
     return result
 

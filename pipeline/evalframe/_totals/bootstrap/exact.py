@@ -11,9 +11,9 @@ import polars as pl
 from evalframe._metrics.totals import Total
 from evalframe._notices import progress
 from evalframe._resampling.hashing import mix, uniform
+from evalframe._totals.accumulate import Accumulated, accumulate
 from evalframe._totals.bootstrap.buckets import Block
 from evalframe._totals.group_index import GroupIndex
-from evalframe._totals.measure import Measured, measure
 
 _SALT = 3
 _BATCHES_AT_ONCE = 8
@@ -21,9 +21,9 @@ _POISSON_CDF = np.cumsum([math.exp(-1) / math.factorial(count) for count in rang
 
 
 def exact_replicates(
-    measured: Measured, totals: Sequence[Total], count: int, seed: int, n_groups: int
+    accumulated: Accumulated, totals: Sequence[Total], count: int, seed: int, n_groups: int
 ) -> Iterator[Block]:
-    rows, view = measured.rows, measured.view
+    rows, view = accumulated.rows, accumulated.view
     group_index = rows.group_index.only(0, n_groups)
     cells = max(group_index.n_groups, *(level.group_of_cell.size for level in group_index.levels))
     by_rows = _BATCHES_AT_ONCE * rows.batch_rows // max(rows.count * view.copies, 1)
@@ -40,7 +40,7 @@ def exact_replicates(
             group_index=group_index.stacked(len(replicates)),
             count=rows.count * len(replicates),
         )
-        with measure(stacked, view, totals) as again:
+        with accumulate(stacked, view, totals) as again:
             size = n_groups * len(replicates) * view.targets
             columns = {name: values[:size] for name, values in again.totals.items()}
         drawn.release()

@@ -6,35 +6,35 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.curves.carry import Carry
 from evalframe._totals.curves.influence import Influence
 from evalframe._totals.curves.sweep import Piece
 from evalframe._totals.group_index import GroupIndex
 from evalframe._totals.kernels.arrays import Array, Bins
-from evalframe._totals.measure import Measured
 from evalframe._totals.sums import arrays, combine, densely, merge
 
 PAIRS_A_PART = 2**32
 """A row's `pair` is `part * PAIRS_A_PART + its number there`, and a part fits in a batch."""
 
 
-def paired_variance(measured: Measured, name: str) -> Array:
+def paired_variance(accumulated: Accumulated, name: str) -> Array:
     """By pair of groups and target. Groups 2g and 2g + 1 are the two models on the same rows."""
-    group_index, targets = measured.rows.group_index, measured.view.targets
+    group_index, targets = accumulated.rows.group_index, accumulated.view.targets
     size = group_index.n_groups // 2 * targets
-    if measured.curves is None:
+    if accumulated.curves is None:
         return np.full((size // targets, targets), np.nan)
     step = partial(
-        _influences, measured.curves.carry, measured.influences[name], group_index, targets
+        _influences, accumulated.curves.carry, accumulated.influences[name], group_index, targets
     )
-    together = measured.curves.pieces.spread(step).regroup("part")
+    together = accumulated.curves.pieces.spread(step).regroup("part")
     sums = together.reduce(partial(_squares, len(group_index.levels), targets), merge)
     together.release()
     squares = densely(arrays(sums), ["squares"], 2 * size)["squares"].reshape(-1, targets, 2)
     variance = np.zeros(squares.shape[:2])
     with np.errstate(invalid="ignore", divide="ignore"):
         for positive, outcomes in enumerate((("tn", "fp"), ("fn", "tp"))):
-            weight, squared = (measured.counts(*outcomes, power=power)[::2] for power in (1, 2))
+            weight, squared = (accumulated.counts(*outcomes, power=power)[::2] for power in (1, 2))
             rows = weight**2 / squared
             variance += squares[..., positive] * np.where(
                 rows > 1 + 1e-12, rows / (rows - 1), np.nan

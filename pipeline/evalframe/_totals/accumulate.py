@@ -26,7 +26,7 @@ from evalframe._totals.views import View
 
 
 @dataclass
-class Measured:
+class Accumulated:
     rows: GroupedRows
     view: View
     totals: Columns
@@ -43,23 +43,23 @@ class Measured:
 
 
 @contextmanager
-def measure(
+def accumulate(
     rows: GroupedRows,
     view: View,
     totals: Sequence[Total],
     *,
     points: int = 0,
     resampled: bool = False,
-) -> Iterator[Measured]:
+) -> Iterator[Accumulated]:
     """`resampled` also finds what replicates of curve totals need; `points` caps each curve."""
     size = rows.group_index.n_groups * view.targets
     by_row, by_step = row_accumulators(totals), curve_accumulators(totals)
     tallied = tally(rows, view, by_row)
-    measured = Measured(rows, view, densely(tallied, outcome_columns(0, 1, 2), size))
+    accumulated = Accumulated(rows, view, densely(tallied, outcome_columns(0, 1, 2), size))
     for one in by_row:
-        measured.totals |= densely(tallied, one.total.columns, size, one.empty)
+        accumulated.totals |= densely(tallied, one.total.columns, size, one.empty)
     del tallied
-    view.complete(measured.totals)
+    view.complete(accumulated.totals)
 
     sloped = [total for total in totals if isinstance(total, CurveSum) and total.slopes]
     slopes = [SlopeSums(total) for total in sloped if resampled]
@@ -69,28 +69,28 @@ def measure(
     if points:
         aggregators["points"] = CurvePoints(points - 1)
     summaries = {}
-    if aggregators and measured.counts("tn", "fp", "fn", "tp").any():
+    if aggregators and accumulated.counts("tn", "fp", "fn", "tp").any():
         if resampled:
-            measured.curves = Curves.of(rows, view)
-            frames = measured.curves.aggregate(rows.group_index, list(aggregators.values()))
+            accumulated.curves = Curves.of(rows, view)
+            frames = accumulated.curves.aggregate(rows.group_index, list(aggregators.values()))
         else:
             frames = aggregate_once(rows, view, list(aggregators.values()))
         summaries = dict(zip(aggregators, frames, strict=True))
 
     on_curve = arrays(summaries.get("totals", NOTHING))
     for own in by_step:
-        measured.totals |= densely(on_curve, own.total.columns, size, own.empty)
+        accumulated.totals |= densely(on_curve, own.total.columns, size, own.empty)
         if resampled:
-            measured.totals |= densely(on_curve, [own.rank], size, empty=1.0)
-    measured.points = summaries.get("points")
-    if (curves := measured.curves) is None:
-        yield measured
+            accumulated.totals |= densely(on_curve, [own.rank], size, empty=1.0)
+    accumulated.points = summaries.get("points")
+    if (curves := accumulated.curves) is None:
+        yield accumulated
         return
     for sums in slopes:
         name = sums.total.name
-        measured.influences[name] = Influence.of(sums, summaries[name], curves.carry)
+        accumulated.influences[name] = Influence.of(sums, summaries[name], curves.carry)
     try:
-        yield measured
+        yield accumulated
     finally:
         curves.pieces.release()
 
