@@ -6,7 +6,7 @@ from scipy import stats
 import evalframe
 from evalframe._engines import open_engine
 from evalframe._evaluation import evaluate_source
-from evalframe._inference.tails import far_tail_interval
+from evalframe._inference.interval import far_tail_interval
 from evalframe._inputs import open_source
 from evalframe._options import Options
 from inference.samples import delong_variance, ends, evaluate, row, table
@@ -34,7 +34,7 @@ def test_the_far_tail_is_clopper_and_pearsons():
     with open_engine(None, None) as engine:
         estimates = evaluate_source(open_source(flagged(7, 10), options), options, engine).estimates
     expected = stats.binomtest(7, 10).proportion_ci(0.999, "exact")
-    assert ends(row(far_tail_interval(estimates, 0.001))) == pytest.approx(tuple(expected))
+    assert np.ravel(far_tail_interval(estimates.inference, 0.001)) == pytest.approx(tuple(expected))
 
 
 def test_f1_is_wilsons_interval_of_the_overlap():

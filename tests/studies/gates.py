@@ -6,10 +6,9 @@ one segment is made worse, at that size and at five times that size.
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -136,10 +135,10 @@ def failed_nights(scenario, nights, planted=False, rows=LARGE):
         source = open_source(simulate(random, scenario, count, first_segment), job)
         with open_engine(None, None) as engine:
             whole = evaluate_source(source, job.for_gate(gate), engine, periods_only=True)
-        name = "estimates" if gate.max_drop is None else "differences"
+        name = "estimates" if gate.max_drop is None else "comparisons"
         for night in (date(1970, 1, 1) + timedelta(number) for number in range(count)):
-            tables = {name: getattr(whole, name).filter(period=night)}
-            tonight = SimpleNamespace(exclusions=whole.exclusions, **tables)
+            tables = {name: getattr(whole, name).filter(pl.col("period") == night)}
+            tonight = replace(whole, **tables)
             checks = judge(gate, job, night, tonight)
             assert checks["value"].count() == SEGMENTS
             failed += FAIL in checks["result"]

@@ -1,13 +1,14 @@
 """The `comparisons` table: each model against the baseline, on the rows that they share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from evalframe._dataset.dataset import Dataset
 from evalframe._evaluation.estimates import (
-    Estimate,
+    MetricValues,
     Resampling,
     estimate,
     expressions_of,
@@ -15,12 +16,14 @@ from evalframe._evaluation.estimates import (
     replicate,
     totals_for,
 )
-from evalframe._evaluation.long_form import EstimateColumns, long_form
+from evalframe._evaluation.long_form import Inferred, LongForm, with_numbers
 from evalframe._evaluation.metrics_table import clustered_groups
 from evalframe._evaluation.pairing import check_overlap, paired_rows
-from evalframe._inference.intervals import ErrorMethod
+from evalframe._inference.contrast import Contrast
+from evalframe._inference.estimate import ErrorMethod, Estimate
+from evalframe._inference.interval import error_method_names
 from evalframe._inference.moments import Moments
-from evalframe._inference.paired import with_tests
+from evalframe._inference.multiplicity import HolmFamilies
 from evalframe._metrics.curve_metrics import AUC
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import Largest, totals_in
@@ -34,6 +37,23 @@ from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import COUNT, Columns, densely, sum_by_group
 from evalframe._totals.views import ViewMetrics
 
+_FAMILY = ("model", "grain", "period", "metric", "parameter")
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """One metric. In `values` and `both`, group 2g is a model's and 2g + 1 is the baseline's."""
+
+    values: MetricValues
+    both: Estimate
+    difference_error: Array
+    sum_error: Array | float
+
+    @property
+    def status(self) -> Array:
+        own, other = _sides(self.values.columns["status"])
+        return np.where(own > 0, own, other)
+
 
 def needs_bootstrap(metric: Metric) -> bool:
     return metric.formula.method != "delong"
@@ -41,8 +61,7 @@ def needs_bootstrap(metric: Metric) -> bool:
 
 def compare(
     dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, periods_only: bool
-) -> pl.DataFrame:
-    """With the columns that intervals are made from."""
+) -> Inferred[Contrast]:
     assert options.baseline is not None
     baseline = dataset.models.index(options.baseline)
     progress("Pairing the models")
@@ -66,9 +85,48 @@ def compare(
         for part in _compared(dataset, rows, groups, subject, baseline, options)
     ]
     rows.batches.release()
-    table = long_form(groups.select(*GROUP_COLUMNS, "n", "model_code", "is_train"), parts)
-    table = table.filter(is_compared).with_columns(baseline=pl.lit(options.baseline))
-    return with_tests(table, options.confidence)
+    form = LongForm(
+        groups.select(*GROUP_COLUMNS, "n", "model_code", "is_train"), [one.values for one in parts]
+    )
+    table = form.keys().with_columns(
+        baseline=pl.lit(options.baseline), status=form.statuses([one.status for one in parts])
+    )
+    kept = table.select(is_compared).to_series().to_numpy()
+    table = table.filter(kept)
+
+    def flatten(arrays: Sequence[Array | float]) -> Array:
+        return np.asarray(form.flatten(arrays)[kept])
+
+    contrast = Contrast(
+        Estimate.combine([one.both[::2] for one in parts], flatten),
+        Estimate.combine([one.both[1::2] for one in parts], flatten),
+        HolmFamilies(options.confidence, keys=table.select(_FAMILY)),
+        difference_error=flatten([one.difference_error for one in parts]),
+        sum_error=flatten([one.sum_error for one in parts]),
+        is_paired=True,
+    )
+    return Inferred(_with_tests(table, contrast), contrast)
+
+
+def _with_tests(table: pl.DataFrame, contrast: Contrast) -> pl.DataFrame:
+    low, high = contrast.interval()
+    is_defined = pl.col("status") == "ok"
+    names = error_method_names(contrast.estimate)
+    method = ("paired_" + names).zip_with(pl.Series(contrast.estimate.is_resampled), names)
+    return with_numbers(
+        table,
+        value=contrast.estimate.value,
+        baseline_value=contrast.reference.value,
+        difference=contrast.difference,
+        std_error=contrast.error,
+        ci_low=low,
+        ci_high=high,
+        p_value=contrast.p_value,
+        p_adjusted=contrast.p_adjusted,
+    ).with_columns(
+        method=pl.when(is_defined).then(method),
+        verdict=pl.when(is_defined, pl.col("better").is_not_null()).then(contrast.verdict),
+    )
 
 
 def _nothing(_: pl.DataFrame) -> tuple[int, Columns]:
@@ -89,51 +147,38 @@ def _compared(
     subject: ViewMetrics,
     baseline: int,
     options: Options,
-) -> list[EstimateColumns]:
+) -> list[_Pairs]:
     wanted = [expressions_of(metric, with_variance=False) for metric in subject.metrics]
     clustered = clustered_groups(dataset)[:, None]
     model_codes = np.column_stack([groups["model_code"].to_numpy(), np.full(len(groups), baseline)])
-    both = np.repeat(np.arange(len(groups)), 2)
+    twice = np.repeat(np.arange(len(groups)), 2)
     resampling = Resampling(
         options.replicates or DEFAULT_REPLICATES, options.seed, options.exact_bootstrap
     )
     with accumulate(rows, subject.view, totals_for(wanted), resampled=True) as accumulated:
         estimates = estimate(accumulated, subject, wanted)
-        overrule_undefined(estimates, dataset, model_codes[both], groups[both], options.min_rows)
+        overrule_undefined(estimates, dataset, model_codes[twice], groups[twice], options.min_rows)
         resampled = [one for one in estimates if clustered.any() or needs_bootstrap(one.metric)]
         moments = _resample(accumulated, resampled, dataset, resampling, bool(clustered.any()))
         uses_delong = not clustered.all() and not all(map(needs_bootstrap, subject.metrics))
         delong = paired_variance(accumulated, AUC.meta.output_name()) if uses_delong else np.nan
 
-    parts: list[EstimateColumns] = []
+    parts = []
     for one in estimates:
-        (value, other), (status, other_status) = (
-            _sides(one.columns[name]) for name in ("value", "status")
-        )
-        source = np.where(clustered, ErrorMethod.CLUSTERS, ErrorMethod.BOOTSTRAP)
+        method = np.where(clustered, ErrorMethod.CLUSTER_BOOTSTRAP, ErrorMethod.BOOTSTRAP)
         differences, sums = moments.get(id(one), (None, None))
-        variance = differences.variance if differences else np.nan
+        both, variance = one.as_estimate(), differences.variance if differences else np.nan
         if not needs_bootstrap(one.metric):
-            low, high = one.metric.bounds
-            assert low is not None
-            assert high is not None
-            variance = np.where(clustered, variance, delong * (high - low) ** 2)
-            source = np.where(clustered, source, ErrorMethod.CLOSED_FORM)
-        size = np.where(np.repeat(clustered, 2, axis=0), one.cluster_size, one.columns["size"])
-        floors, ceilings = map(_sides, one.limits)
-        columns = {
-            "value": value,
-            "baseline_value": other,
-            "status": np.where(status > 0, status, other_status),
-            "std_error": np.where(np.isnan(value - other), np.nan, np.sqrt(variance)),
-            "_sum_error": np.sqrt(sums.variance) if sums else np.nan,
-            "_source": source.astype(np.int8),
-            "_floor": floors[0] - ceilings[1],
-            "_ceiling": ceilings[0] - floors[1],
-            "_size": np.minimum(*_sides(size)),
-            "_inverse_df": (source != ErrorMethod.CLOSED_FORM) * _inverse_df(one, resampling),
-        }
-        parts.append((one, columns))
+            variance = np.where(clustered, variance, delong * (both.high - both.low)[::2] ** 2)
+            method = np.where(clustered, method, ErrorMethod.DELONG)
+        both = replace(both, method=np.repeat(method, 2, axis=0).astype(np.int8))
+        both = replace(
+            both,
+            size=np.where(both.is_clustered, one.cluster_size, both.size),
+            inverse_df=np.where(both.is_resampled, _inverse_df(one, resampling), 0.0),
+        )
+        error = np.where(np.isnan(np.subtract(*_sides(both.value))), np.nan, np.sqrt(variance))
+        parts.append(_Pairs(one, both, error, np.sqrt(sums.variance) if sums else np.nan))
     return parts
 
 
@@ -141,15 +186,14 @@ def _sides(values: Array) -> tuple[Array, Array]:
     return values[::2], values[1::2]
 
 
-def _inverse_df(one: Estimate, resampling: Resampling) -> Array:
-    """The error of a largest value rests on one gap, that to the next largest."""
+def _inverse_df(one: MetricValues, resampling: Resampling) -> Array:
+    # The error of a maximum rests on its distance to the next largest: one degree of freedom.
     is_extreme = any(isinstance(used, Largest) for used in totals_in([one.metric.formula.value]))
-    # Both models have the same truth, and so the same classes.
-    return one.inverse_df[::2] + resampling.inverse_df + is_extreme
+    return one.inverse_df + resampling.inverse_df + is_extreme
 
 
-def _differences(one: Estimate, pairs: slice, own: Array, other: Array) -> Array:
-    """Roots are tested as their squares: a root hides how much one large error can swing it."""
+def _differences(one: MetricValues, pairs: slice, own: Array, other: Array) -> Array:
+    """For a root such as RMSE, compare the squares: the root understates a large error's pull."""
     if one.metric.scale != "root":
         return np.asarray(own - other)
     both = np.add(*_sides(one.columns["value"]))[pairs, None]
@@ -158,12 +202,12 @@ def _differences(one: Estimate, pairs: slice, own: Array, other: Array) -> Array
 
 def _resample(
     accumulated: Accumulated,
-    estimates: Sequence[Estimate],
+    estimates: Sequence[MetricValues],
     dataset: Dataset,
     resampling: Resampling,
     clustered: bool,
 ) -> dict[int, tuple[Moments, Moments]]:
-    """For each estimate, of the two models' difference and of their sum."""
+    """For each metric, the moments of the two models' difference and of their sum."""
     moments = []
     for one in estimates:
         own, other = _sides(one.columns["value"])

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._dataset.dataset import Dataset
+from evalframe._inference.estimate import Better, Estimate, Scale
 from evalframe._inference.moments import Moments
 from evalframe._metrics.formula import STATUSES, effective_rows
 from evalframe._metrics.selection import Metric
@@ -20,11 +21,9 @@ from evalframe._totals.views import View, ViewMetrics
 
 Expressions = Mapping[str, pl.Expr]
 
-_MACRO_AVERAGES = ("_macro", "balanced_accuracy", "roc_auc_ovo")
-
 
 @dataclass
-class Estimate:
+class MetricValues:
     """One metric. Each array has a row for every group and a column for every target."""
 
     metric: Metric
@@ -42,19 +41,26 @@ class Estimate:
         """What the metric itself adds to one over the degrees of freedom."""
         return np.nan_to_num(self.columns.get("inverse_df", np.zeros(1)))
 
-    @property
-    def limits(self) -> tuple[Array, Array]:
-        """The least and the most that each value could be; NaN for an open end."""
-        floor, ceiling = (
-            self.columns.get(name, np.array(bound, float))
-            for name, bound in zip(("floor", "ceiling"), self.metric.bounds, strict=True)
+    def as_estimate(self) -> Estimate:
+        """With all that the formula knows. The caller adds the error and where it comes from."""
+        metric, columns = self.metric, self.columns
+        low, high = (np.array(bound, float) for bound in metric.bounds)
+        return Estimate(
+            value=columns["value"],
+            size=columns["size"],
+            rows=columns["size"],
+            floor=columns.get("floor", low),
+            ceiling=columns.get("ceiling", high),
+            low=low,
+            high=high,
+            scale=np.array(Scale[metric.scale.upper()], np.int8),
+            better=Better.named(metric.better),
+            is_mean=np.array(metric.formula.method == "t"),
         )
-        shape = self.columns["value"].shape
-        return np.broadcast_to(floor, shape), np.broadcast_to(ceiling, shape)
 
     @property
     def cluster_size(self) -> Array:
-        """How many clusters' worth of information there is, from how much the basis varied."""
+        """The effective number of clusters, from how much the rows' weight varied in replicates."""
         with np.errstate(invalid="ignore", divide="ignore"):
             counts = [moments.centre**2 / moments.variance for moments in self.basis_moments]
         return np.fmin.reduce([self.columns["size"], *counts]).clip(min=1)  # type: ignore[no-any-return]
@@ -68,7 +74,7 @@ class Resampling:
 
     @property
     def inverse_df(self) -> float:
-        """One over the degrees of freedom that so many replicates and buckets leave an error."""
+        """What having few replicates and buckets adds to one over the degrees of freedom."""
         return 1 / max(self.replicates - 1, 1) + (0 if self.is_exact else 1 / (BUCKETS - 1))
 
 
@@ -77,13 +83,11 @@ def expressions_of(
 ) -> dict[str, pl.Expr]:
     formula = metric.formula
     wanted = {"value": formula.value, "status": formula.status.to_physical(), "size": _size(metric)}
-    if metric.across and metric.name.endswith(_MACRO_AVERAGES):
-        wanted["inverse_df"] = _inverse_df_of_macro_average()
     if formula.threshold is not None:
         wanted["threshold"] = formula.threshold
     if with_variance and formula.variance is not None:
         wanted["variance"] = formula.variance.clip(lower_bound=0)
-    extras = {"floor": formula.floor, "ceiling": formula.ceiling}
+    extras = {"floor": formula.floor, "ceiling": formula.ceiling, "inverse_df": formula.inverse_df}
     if with_interval:
         extras |= {"unit": formula.unit, "noise": formula.noise}
     wanted |= {name: extra for name, extra in extras.items() if extra is not None}
@@ -96,7 +100,7 @@ def totals_for(wanted: Sequence[Expressions]) -> list[Total]:
 
 def estimate(
     accumulated: Accumulated, subject: ViewMetrics, wanted: Sequence[Expressions]
-) -> list[Estimate]:
+) -> list[MetricValues]:
     results = _results(accumulated.view, subject.metrics, wanted, accumulated.totals)
     estimates = []
     for metric, columns in zip(subject.metrics, results, strict=True):
@@ -106,18 +110,23 @@ def estimate(
             for name, values in columns.items()
         }
         columns["value"] = _within_bounds(metric, columns["value"])
-        estimates.append(Estimate(metric, [None] if metric.across else subject.targets, columns))
+        estimates.append(
+            MetricValues(metric, [None] if metric.across else subject.targets, columns)
+        )
     return estimates
 
 
 def overrule_undefined(
-    estimates: Sequence[Estimate],
+    estimates: Sequence[MetricValues],
     dataset: Dataset,
     model_codes: Array,
     counts: pl.DataFrame,
     least: int,
 ) -> None:
-    """Reasons that the totals do not show. `model_codes` has a column for each model involved."""
+    """Marks values as undefined for reasons that the totals do not show.
+
+    `model_codes` has a row for each group, and a column for each model involved.
+    """
     rows, unlabelled = counts["n"].to_numpy(), counts["unlabelled"].to_numpy()
     for one in estimates:
         if one.metric.probabilities:
@@ -130,7 +139,7 @@ def overrule_undefined(
 
 def replicate(
     accumulated: Accumulated,
-    estimates: Sequence[Estimate],
+    estimates: Sequence[MetricValues],
     resampling: Resampling,
     n_groups: int,
     clustered: bool,
@@ -186,7 +195,7 @@ def _results(
 
 
 def _size(metric: Metric) -> pl.Expr:
-    """How many equally weighted rows the value rests on, in the scarcest kind that it needs."""
+    """The effective number of rows, of the scarcest kind that the metric needs."""
     if not metric.across:
         sizes = (effective_rows(rows).fill_nan(None) for rows in metric.formula.basis)
         # Some metrics, such as a cost, are defined with no row of that kind.
@@ -197,12 +206,6 @@ def _size(metric: Metric) -> pl.Expr:
     return pl.min_horizontal(each.count().cast(pl.Float64) ** 2 / (1 / each).sum(), overall)
 
 
-def _inverse_df_of_macro_average() -> pl.Expr:
-    """One over Satterthwaite's degrees of freedom: the rarest classes make most of the error."""
-    each = effective_rows(IS_POSITIVE).fill_nan(None)
-    return (1 / each**2 / (each - 1).clip(1)).sum() / (1 / each).sum() ** 2
-
-
 def _bases(metric: Metric) -> dict[str, pl.Expr]:
     if metric.across:
         return {"basis": total(EVERY_ROW).sum()}
@@ -210,7 +213,7 @@ def _bases(metric: Metric) -> dict[str, pl.Expr]:
 
 
 def _within_bounds(metric: Metric, values: Array) -> Array:
-    """Rounding must not push a value past a bound, nor keep a perfect one from it."""
+    """Moves a value that is within rounding error of a bound onto that bound."""
     low, high = metric.bounds if metric.built_in else (None, None)
     if low is not None:
         values = np.where(values < low + TOLERANCE * abs(low), low, values)

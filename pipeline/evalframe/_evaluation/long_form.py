@@ -1,51 +1,78 @@
-"""Arrays by group and target as rows of an output table, in its order."""
+"""Turns arrays by group and target into the rows of an output table, in that table's order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
-from evalframe._evaluation.estimates import Estimate
+from evalframe._evaluation.estimates import MetricValues
+from evalframe._inference.contrast import Contrast
+from evalframe._inference.estimate import Array, Estimate
 from evalframe._metrics.formula import STATUSES
-from evalframe._totals.kernels.arrays import Array
 
-EstimateColumns = tuple[Estimate, Mapping[str, Array | float]]
+Inference = TypeVar("Inference", Estimate, Contrast)
 
 
-def long_form(groups: pl.DataFrame, parts: Sequence[EstimateColumns]) -> pl.DataFrame:
-    """A row for each group, metric and target. The groups' columns are repeated."""
-    metrics = pl.DataFrame(
-        [_described(one, target) for one, _ in parts for target in one.targets],
-        schema={
-            **dict.fromkeys(("target", "metric", "better"), pl.String),
-            **dict.fromkeys(("parameter", "_low", "_high"), pl.Float64),
-            "_scale": pl.Categorical,
-            "_closed_form": pl.Categorical,
-        },
+@dataclass(frozen=True)
+class Inferred(Generic[Inference]):
+    """An output table's rows, with the estimate or the contrast behind each."""
+
+    rows: pl.DataFrame
+    inference: Inference
+
+    def filter(self, *conditions: pl.Expr) -> Self:
+        is_kept = self.rows.select(pl.all_horizontal(conditions)).to_series().fill_null(False)
+        if is_kept.all():
+            return self
+        return type(self)(self.rows.filter(is_kept), self.inference[is_kept.to_numpy()])
+
+
+@dataclass(frozen=True)
+class LongForm:
+    """A row for each group, metric and target."""
+
+    groups: pl.DataFrame
+    metrics: Sequence[MetricValues]
+
+    def keys(self) -> pl.DataFrame:
+        """The columns of each row's group and metric."""
+        groups, labels = len(self.groups), self._labels.drop("index")
+        of_groups = self.groups[np.repeat(np.arange(groups, dtype=np.uint32), len(labels))]
+        return of_groups.hstack(labels[np.tile(np.arange(len(labels), dtype=np.uint32), groups)])
+
+    def flatten(self, arrays: Sequence[Array | float]) -> Array:
+        """One value a row, from an array by group and target for each metric."""
+        wide = [
+            np.broadcast_to(own, (len(self.groups), len(one.targets)))
+            for one, own in zip(self.metrics, arrays, strict=True)
+        ]
+        return np.hstack(wide)[:, self.order].ravel()
+
+    def statuses(self, codes: Sequence[Array]) -> pl.Series:
+        return pl.Series(STATUSES).gather(self.flatten(codes))
+
+    @property
+    def order(self) -> Array:
+        """Sorts the metrics' targets, laid side by side, as the tables have them."""
+        return self._labels["index"].to_numpy()
+
+    @cached_property
+    def _labels(self) -> pl.DataFrame:
+        labels = [
+            (target, one.metric.name, one.metric.better, one.metric.parameter)
+            for one in self.metrics
+            for target in one.targets
+        ]
+        texts = dict.fromkeys(("target", "metric", "better"), pl.String)
+        table = pl.DataFrame(labels, schema={**texts, "parameter": pl.Float64}, orient="row")
+        return table.with_row_index().sort("target", "metric", "parameter")
+
+
+def with_numbers(rows: pl.DataFrame, **columns: Array) -> pl.DataFrame:
+    """Adds the arrays as columns, in which NaN becomes null."""
+    return rows.with_columns(
+        pl.Series(name, own, nan_to_null=True) for name, own in columns.items()
     )
-    metrics = metrics.with_row_index().sort("target", "metric", "parameter")
-    order = metrics["index"].to_numpy()
-    columns = []
-    for name in parts[0][1]:
-        wide = [np.broadcast_to(own[name], (len(groups), len(one.targets))) for one, own in parts]
-        column = pl.Series(name, np.hstack(wide)[:, order].ravel(), nan_to_null=True)
-        columns.append(pl.Series(name, STATUSES).gather(column) if name == "status" else column)
-    of_groups = groups[np.repeat(np.arange(len(groups), dtype=np.uint32), len(metrics))]
-    of_metrics = metrics.drop("index")[
-        np.tile(np.arange(len(metrics), dtype=np.uint32), len(groups))
-    ]
-    return of_groups.hstack(of_metrics).hstack(columns)
-
-
-def _described(one: Estimate, target: str | None) -> dict[str, object]:
-    metric = one.metric
-    return {
-        "target": target,
-        "metric": metric.name,
-        "better": metric.better,
-        "parameter": metric.parameter,
-        "_low": metric.bounds[0],
-        "_high": metric.bounds[1],
-        "_scale": metric.scale,
-        "_closed_form": metric.formula.method,
-    }

@@ -1,14 +1,14 @@
 """The `metrics` and `replicates` tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from evalframe._dataset.dataset import Dataset
 from evalframe._evaluation.estimates import (
-    Estimate,
+    MetricValues,
     Resampling,
     estimate,
     expressions_of,
@@ -16,8 +16,9 @@ from evalframe._evaluation.estimates import (
     replicate,
     totals_for,
 )
-from evalframe._evaluation.long_form import EstimateColumns, long_form
-from evalframe._inference.intervals import ErrorMethod, with_intervals
+from evalframe._evaluation.long_form import Inferred, LongForm, with_numbers
+from evalframe._inference.estimate import ErrorMethod, Estimate
+from evalframe._inference.interval import interval, interval_method_names
 from evalframe._inference.moments import Moments
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import CurveBest, Total, totals_in
@@ -28,32 +29,43 @@ from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import ViewMetrics
 
 _BEAT_THE_BOOTSTRAP = ("wilson", "delong")
-# Replicates search near the sample's own best threshold, and so show half of what searching gains.
+# The best of many thresholds flatters. Replicates search only near the sample's own best, and so
+# show about half of that bias.
 _HIDDEN_BIAS = 2
+_UNKNOWN = np.array(np.nan)
 
 
 def clustered_groups(dataset: Dataset) -> Array:
-    """Where rows are not independent, so that no closed form holds."""
+    """Marks the groups whose rows are not independent, so that no closed form holds."""
     is_pooled: Array = dataset.groups.table["fold"].is_null().to_numpy()
     return (is_pooled & dataset.ids_recur) | bool(dataset.roles.cluster)
 
 
-def _bias(one: Estimate, moments: Moments) -> Array:
+def _bias(one: MetricValues, moments: Moments) -> Array:
     """How far above the truth the value is likely to be."""
     formula, own = one.metric.formula, one.columns
     if not any(isinstance(used, CurveBest) for used in totals_in([formula.value])):
         return own.get("noise", moments.bias)
-    # A cut-off that just takes in the scarcer class's last row has no miss in any replicate.
+    # A threshold just below the scarcer class's last row misses no row in any replicate, so allow
+    # for at least one miss.
     one_miss = own["value"] / own["size"] if len(formula.basis) > 1 else np.nan
     return np.asarray(np.fmax(_HIDDEN_BIAS * moments.bias, one_miss))
+
+
+@dataclass(frozen=True)
+class _Result:
+    values: MetricValues
+    estimate: Estimate
+    threshold: Array | float
+    n_positive: Array | float
 
 
 @dataclass
 class MetricsTable:
     dataset: Dataset
     options: Options
-    _parts: list[EstimateColumns] = field(default_factory=list)
-    _replicates: list[tuple[Estimate, Array]] = field(default_factory=list)
+    _results: list[_Result] = field(default_factory=list)
+    _replicates: list[tuple[MetricValues, Array]] = field(default_factory=list)
 
     @property
     def replicates(self) -> int:
@@ -72,105 +84,117 @@ class MetricsTable:
         estimates = estimate(accumulated, subject, [self._wanted(one) for one in subject.metrics])
         model_codes = groups["model_code"].to_numpy()
         overrule_undefined(estimates, dataset, model_codes[:, None], groups, self.options.min_rows)
-        sources = [self._sources(one.metric) for one in estimates]
+        methods = [self._methods(one.metric) for one in estimates]
         needed = [
             one
-            for one, source in zip(estimates, sources, strict=True)
-            if self.options.keep_replicates or (source >= ErrorMethod.BOOTSTRAP).any()
+            for one, method in zip(estimates, methods, strict=True)
+            if self.options.keep_replicates or (method >= ErrorMethod.BOOTSTRAP).any()
         ]
         resampled = dict(zip(map(id, needed), self._resample(accumulated, needed), strict=True))
-        for one, source in zip(estimates, sources, strict=True):
-            own = one.columns
+        for one, method in zip(estimates, methods, strict=True):
             used = (
                 dataset.thresholds.shown[model_codes, None]
                 if one.metric.needs_threshold
                 else np.nan
             )
             has_positives = subject.has_classes and not one.metric.across
-            columns = {
-                "value": own["value"],
-                "status": own["status"],
-                "threshold": own.get("threshold", used),
-                "n_positive": accumulated.counts("tp", "fn") if has_positives else np.nan,
-            }
-            self._parts.append((one, columns | self._errors(one, source, resampled.get(id(one)))))
+            self._results.append(
+                _Result(
+                    one,
+                    self._estimate(one, method, resampled.get(id(one))),
+                    threshold=one.columns.get("threshold", used),
+                    n_positive=accumulated.counts("tp", "fn") if has_positives else np.nan,
+                )
+            )
 
-    def estimates(self) -> pl.DataFrame:
-        """The metrics table, with training rows and the columns that intervals are made from."""
-        rows = long_form(self.dataset.groups.table.drop("model_code", "unlabelled"), self._parts)
-        return with_intervals(rows, self.options.confidence)
+    def estimates(self) -> Inferred[Estimate]:
+        """The metrics table, with the training rows too."""
+        results, confidence = self._results, self.options.confidence
+        groups = self.dataset.groups.table.drop("model_code", "unlabelled")
+        form = LongForm(groups, [one.values for one in results])
+        estimate = Estimate.combine([one.estimate for one in results], form.flatten)
+        low, high = interval(estimate, 1 - confidence)
+        rows = with_numbers(
+            form.keys(),
+            value=estimate.value,
+            std_error=estimate.error,
+            ci_low=low,
+            ci_high=high,
+            threshold=form.flatten([one.threshold for one in results]),
+            n_positive=form.flatten([one.n_positive for one in results]),
+        ).with_columns(status=form.statuses([one.columns["status"] for one in form.metrics]))
+        if rows["ci_low"].count():
+            has_interval = pl.when(pl.col("ci_low").is_not_null())
+            rows = rows.with_columns(
+                ci_method=has_interval.then(interval_method_names(estimate)),
+                confidence=has_interval.then(confidence),
+            )
+        return Inferred(rows, estimate)
 
     def replicates_table(self) -> pl.DataFrame:
         groups = self.dataset.groups.table.head(self.dataset.groups.n_tested).select(GROUP_COLUMNS)
-        firsts = np.cumsum([0, *(len(one.targets) for one, _ in self._replicates)])
+        form = LongForm(groups, [one for one, _ in self._replicates])
         values = np.concatenate([kept for _, kept in self._replicates], axis=2)
-        places = [
-            (one, {"place": first + np.arange(len(one.targets))})
-            for (one, _), first in zip(self._replicates, firsts, strict=False)
-        ]
-        rows = long_form(groups, places)
-        ordered = values[:, :, rows["place"].head(firsts[-1]).to_numpy()].transpose(0, 2, 1)
-        return rows[np.repeat(np.arange(len(rows)), self.replicates)].with_columns(
+        rows = form.keys()
+        return with_numbers(
+            rows[np.repeat(np.arange(len(rows)), self.replicates)],
             replicate=np.tile(np.arange(self.replicates), len(rows)),
-            value=pl.Series(ordered.ravel(), nan_to_null=True),
+            value=values[:, :, form.order].transpose(0, 2, 1).ravel(),
         )
 
     def _wanted(self, metric: Metric) -> dict[str, pl.Expr]:
-        sources = self._sources(metric)
-        has_interval = bool(sources.any())
-        is_floor = has_interval and metric.formula.method == "binomial"
-        with_variance = is_floor or bool((sources == ErrorMethod.CLOSED_FORM).any())
-        return expressions_of(metric, with_variance, with_interval=has_interval)
+        methods = self._methods(metric)
+        has_interval = bool(methods.any())
+        uses_closed_form = ((methods != ErrorMethod.NONE) & (methods < ErrorMethod.BOOTSTRAP)).any()
+        # Even a bootstrapped interval is at least as wide as the binomial one.
+        uses_binomial = has_interval and metric.formula.method == "binomial"
+        return expressions_of(metric, bool(uses_closed_form or uses_binomial), has_interval)
 
-    def _errors(
-        self, one: Estimate, source: Array, moments: Moments | None
-    ) -> dict[str, Array | float]:
-        """The columns that `_inference.intervals` reads."""
+    def _estimate(self, one: MetricValues, method: Array, moments: Moments | None) -> Estimate:
         own = one.columns
-        is_wanted = (source != ErrorMethod.NONE) & (own["status"] == 0)
-        closed_form = np.sqrt(own.get("variance", np.nan))
-        error, size, bias = closed_form, own["size"], np.zeros(1)
-        if moments:
-            error = np.where(source >= ErrorMethod.BOOTSTRAP, np.sqrt(moments.variance), error)
-            size = np.where(source == ErrorMethod.CLUSTERS, one.cluster_size, size)
-            bias = np.where(source >= ErrorMethod.BOOTSTRAP, _bias(one, moments), 0.0)
-        columns: dict[str, Array | float] = {
-            "std_error": np.where(is_wanted, error, np.nan),
-            "_source": source * is_wanted,
-            "_size": size,
-            "_floor": one.limits[0],
-            "_ceiling": one.limits[1],
-        }
-        if self.replicates:
-            inverse_df = (source >= ErrorMethod.BOOTSTRAP) * (
-                self._resampling.inverse_df + one.inverse_df
-            )
-            columns |= {"_rows": own["size"], "_bias": bias, "_inverse_df": inverse_df}
-        if self.replicates or not self.options.no_intervals:
-            is_binomial = one.metric.formula.method == "binomial"
-            columns["_binomial_error"] = closed_form if is_binomial else np.nan
-            columns["_unit"] = own.get("unit", self._unit(one.metric))
-        return columns
+        if not method.any():
+            return one.as_estimate()
+        method = method * (own["status"] == 0)
+        closed_form = np.sqrt(own.get("variance", _UNKNOWN))
+        estimate = replace(
+            one.as_estimate(),
+            method=method,
+            error=np.where(method != ErrorMethod.NONE, closed_form, np.nan),
+            binomial_error=closed_form if one.metric.formula.method == "binomial" else _UNKNOWN,
+            unit=own.get("unit", self._unit(one.metric)),
+        )
+        if not moments:
+            return estimate
+        is_resampled = estimate.is_resampled
+        return replace(
+            estimate,
+            error=np.where(is_resampled, np.sqrt(moments.variance), estimate.error),
+            size=np.where(estimate.is_clustered, one.cluster_size, estimate.size),
+            bias=np.where(is_resampled, _bias(one, moments), 0.0),
+            inverse_df=is_resampled * (self._resampling.inverse_df + one.inverse_df),
+        )
 
-    def _unit(self, metric: Metric) -> Array | float:
-        """For a formula that states none. That of a user's own metric cannot be known."""
+    def _unit(self, metric: Metric) -> Array:
+        """The default for `Estimate.unit`. It is unknown for a user's own metric."""
         if metric.scale == "count":
             groups = self.dataset.groups.table
             return (groups["weight"] / groups["n"]).to_numpy()[:, None]
-        return 1.0 if metric.built_in else np.nan
+        return np.array(1.0) if metric.built_in else _UNKNOWN
 
-    def _sources(self, metric: Metric) -> Array:
+    def _methods(self, metric: Metric) -> Array:
         """Where each group's standard error comes from, as a column."""
-        source = ErrorMethod.BOOTSTRAP if self.options.replicates else ErrorMethod.NONE
+        method = ErrorMethod.BOOTSTRAP if self.options.replicates else ErrorMethod.NONE
         is_best = not self.options.replicates or metric.formula.method in _BEAT_THE_BOOTSTRAP
         if metric.has_closed_form and is_best and not self.options.no_intervals:
-            source = ErrorMethod.CLOSED_FORM
-        if_clustered = ErrorMethod.CLUSTERS if self.replicates else ErrorMethod.NONE
-        sources = np.where(clustered_groups(self.dataset), if_clustered, source).astype(np.int8)
-        sources[self.dataset.groups.n_tested :] = ErrorMethod.NONE
-        return sources[:, None]
+            method = ErrorMethod[str(metric.formula.method).upper()]
+        if_clustered = ErrorMethod.CLUSTER_BOOTSTRAP if self.replicates else ErrorMethod.NONE
+        methods = np.where(clustered_groups(self.dataset), if_clustered, method).astype(np.int8)
+        methods[self.dataset.groups.n_tested :] = ErrorMethod.NONE
+        return methods[:, None]
 
-    def _resample(self, accumulated: Accumulated, estimates: Sequence[Estimate]) -> list[Moments]:
+    def _resample(
+        self, accumulated: Accumulated, estimates: Sequence[MetricValues]
+    ) -> list[Moments]:
         options, n_groups = self.options, self.dataset.groups.n_tested
         moments = [Moments(one.columns["value"]) for one in estimates]
         kept = [

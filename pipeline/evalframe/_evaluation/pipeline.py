@@ -12,7 +12,10 @@ from evalframe._dataset.roles import with_groups
 from evalframe._errors import InputError, listing
 from evalframe._evaluation.comparisons import compare, needs_bootstrap
 from evalframe._evaluation.loading import load_dataset, roles_of
+from evalframe._evaluation.long_form import Inferred
 from evalframe._evaluation.metrics_table import MetricsTable
+from evalframe._inference.contrast import Contrast
+from evalframe._inference.estimate import Estimate
 from evalframe._inference.folds import summarise_folds
 from evalframe._interface import option
 from evalframe._notices import progress, warn
@@ -42,9 +45,9 @@ class Evaluation:
     n_read: int
     n_used: int
     exclusions: Mapping[str, int]
-    estimates: pl.DataFrame
-    """The metrics, with the inputs of their intervals."""
-    differences: pl.DataFrame
+    estimates: Inferred[Estimate]
+    comparisons: Inferred[Contrast] | None
+    """The metrics and comparisons, from which a gate builds intervals at its own level."""
     """The comparisons, with the inputs of their intervals."""
 
 
@@ -70,19 +73,22 @@ def evaluate_source(
     tables = _measure(dataset, subjects, options, metrics)
     progress("Finishing the tables")
     with_training = metrics.estimates()
-    tables["metrics"] = estimates = with_training.filter(~pl.col("is_train"))
+    estimates = with_training.filter(~pl.col("is_train"))
+    tables["metrics"] = estimates.rows
     if dataset.roles.folds or dataset.profile.counts["train"]:
         k = len(dataset.profile.keys[dataset.roles.fold_keys[-1]]) if dataset.roles.folds else 0
-        tables["fold_summary"] = summarise_folds(with_training, k, options.confidence)
+        tables["fold_summary"] = summarise_folds(
+            with_training.rows, with_training.inference, k, options.confidence
+        )
     if options.keep_replicates:
         tables["replicates"] = metrics.replicates_table()
-    differences = TABLES["comparisons"].empty()
+    comparisons = None
     if options.baseline in dataset.models and len(dataset.models) > 1:
-        differences = compare(dataset, subjects, options, periods_only)
+        comparisons = compare(dataset, subjects, options, periods_only)
     elif options.baseline in dataset.models:
         warn(f"The baseline {options.baseline!r} is the only model, so nothing is compared.")
     if options.baseline is not None:
-        tables["comparisons"] = differences
+        tables["comparisons"] = comparisons.rows if comparisons else pl.DataFrame()
     dataset.rows.batches.release()
 
     counts = dataset.profile.counts
@@ -94,7 +100,7 @@ def evaluate_source(
         counts["used"],
         dataset.profile.exclusions,
         estimates,
-        differences,
+        comparisons,
     )
 
 

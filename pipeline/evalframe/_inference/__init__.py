@@ -1,1 +1,1 @@
-"""Intervals, tests and fold summaries, from estimates and their standard errors."""
+"""Estimates, their intervals, and contrasts between them. Nothing here reads a metric's formula."""

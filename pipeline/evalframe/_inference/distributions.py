@@ -4,7 +4,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from evalframe._inference.moments import Floats
+from evalframe._inference.estimate import Floats
+
+# The skewness that a far-tail interval assumes: that of log-normal errors.
+_SKEWNESS = 6
 
 
 def normal_quantile(alpha: float) -> float:
@@ -17,7 +20,7 @@ def degrees_of_freedom(size: Floats) -> Floats:
 
 
 def size_for_t(size: Floats, inverse_df: Floats) -> Floats:
-    """The size to use for Student's t when the error is itself a simulation's estimate."""
+    """The smaller size whose degrees of freedom allow for `inverse_df`."""
     return np.where(inverse_df > 0, 1 + 1 / (1 / degrees_of_freedom(size) + inverse_df), size)
 
 
@@ -40,11 +43,21 @@ def t_p(statistic: Floats, size: Floats) -> Floats:
     return np.asarray(2 * stdtr(degrees_of_freedom(size), -np.abs(statistic)))
 
 
+def least_p(size: Floats) -> Floats:
+    """The sign test's p-value if all the units agree. No test of so few can show more."""
+    return np.minimum(2.0 ** (1 - size), 1.0)
+
+
+def skew_factor(quantile: Floats, size: Floats) -> Floats:
+    """Widens a margin for a long tail that the sample may lack (Cornish-Fisher, first term)."""
+    return np.asarray(1 + _SKEWNESS * quantile / (3 * np.sqrt(size)))
+
+
 def wilson(share: Floats, trials: Floats, quantile: Floats | float) -> tuple[Floats, Floats]:
     pull = quantile**2 / trials
     centre = (share + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull)
-    return np.where(share > 0, centre - reach, 0.0), np.where(share < 1, centre + reach, 1.0)
+    margin = np.sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull)
+    return np.where(share > 0, centre - margin, 0.0), np.where(share < 1, centre + margin, 1.0)
 
 
 def clopper_pearson(share: Floats, trials: Floats, alpha: float) -> tuple[Floats, Floats]:

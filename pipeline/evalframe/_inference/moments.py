@@ -1,9 +1,9 @@
 """The variance of replicates that arrive a block at a time."""
 
 import numpy as np
-import numpy.typing as npt
 
-Floats = npt.NDArray[np.float64]
+from evalframe._inference.estimate import Floats
+
 _ROUNDING = 1e-13
 
 
@@ -14,7 +14,7 @@ class Moments:
         self._count, self._first, self._second = np.zeros((3, *centre.shape))
 
     def add(self, groups: slice, replicates: Floats) -> None:
-        """By group, replicate and target. An undefined one is NaN, and is passed over."""
+        """`replicates` is by group, replicate and target. Undefined ones (NaN) are skipped."""
         offsets = replicates - self.centre[groups, None]
         is_defined = np.isfinite(offsets)
         offsets[~is_defined] = 0

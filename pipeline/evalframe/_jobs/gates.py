@@ -1,12 +1,15 @@
 """Judges one period's metrics against a gate's bound, giving rows of the `checks` table."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
 from evalframe._evaluation import Evaluation
-from evalframe._inference.tails import far_tail_difference, far_tail_interval
+from evalframe._evaluation.long_form import with_numbers
+from evalframe._inference.interval import far_tail_interval
+from evalframe._inference.multiplicity import Family
 from evalframe._jobs.definition import Gate, Job
 from evalframe._metrics.selection import parse_metric
 from evalframe._tables import GROUP_COLUMNS, OVERALL, TABLES
@@ -30,12 +33,7 @@ def judge(
         for model in stopped
         if gate.model in (None, model) or model == job.for_gate(gate).baseline
     ]
-    if evaluation and (rows := _covered(gate, evaluation)).height:
-        alpha = (1 - job.confidence) / rows.height
-        if gate.max_drop is None:
-            rows = far_tail_interval(rows, alpha)
-        else:
-            rows = _as_drops(far_tail_difference(rows, alpha), gate, job)
+    if evaluation and (rows := _covered(gate, job, evaluation)) is not None:
         found.append(_without_one_class(TABLES["checks"].conform(rows), job, evaluation))
     status = NO_MATCH if evaluation else NO_PREDICTIONS
     checks = pl.concat(found or [_nothing(gate, job, period, gate.model, status)])
@@ -47,21 +45,37 @@ def judge(
     ).with_columns(result=_result(gate, job))
 
 
-def _covered(gate: Gate, evaluation: Evaluation) -> pl.DataFrame:
-    rows = evaluation.estimates if gate.max_drop is None else evaluation.differences
+def _covered(gate: Gate, job: Job, evaluation: Evaluation) -> pl.DataFrame | None:
+    """The rows that the gate judges, if any. Their intervals hold for all of them at once."""
     named = {"model": gate.model, "target": gate.target}
-    return rows.filter(
+    is_covered = pl.all_horizontal(
         pl.col("fold").is_null(),
         (pl.col("segment_by") == OVERALL) == (gate.segment_by == OVERALL),
         *(pl.col(column) == name for column, name in named.items() if name is not None),
     )
+    if gate.max_drop is None:
+        values = evaluation.estimates.filter(is_covered)
+        if values.rows.is_empty():
+            return None
+        family = Family(job.confidence, values.rows.height)
+        low, high = far_tail_interval(values.inference, family.level)
+        return with_numbers(values.rows, ci_low=low, ci_high=high)
+    drops = evaluation.comparisons and evaluation.comparisons.filter(is_covered)
+    if not drops or drops.rows.is_empty():
+        return None
+    contrast = replace(drops.inference, family=Family(job.confidence, drops.rows.height))
+    low, high = contrast.shortfall_interval()
+    return with_numbers(drops.rows, value=contrast.shortfall, ci_low=low, ci_high=high)
 
 
 def _without_one_class(checks: pl.DataFrame, job: Job, evaluation: Evaluation) -> pl.DataFrame:
-    """Labelled rows of one class beside unlabelled ones are no sample, so they give no value."""
+    """Voids the checks of groups where labels are missing and only one class has any.
+
+    Labels often arrive for one class first, and those rows are not a fair sample.
+    """
     if job.task == "regression" or "missing_truth" not in evaluation.exclusions:
         return checks
-    groups = evaluation.estimates.filter(pl.col("n") > 0, pl.col("n_excluded") > 0)
+    groups = evaluation.estimates.rows.filter(pl.col("n") > 0, pl.col("n_excluded") > 0)
     if job.task == "binary":
         groups = groups.filter((pl.col("n_positive") == 0) | (pl.col("n_positive") == pl.col("n")))
     else:
@@ -95,15 +109,6 @@ def _nothing(gate: Gate, job: Job, period: date, model: str | None, status: str)
         "status": status,
     }
     return TABLES["checks"].conform(pl.DataFrame([row]))
-
-
-def _as_drops(rows: pl.DataFrame, gate: Gate, job: Job) -> pl.DataFrame:
-    """How much worse than the baseline each model is, so that `value` is what `bound` limits."""
-    if parse_metric(gate.metric, job.task).better == "lower":
-        return rows.with_columns(value="difference")
-    return rows.with_columns(
-        value=0 - pl.col("difference"), ci_low=0 - pl.col("ci_high"), ci_high=0 - pl.col("ci_low")
-    )
 
 
 def _result(gate: Gate, job: Job) -> pl.Expr:

@@ -1,9 +1,11 @@
 """Formulas that aggregate another formula over a segment's classes or outputs."""
 
+from dataclasses import replace
+
 import polars as pl
 
-from evalframe._metrics.formula import STATUSES, Formula
-from evalframe._metrics.totals import FP, POSITIVES, CurveTotal, totals_in
+from evalframe._metrics.formula import STATUSES, Formula, effective_rows
+from evalframe._metrics.totals import FP, IS_POSITIVE, POSITIVES, CurveTotal, totals_in
 
 
 def _average(each: Formula, weight: pl.Expr, null_counts_as_zero: bool) -> Formula:
@@ -24,7 +26,10 @@ def _average(each: Formula, weight: pl.Expr, null_counts_as_zero: bool) -> Formu
 
 
 def macro_average(each: Formula, null_counts_as_zero: bool = False) -> Formula:
-    return _average(each, pl.lit(1.0), null_counts_as_zero)
+    # The rarest classes make most of the error, so use Satterthwaite's degrees of freedom.
+    rows = effective_rows(IS_POSITIVE).fill_nan(None)
+    inverse_df = (1 / rows**2 / (rows - 1).clip(1)).sum() / (1 / rows).sum() ** 2
+    return replace(_average(each, pl.lit(1.0), null_counts_as_zero), inverse_df=inverse_df)
 
 
 def weighted_average(each: Formula, null_counts_as_zero: bool = False) -> Formula:

@@ -60,6 +60,8 @@ class Formula:
     """A typical error in the metric's unit. It sizes the interval when the rows show no spread."""
     noise: pl.Expr | None = None
     """For a sum of absolute gaps: its expected value from sampling noise, with no true gap."""
+    inverse_df: pl.Expr | None = None
+    """Added to one over the degrees of freedom, where a few rows make most of the error."""
     floor: pl.Expr | None = None
     ceiling: pl.Expr | None = None
     """The least and the most that is possible, where that is tighter than the metric's bounds.

@@ -56,7 +56,7 @@ class Segment:
 
 @dataclass(frozen=True)
 class Candidates:
-    """The first is all of the model's rows, which the others are judged against."""
+    """The segments to try. The first is the whole: all of the model's rows."""
 
     crossings: Sequence[Crossing]
     crossing: Array
@@ -101,7 +101,7 @@ def find_candidates(rows: Batches, crossings: Sequence[Crossing], min_rows: int)
     for crossing in crossings[1:]:
         own = by_columns[crossing.columns]
         is_tried = own >= max(min_rows, 1)
-        # A column that takes no row away, as a city's country, makes no new segment.
+        # Skip a cell with the same rows as its parent, such as a city crossed with its country.
         for axis, parent in _parents(crossing):
             is_tried &= own < np.expand_dims(by_columns[parent], axis)
         cells.append(np.flatnonzero(is_tried))

@@ -6,11 +6,11 @@ from evalframe._interface import option
 from evalframe._metrics.selection import parse_metric
 from evalframe._notices import warn
 from evalframe._search.candidates import Candidates
-from evalframe._search.gauge import Gauge
+from evalframe._search.estimator import Estimator
 from evalframe._tasks import TASKS
 
 RARE = 0.03
-"""Near this share, log loss starts to miss a pair in 100,000 rows whose scores are random."""
+"""Below this share, log loss can miss a two-column segment whose scores are random."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Caution:
 
 @dataclass(frozen=True)
 class Cautions:
-    """Warned of now, and kept for whoever gets only the report."""
+    """Each is given as a warning, and also stored so that the report can show it."""
 
     given: list[Caution] = field(default_factory=list)
 
@@ -31,13 +31,15 @@ class Cautions:
             warn(f"{claim} {advice}")
 
 
-def check_prevalence(gauge: Gauge, whole: Candidates, has_scores: bool, cautions: Cautions) -> None:
-    """A baseline has the same positives as the model, so their number cancels out."""
-    metric = gauge.metric
-    if gauge.copies > 1 or metric.name not in TASKS[metric.task].swayed_by_prevalence:
+def check_prevalence(
+    estimator: Estimator, whole: Candidates, has_scores: bool, cautions: Cautions
+) -> None:
+    """Warns of a rare class. Against a baseline it does no harm, as both have the same rows."""
+    metric = estimator.metric
+    if estimator.is_paired or metric.name not in TASKS[metric.task].swayed_by_prevalence:
         return
-    counting = replace(gauge.subject, metrics=[parse_metric("prevalence", metric.task)])
-    share = replace(gauge, subject=counting).of_candidates(whole).value.item()
+    counting = replace(estimator.subject, metrics=[parse_metric("prevalence", metric.task)])
+    share = replace(estimator, subject=counting).of_candidates(whole).value.item()
     rarer, share = ("positives", share) if share < 0.5 else ("negatives", 1 - share)
     if 0 < share < RARE:
         cautions.add(

@@ -59,7 +59,7 @@ def choose_columns(
     else:
         contents = _readable(source, wanted, engine)
         passed["cannot be read as plain values"] = [n for n in wanted if n not in contents]
-    repeats = _rows_an_example(source, roles, engine) if not named or roles.ids[1:] else 1
+    repeats = _rows_per_example(source, roles, engine) if not named or roles.ids[1:] else 1
 
     columns = []
     for name in names:
@@ -105,14 +105,17 @@ def _has_role(name: str, roles: Roles) -> bool:
 
 
 def _is_index(name: str, columns: Sequence[str]) -> bool:
-    """On its own, a `repeat` may well say whether a customer came back."""
+    """Whether `split` wrote the column.
+
+    Its companions must be there too: on its own, `repeat` could be a column of the user's.
+    """
     return any(
         name in own and set(own) <= set(columns) for own in INDEX_COLUMNS.values() if own[1:]
     )
 
 
 def _readable(source: TableSource, names: Sequence[str], engine: Engine) -> dict[str, Contents]:
-    """A column that nobody asked for must not stop the search, as one that a file lacks would."""
+    """Surveys the columns that can be read. One that nobody named must not stop the search."""
     try:
         return dict(zip(names, survey(source, names, engine), strict=True))
     except InputError:
@@ -122,7 +125,7 @@ def _readable(source: TableSource, names: Sequence[str], engine: Engine) -> dict
     return _readable(source, names[:half], engine) | _readable(source, names[half:], engine)
 
 
-def _rows_an_example(source: TableSource, roles: Roles, engine: Engine) -> int:
+def _rows_per_example(source: TableSource, roles: Roles, engine: Engine) -> int:
     if roles.model is None:
         return 1
     (models,) = survey(source, [roles.model], engine)

@@ -7,15 +7,13 @@ import numpy as np
 import polars as pl
 
 from evalframe._errors import listing
-from evalframe._inference.distributions import t_quantile
-from evalframe._inference.intervals import within_limits
 from evalframe._interface import option
 from evalframe._metrics.totals import SCORE, WEIGHT, spread, totals_in
 from evalframe._search.cautions import Cautions
-from evalframe._search.judge import Judge
+from evalframe._search.covering import Selection
 from evalframe._search.options import SearchOptions
-from evalframe._search.peeling import Peeled
 from evalframe._search.predicates import of_searched_rows
+from evalframe._search.significance import SegmentTester
 from evalframe._search.space import Space
 from evalframe._tables import NULL_LABEL, SEGMENT_VALUES, TABLES
 from evalframe._totals.accumulate import accumulate, apply
@@ -29,38 +27,42 @@ _LEAST_P = 1e-300
 
 
 def describe(
-    space: Space, model_code: int, judge: Judge, peeled: Peeled, tried: int, options: SearchOptions
+    space: Space,
+    model_code: int,
+    tester: SegmentTester,
+    selection: Selection,
+    options: SearchOptions,
 ) -> Iterator[Finding]:
-    metric, trial = judge.gauge.metric, peeled.trial
+    metric, tests = tester.estimator.metric, selection.tests
     features = {feature.codes: feature for feature in space.features}
-    difference = trial.own.value - trial.other.value
-    reach = t_quantile(1 - options.confidence, trial.units) * np.sqrt(trial.own.difference_variance)
-    floor, ceiling = trial.own.floor - trial.other.ceiling, trial.own.ceiling - trial.other.floor
-    low, high = within_limits(difference, difference - reach, difference + reach, floor, ceiling)
-    is_narrow = _has_narrow_scores(judge, peeled, not space.dataset.improbable[model_code])
-    for place in range(len(peeled.found)):
-        codes = [(features[key], code) for key, code in peeled.found.segment(place).codes.items()]
+    contrast, p_adjusted = tests.contrast, tester.family.adjust(tests.p)
+    low, high = contrast.interval()
+    is_narrow = _has_narrow_scores(tester, selection, not space.dataset.improbable[model_code])
+    for place in range(len(selection.segments)):
+        codes = [
+            (features[key], code) for key, code in selection.segments.segment(place).codes.items()
+        ]
         labels = [feature.key.labels[code] for feature, code in codes]
         conditions = [feature.predicate(code) for feature, code in codes]
-        has_interval = reach[place] > 0
+        has_interval = contrast.error[place] > 0
         yield dict(zip(SEGMENT_VALUES, labels, strict=False)) | {
             "model": space.dataset.models[model_code],
             "grain": "all",
             "segment_by": ",".join(feature.name for feature, _ in codes),
             "segment": " / ".join(NULL_LABEL if label is None else label for label in labels),
             "baseline": options.baseline,
-            "target": judge.gauge.subject.targets[judge.target],
+            "target": tester.estimator.subject.targets[tester.target],
             "metric": metric.name,
             "parameter": metric.parameter,
-            "value": trial.own.value[place],
-            "rest_value": trial.other.value[place],
-            "difference": difference[place],
+            "value": contrast.estimate.value[place],
+            "rest_value": contrast.reference.value[place],
+            "difference": contrast.difference[place],
             "ci_low": low[place] if has_interval else None,
             "ci_high": high[place] if has_interval else None,
-            "p_adjusted": max(trial.p[place] * tried, _LEAST_P),
-            "n": int(peeled.found.n[place]),
+            "p_adjusted": max(p_adjusted[place], _LEAST_P),
+            "n": int(selection.segments.n[place]),
             "predicate": " AND ".join([*of_searched_rows(options), *conditions]),
-            "statistic": trial.statistic[place],
+            "statistic": tests.statistic[place],
             "is_narrow": is_narrow[place],
         }
 
@@ -79,18 +81,22 @@ def ranked(findings: Sequence[Finding], cautions: Cautions) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=TABLES["slices"].schema)
 
 
-def _has_narrow_scores(judge: Judge, peeled: Peeled, are_probabilities: bool) -> Array:
-    gauge, count = judge.gauge, len(peeled.found)
-    if judge.is_paired or not (gauge.metric.is_ordered and gauge.metric.needs_scores):
+def _has_narrow_scores(
+    tester: SegmentTester, selection: Selection, are_probabilities: bool
+) -> Array:
+    estimator, count = tester.estimator, len(selection.segments)
+    if estimator.is_paired or not (estimator.metric.is_ordered and estimator.metric.needs_scores):
         return np.zeros(count, bool)
     # Probabilities crowd together near 0 and 1 without ranking any worse, so take their log odds.
     share = SCORE.clip(_SUREST, 1 - _SUREST)
     score = (share / (1 - share)).log() if are_probabilities else SCORE
     wanted = {"squares": spread(score), "weight": WEIGHT}
     totals = totals_in(wanted.values())
-    rows = gauge.laid_out(*judge.partitions([((), peeled.found.segment(i)) for i in range(count)]))
-    with accumulate(rows, gauge.subject.view, totals) as accumulated:
+    rows = estimator.grouped(
+        *tester.partitions([((), selection.segments.segment(i)) for i in range(count)])
+    )
+    with accumulate(rows, estimator.subject.view, totals) as accumulated:
         sums = apply(wanted, totals, accumulated.totals).to_numpy().reshape(2 * count, -1, 2)
-    squares, weight = (sums.sum(axis=1) if gauge.metric.across else sums[:, judge.target]).T
+    squares, weight = (sums.sum(axis=1) if estimator.metric.across else sums[:, tester.target]).T
     deviation = np.sqrt(squares / weight)
     return np.asarray(deviation[::2] < _NARROWER * deviation[1::2])

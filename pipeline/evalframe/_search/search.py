@@ -9,6 +9,7 @@ import polars as pl
 from evalframe._dataset.limits import check_output
 from evalframe._errors import InputError
 from evalframe._evaluation.loading import roles_of
+from evalframe._inference.multiplicity import Family
 from evalframe._inputs import TableSource
 from evalframe._interface import option
 from evalframe._metrics.formula import STATUSES
@@ -17,15 +18,14 @@ from evalframe._options import TaskName
 from evalframe._search.candidates import Candidates, crossings_of, find_candidates
 from evalframe._search.cautions import Caution, Cautions, check_prevalence
 from evalframe._search.columns import choose_columns
-from evalframe._search.evidence import p_value
+from evalframe._search.covering import MOST_FINDINGS, select
+from evalframe._search.estimator import Estimator, GroupEstimates
 from evalframe._search.findings import Finding, describe, ranked
-from evalframe._search.gauge import Gauge, Reading
-from evalframe._search.judge import Judge
 from evalframe._search.metric import subject_of, undefined, unfit_reason
+from evalframe._search.null_distribution import NullDistribution, estimate_random_segments
 from evalframe._search.options import SearchOptions
-from evalframe._search.peeling import MOST_FINDINGS, peel
+from evalframe._search.significance import SegmentTester
 from evalframe._search.space import Space, check_shared, load_space
-from evalframe._search.yardstick import Yardstick, read_decoys
 from evalframe._source import Engine
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import ViewMetrics
@@ -33,7 +33,7 @@ from evalframe._totals.views import ViewMetrics
 
 @dataclass(frozen=True)
 class Scope:
-    """What was searched. Stored, since an empty table of findings says none of it."""
+    """What was searched. It is stored with the run, because an empty table would not show it."""
 
     metric: str
     models: list[str]
@@ -61,9 +61,9 @@ class Search:
 @dataclass(frozen=True)
 class _Model:
     model_code: int
-    gauge: Gauge
+    estimator: Estimator
     candidates: Candidates
-    whole: Reading
+    whole: GroupEstimates
 
     @property
     def targets(self) -> Array:
@@ -82,7 +82,9 @@ def search_source(source: TableSource, options: SearchOptions, engine: Engine) -
         tried = sum((len(model.candidates) - 1) * model.targets.size for model in models)
         if tried:
             first = models[0]
-            check_prevalence(first.gauge, first.candidates[:1], space.dataset.has_scores, cautions)
+            check_prevalence(
+                first.estimator, first.candidates[:1], space.dataset.has_scores, cautions
+            )
         else:
             cautions.add(
                 "There is no segment to try.",
@@ -107,7 +109,7 @@ def search_source(source: TableSource, options: SearchOptions, engine: Engine) -
 def _models(
     space: Space, subject: ViewMetrics, options: SearchOptions, cautions: Cautions
 ) -> list[_Model]:
-    """Those that the metric is defined for."""
+    """The models for which the metric is defined."""
     dataset, (metric,) = space.dataset, subject.metrics
     crossings = crossings_of(space.features, options.depth, len(space.model_codes))
     models, refusals = [], []
@@ -124,9 +126,11 @@ def _models(
             f"{option('column')}",
         )
         rows = replace(dataset.rows, batches=batches, count=int(candidates.n[0]) * space.copies)
-        gauge = Gauge(subject, rows, space.copies, options.cluster is not None, options.seed)
-        whole = gauge.of_candidates(candidates[:1], resampled=gauge.needs_bootstrap)
-        model = _Model(model_code, gauge, candidates, whole)
+        estimator = Estimator(
+            subject, rows, space.copies, options.cluster is not None, options.seed
+        )
+        whole = estimator.of_candidates(candidates[:1], resampled=estimator.needs_bootstrap)
+        model = _Model(model_code, estimator, candidates, whole)
         involved = [model_code] if space.baseline is None else [model_code, space.baseline]
         reason = unfit_reason(dataset, metric, involved) if candidates.n[0] else "too_few_rows"
         if reason or not model.targets.size:
@@ -146,24 +150,29 @@ def _findings(
 ) -> Iterator[Finding]:
     if len(model.candidates) == 1:
         return
-    gauge, name, n = model.gauge, space.dataset.models[model.model_code], int(model.candidates.n[0])
+    estimator, name, n = (
+        model.estimator,
+        space.dataset.models[model.model_code],
+        int(model.candidates.n[0]),
+    )
     progress(f"Measuring {len(model.candidates) - 1:,} segments of {name}")
-    readings = gauge.of_candidates(model.candidates)
-    decoys = read_decoys(gauge, n, options.min_rows)
+    of_all = estimator.of_candidates(model.candidates)
+    random = estimate_random_segments(estimator, n, options.min_rows)
+    family = Family(options.confidence, tried)
     for target in model.targets:
         whole = model.whole[:, target]
-        yardstick = Yardstick.of(gauge, whole, [some[:, target] for some in decoys])
-        judge = Judge(gauge, target, whole, n, yardstick, (1 - options.confidence) / tried)
-        _warn_if_behind(judge, name, options, cautions)
-        pool, reading = _shortlist(judge, model.candidates, readings[:, target])
-        if gauge.is_clustered and len(pool) > 1:
+        null = NullDistribution.fit(whole, [some[:, target] for some in random], family)
+        tester = SegmentTester(estimator, target, whole, n, null, family)
+        _warn_if_behind(tester, name, options, cautions)
+        pool, estimates = _shortlist(tester, model.candidates, of_all[:, target])
+        if estimator.is_clustered and len(pool) > 1:
             # Only a bootstrap tells how many clusters a segment's rows amount to.
-            resampled = gauge.of_candidates(pool, resampled=True)[:, target]
-            pool, reading = _shortlist(judge, pool, resampled)
+            resampled = estimator.of_candidates(pool, resampled=True)[:, target]
+            pool, estimates = _shortlist(tester, pool, resampled)
         progress(f"Testing {len(pool) - 1:,} segments of {name}")
-        if peeled := peel(judge, pool, reading):
-            yield from describe(space, model.model_code, judge, peeled, tried, options)
-            if peeled.has_more:
+        if selection := select(tester, pool, estimates):
+            yield from describe(space, model.model_code, tester, selection, options)
+            if selection.has_more:
                 cautions.add(
                     f"{name!r} may have more weak segments than those listed, since a search "
                     f"stops at {MOST_FINDINGS}.",
@@ -172,15 +181,17 @@ def _findings(
 
 
 def _shortlist(
-    judge: Judge, candidates: Candidates, reading: Reading
-) -> tuple[Candidates, Reading]:
-    is_kept = judge.could_pass(reading)
+    tester: SegmentTester, candidates: Candidates, estimates: GroupEstimates
+) -> tuple[Candidates, GroupEstimates]:
+    is_kept = tester.could_pass(estimates)
     is_kept[0] = True
-    return candidates[is_kept], reading[np.repeat(is_kept, judge.gauge.copies)]
+    return candidates[is_kept], estimates[np.repeat(is_kept, tester.estimator.copies)]
 
 
-def _warn_if_behind(judge: Judge, model: str, options: SearchOptions, cautions: Cautions) -> None:
-    if judge.is_paired and p_value(judge.screen(judge.whole), judge.whole.units[0]) < judge.level:
+def _warn_if_behind(
+    tester: SegmentTester, model: str, options: SearchOptions, cautions: Cautions
+) -> None:
+    if tester.estimator.is_paired and tester.screen(tester.whole).is_significant[0]:
         cautions.add(
             f"{model!r} is worse than {options.baseline!r} over all the rows.",
             "A large segment may be listed for that alone.",

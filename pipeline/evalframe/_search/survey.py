@@ -10,7 +10,7 @@ from evalframe._source import Engine, Kind, Source, Want
 
 SAMPLED_VALUES = 2048
 _HASHES = 2.0**64
-# A glance at this many numbers nearly always shows that they are measurements.
+# The first so many values nearly always show whether a column of floats is continuous.
 _GLANCE = 1000
 FEW_NUMBERS = 12
 """A numeric column with no more values than this is searched value by value."""
@@ -20,11 +20,11 @@ FEW_NUMBERS = 12
 class Contents:
     dtype: pl.DataType
     rows: int
-    """Those that have a value."""
+    """How many rows have a value."""
     has_nulls: bool
     sample: pl.DataFrame | None
     """The values with the least `hash`, and the `rows` of each: a fair sample of the distinct
-    values, whatever the rows' order. None for many different fractions."""
+    values, whatever the rows' order. None for a continuous column."""
 
     @property
     def distinct(self) -> float:
@@ -36,7 +36,7 @@ class Contents:
         return float((SAMPLED_VALUES - 1) * _HASHES / self.sample["hash"][-1])
 
     def share_with_at_most(self, rows: int) -> float:
-        """Of the distinct values."""
+        """The share of the distinct values that occur in at most so many rows."""
         if self.sample is None or self.sample.is_empty():
             return 0.0
         return int((self.sample["rows"] <= rows).sum()) / len(self.sample)

@@ -1,8 +1,8 @@
-"""Takes the search's metric on any groups of one model's rows."""
+"""Estimates the search's metric on any groups of one model's rows."""
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -16,7 +16,10 @@ from evalframe._evaluation.estimates import (
     replicate,
     totals_for,
 )
+from evalframe._inference.contrast import Contrast
+from evalframe._inference.estimate import Estimate
 from evalframe._inference.moments import Moments
+from evalframe._inference.multiplicity import Family
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import WEIGHT, total
 from evalframe._options import DEFAULT_REPLICATES
@@ -33,45 +36,36 @@ _BYTES_A_TOTAL = 400
 _TOTALS_OF_ANY_SERIES = 4
 
 Partition = tuple[Callable[[pl.DataFrame], Array], Array]
-"""What gives each row's cell, and each cell's group."""
+"""A function that gives each row's cell, and an array with each cell's group."""
 
 
-@dataclass(frozen=True)
-class Reading:
-    """Each array has a row for every group and a column for every target. NaN is undefined."""
+@dataclass(frozen=True, kw_only=True)
+class GroupEstimates(Estimate):
+    """By group and target. With a baseline, group 2g is the model's and 2g + 1 the baseline's."""
 
-    value: Array
     status: Array
-    floor: Array
-    ceiling: Array
-    """The least and the most that the value could be."""
-    size: Array
-    """How many equally weighted rows the value rests on."""
-    units: Array
-    """The same in independent units: clusters, where there are any."""
-    mass: Array
-    """The weight of those rows."""
-    row_variance: Array
-    """The closed form, which takes rows to be independent."""
-    variance: Array
-    difference_variance: Array
-    """Of groups 2g and 2g + 1, at both; so is the next."""
-    sum_variance: Array
+    weight: Array
+    """The weight of the rows that `rows` counts."""
+    row_error: Array
+    """The closed-form error, which takes rows to be independent."""
+    difference_error: Array
+    sum_error: Array
+    """The errors of the difference and the sum of groups 2g and 2g + 1, held at both."""
 
-    def __getitem__(self, some: Array | slice | int | tuple[Array | slice | int, int]) -> Self:
-        return replace(self, **{one.name: getattr(self, one.name)[some] for one in fields(self)})
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(p, one.name) for p in parts]) for one in fields(cls)))
+    def against(self, whole: Self, family: Family) -> Contrast:
+        """For screening one target: each group against its baseline, or else against the whole."""
+        if len(whole.value) > 1:
+            return Contrast.against_known(self[::2], self.value[1::2], family)
+        return Contrast.against_known(self, whole.value, family)
 
 
 @dataclass(frozen=True)
-class Gauge:
+class Estimator:
     subject: ViewMetrics
     """With the one metric."""
     rows: GroupedRows
     copies: int
+    """How many rows an example has: 2 with a baseline, else 1."""
     is_clustered: bool
     seed: int
 
@@ -80,13 +74,17 @@ class Gauge:
         return self.subject.metrics[0]
 
     @property
+    def is_paired(self) -> bool:
+        return self.copies > 1
+
+    @property
     def needs_bootstrap(self) -> bool:
-        return self.is_clustered or self.copies > 1 or not self.metric.has_closed_form
+        return self.is_clustered or self.is_paired or not self.metric.has_closed_form
 
     def on(self, batches: Batches) -> Self:
         return replace(self, rows=replace(self.rows, batches=batches))
 
-    def laid_out(self, partitions: Sequence[Partition], sizes: Array) -> GroupedRows:
+    def grouped(self, partitions: Sequence[Partition], sizes: Array) -> GroupedRows:
         """With a baseline, group g becomes 2g for the model and 2g + 1 for the baseline."""
         cells = {f"level{place}": cells_of for place, (cells_of, _) in enumerate(partitions)}
         levels = (Level(name, own) for name, (_, own) in zip(cells, partitions, strict=True))
@@ -96,8 +94,8 @@ class Gauge:
             group_index=GroupIndex(tuple(levels), sizes).stacked(self.copies),
         )
 
-    def of_candidates(self, candidates: Candidates, *, resampled: bool = False) -> Reading:
-        """In as many passes as memory needs."""
+    def of_candidates(self, candidates: Candidates, *, resampled: bool = False) -> GroupEstimates:
+        """Estimates the candidates, in as many passes over the rows as memory needs."""
         totals = len(totals_for([self._wanted(False)])) + _TOTALS_OF_ANY_SERIES
         series = self.subject.view.targets * self.copies
         most = max(self.rows.result_bytes // (_BYTES_A_TOTAL * totals * series), 1)
@@ -108,52 +106,56 @@ class Gauge:
         parts = []
         for start, end in zip(sorted(starts), [*sorted(starts)[1:], None], strict=True):
             some = candidates[start:end]
-            parts.append(self.read(self.laid_out(_partitions(some), some.n), resampled=resampled))
-        return Reading.joined(parts)
+            parts.append(
+                self.estimate(self.grouped(_partitions(some), some.n), resampled=resampled)
+            )
+        return GroupEstimates.combine(parts, np.concatenate)
 
-    def read(self, rows: GroupedRows, *, resampled: bool = False) -> Reading:
-        wanted = [self._wanted(with_variance=self.copies == 1)]
+    def estimate(self, rows: GroupedRows, *, resampled: bool = False) -> GroupEstimates:
+        wanted = [self._wanted(with_variance=not self.is_paired)]
         with accumulate(
             rows, self.subject.view, totals_for(wanted), resampled=resampled
         ) as accumulated:
             (found,) = estimate(accumulated, self.subject, wanted)
             columns, n_groups = found.columns, rows.group_index.n_groups
-            unknown = np.full(columns["value"].shape, np.nan)
-            closed_form = columns.get("variance", unknown)
-            reading = Reading(
-                **{name: columns[name] for name in ("value", "status", "size", "mass")},
-                floor=found.limits[0],
-                ceiling=found.limits[1],
-                units=columns["size"],
-                row_variance=closed_form,
-                variance=closed_form,
-                difference_variance=unknown,
-                sum_variance=unknown,
+            unknown = np.array(np.nan)
+            closed_form = np.sqrt(columns.get("variance", unknown))
+            estimates = GroupEstimates(
+                **vars(replace(found.as_estimate(), error=closed_form)),
+                status=columns["status"],
+                weight=columns["weight"],
+                row_error=closed_form,
+                difference_error=unknown,
+                sum_error=unknown,
             )
             if not resampled:
-                return reading
+                return estimates
             draws = Resampling(DEFAULT_REPLICATES, self.seed, is_exact=False)
             blocks = replicate(accumulated, [found], draws, n_groups, self.is_clustered)
-            reading = _with_variances(reading, ((groups, own) for groups, _, (own,) in blocks))
-        return replace(reading, units=found.cluster_size) if self.is_clustered else reading
+            estimates = _with_bootstrap_errors(
+                estimates, ((groups, own) for groups, _, (own,) in blocks)
+            )
+        return replace(estimates, size=found.cluster_size) if self.is_clustered else estimates
 
     def _wanted(self, with_variance: bool) -> dict[str, pl.Expr]:
         basis = self.metric.formula.basis
-        mass = WEIGHT.sum() if self.metric.across else pl.min_horizontal(map(total, basis))
-        return expressions_of(self.metric, with_variance) | {"mass": mass}
+        weight = WEIGHT.sum() if self.metric.across else pl.min_horizontal(map(total, basis))
+        return expressions_of(self.metric, with_variance) | {"weight": weight}
 
 
-def _with_variances(reading: Reading, blocks: Iterator[tuple[slice, Array]]) -> Reading:
+def _with_bootstrap_errors(
+    estimates: GroupEstimates, blocks: Iterator[tuple[slice, Array]]
+) -> GroupEstimates:
     def paired(values: Array) -> list[Array]:
         partners = values[(np.arange(len(values)) ^ 1).clip(max=len(values) - 1)]
         return [values.copy(), values - partners, values + partners]
 
-    moments = [Moments(centre) for centre in paired(reading.value)]
+    moments = [Moments(centre) for centre in paired(estimates.value)]
     for groups, block in blocks:
         for own, replicates in zip(moments, paired(block), strict=True):
             own.add(groups, replicates)
-    alone, differences, sums = (own.variance for own in moments)
-    return replace(reading, variance=alone, difference_variance=differences, sum_variance=sums)
+    alone, differences, sums = (np.sqrt(own.variance) for own in moments)
+    return replace(estimates, error=alone, difference_error=differences, sum_error=sums)
 
 
 def _partitions(candidates: Candidates) -> list[Partition]:
