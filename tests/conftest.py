@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
 import evalframe._metrics.selection  # noqa: F401  Declares the built-in metrics.
+from databases import duck, postgres, postgres_server, target  # noqa: F401
 from evalframe._cli.main import app
 from evalframe._metrics.catalogue import CATALOGUE
 
