@@ -21,7 +21,7 @@ DROP = GATE | {"min": None, "max_drop": 0.1}
         ({"timezone": "Mars/Olympus"}, "Mars/Olympus"),
         ({"inputs": []}, "`inputs` is empty"),
         ({"out": "predictions/store"}, "`out` is inside the input"),
-        ({"out": "s3://bucket/store"}, "s3:// address"),
+        ({"out": "ftp://host/store"}, "s3://, gs:// or az:// address"),
         ({"gate_lag": 2, "lookback": 1}, "gate_lag = 2 reaches further back"),
         ({"bin": "y_score=q4", "by": "y_score"}, "quantile bands"),
         ({"tune_where": "id < 5", "threshold": "max_f1"}, "cannot use tune_where"),

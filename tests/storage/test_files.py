@@ -1,5 +1,6 @@
 import os
 import stat
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -29,7 +30,10 @@ def test_text_is_utf8_and_as_readable_to_others_as_any_new_file(tmp_path):
     [
         ("folder", "folder is a folder"),
         ("file/below/page.html", "file is a file"),
-        ("s3://bucket/page.html", "s3:// address"),
+        ("ftp://host/page.html", "s3://, gs:// or az:// address"),
+        (Path("s3://bucket/page.html"), "address as text"),
+        ("s3://bucket", "is a folder"),
+        ("s3://me:secret@bucket/page.html", "must not carry credentials"),
     ],
 )
 def test_paths_that_cannot_be_files(tmp_path, monkeypatch, path, message):

@@ -7,6 +7,7 @@ import pytest
 
 from evalframe import InputError
 from evalframe._options import Options
+from evalframe._storage.files import open_folder
 from evalframe._storage.folder import check_writable, publish
 from evalframe._storage.reading import read_folder
 from evalframe._storage.runs import Run
@@ -29,7 +30,7 @@ def output(command, *names):
 
 
 def read(folder):
-    return {name: rows.collect() for name, rows in read_folder(folder).items()}
+    return {name: rows.collect() for name, rows in read_folder(open_folder(folder)).items()}
 
 
 def contents(folder):
@@ -131,4 +132,4 @@ def test_a_users_file_that_is_not_in_the_way_is_neither_touched_nor_read(tmp_pat
 def test_folders_that_cannot_be_read(tmp_path, prepare, message):
     prepare(tmp_path)
     with pytest.raises(InputError, match=message):
-        read_folder(tmp_path)
+        read(tmp_path)

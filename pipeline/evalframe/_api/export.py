@@ -2,16 +2,16 @@
 
 import os
 
-from evalframe._api.paths import local_path
+from evalframe._api.paths import path_or_address
 from evalframe._errors import InputError
 from evalframe._export.history import Mode, Output
 from evalframe._export.loading import load
 from evalframe._export.targets import open_target
 from evalframe._interface import option
 from evalframe._notices import warn
+from evalframe._storage.files import open_folder
 from evalframe._storage.identity import holdings, read_identity
-from evalframe._storage.reading import read_folder
-from evalframe._storage.transaction import at_rest
+from evalframe._storage.reading import at_rest, read_folder
 
 
 def export(
@@ -24,6 +24,7 @@ def export(
 ) -> dict[str, int]:
     """Load an output folder's tables, and the dashboard views, into a database.
 
+    `folder` is a path, or an address in an object store.
     `to` is a `.duckdb` file or a `postgresql://` address, and `schema` defaults to the database's
     own default. It all happens in one transaction. Returns each table's number of rows loaded.
 
@@ -37,16 +38,19 @@ def export(
         )
     # Checked first: with the arguments swapped, an error about the folder would print the address.
     target = open_target(os.fspath(to), schema)
-    folder = local_path(folder, "an output folder, as evaluate(out=...) or result.write makes")
-    with at_rest(folder):
-        tables = read_folder(folder)
-        held = holdings(folder)
+    wanted = "an output folder, as evaluate(out=...) or result.write makes"
+    source = open_folder(path_or_address(folder, wanted))
+    with at_rest(source) as files:
+        tables = read_folder(files)
+        held = holdings(files)
         if merge and not held:
             warn(
-                f"{option('merge', True)} has no effect: {folder} is not a job's store, so it is "
+                f"{option('merge', True)} has no effect: {source} is not a job's store, so it is "
                 "mirrored."
             )
         mode: Mode = "replace" if replace else "merge" if merge and held else "plain"
-        output = Output(folder.resolve(), tables, held, read_identity(folder) if held else None)
+        output = Output(
+            source.canonical_address(), tables, held, read_identity(files) if held else None
+        )
         with target as database:
             return load(database, output, mode)

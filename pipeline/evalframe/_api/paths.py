@@ -1,10 +1,11 @@
-"""The local paths that users give to the public functions."""
+"""The paths and addresses that users give to the public functions."""
 
 import os
 from pathlib import Path
 from typing import Any
 
 from evalframe._errors import InputError
+from evalframe._object_store import checked_address
 
 
 def local_path(given: Any, wanted: str) -> Path:
@@ -14,5 +15,12 @@ def local_path(given: Any, wanted: str) -> Path:
     return Path(os.path.expanduser(given))
 
 
-def out_folder(given: Any) -> Path:
-    return local_path(given, "the path of a folder to write the tables to")
+def path_or_address(given: Any, wanted: str) -> Path | str:
+    """An object store's address stays text, since a Path would drop one of its two slashes."""
+    if isinstance(given, str) and "://" in given:
+        return checked_address(given)
+    return local_path(given, wanted)
+
+
+def out_folder(given: Any) -> Path | str:
+    return path_or_address(given, "the path of a folder to write the tables to")

@@ -1,13 +1,14 @@
 """`evalframe.split`: a table's rows with resampling index columns."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from evalframe._api.paths import local_path
+from evalframe._api.paths import path_or_address
 from evalframe._engines.budget import budget_for
 from evalframe._errors import InputError, listing
 from evalframe._inputs import convert_batch, open_source
@@ -15,11 +16,12 @@ from evalframe._inputs.locate import locate
 from evalframe._inputs.text import MISSING
 from evalframe._interface import option
 from evalframe._notices import progress, warn
+from evalframe._object_store import is_remote
 from evalframe._resampling.index import ROW, build_index, check_size
 from evalframe._resampling.options import INDEX_COLUMNS, SplitOptions, split_options
 from evalframe._resampling.units import Keys
 from evalframe._source import Kind, Want, find_column, require_column
-from evalframe._storage.files import AnyPath, check_folder, write_parquet, write_text
+from evalframe._storage.files import AnyPath, open_parent, write_parquet, write_text
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
@@ -56,7 +58,7 @@ def split(
     if target:
         progress(f"Writing {target}")
         written = result
-        if target.suffix.lower() in _SEPARATORS and source.has_text_files:
+        if Path(target).suffix.lower() in _SEPARATORS and source.has_text_files:
             cells = source.whole(checked.columns, verbatim=True)
             written = _indexed(named(cells, checked.id) if index_only else cells, index, index_only)
         elif source.has_text_files:
@@ -128,31 +130,39 @@ def _check_names(columns: Sequence[str], options: SplitOptions, index_only: bool
         )
 
 
-def _checked_out(named_out: AnyPath, data: Any) -> Path:
-    out = local_path(named_out, "the path of a file to write the split to")
-    if out.suffix.lower() not in (".parquet", *_SEPARATORS):
+def _checked_out(named_out: AnyPath, data: Any) -> Path | str:
+    out = path_or_address(named_out, "the path of a file to write the split to")
+    if Path(out).suffix.lower() not in (".parquet", *_SEPARATORS):
         raise InputError(
             f"{option('out', out)} must be a file that ends in .parquet, .csv or .tsv."
         )
-    check_folder(out.parent)
+    open_parent(out)[0].check()
     given = data if isinstance(data, list | tuple) else [data]
     paths = [os.fspath(path) for path in given if isinstance(path, str | os.PathLike)]
-    for folder in (Path(path).expanduser() for path in paths):
-        if folder.is_dir() and out.resolve().is_relative_to(folder.resolve()):
-            raise InputError(
-                f"{option('out', out)} is inside the input folder {folder}, where it would be read "
-                "as more rows. Write it elsewhere."
-            )
-    files = (location.path for location in locate(paths)) if out.exists() else ()
-    if any(os.path.exists(file) and out.samefile(file) for file in files):
+    if isinstance(out, Path):
+        folders = filter(os.path.isdir, map(os.path.expanduser, paths))
+        around = [folder for folder in folders if Path(folder).resolve() in out.resolve().parents]
+        files = (location.path for location in locate(paths)) if out.exists() else ()
+        is_input = any(os.path.exists(file) and out.samefile(file) for file in files)
+    else:
+        addresses = [re.sub("^s3a:", "s3:", path) for path in paths if "://" in path]
+        around = [address for address in addresses if out.startswith(address.rstrip("/") + "/")]
+        addresses = list(filter(is_remote, addresses))
+        is_input = bool(addresses) and out in (location.path for location in locate(addresses))
+    if around:
+        raise InputError(
+            f"{option('out', out)} is inside the input folder {around[0]}, where it would be read "
+            "as more rows. Write it elsewhere."
+        )
+    if is_input:
         raise InputError(
             f"{option('out', out)} is one of the inputs, and would replace it. Name a new file."
         )
     return out
 
 
-def _write(table: pl.DataFrame, out: Path) -> None:
-    separator = _SEPARATORS.get(out.suffix.lower())
+def _write(table: pl.DataFrame, out: Path | str) -> None:
+    separator = _SEPARATORS.get(Path(out).suffix.lower())
     if separator is None:
         write_parquet(table, out)
         return

@@ -1,6 +1,5 @@
 """`evalframe export`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,7 +10,7 @@ from evalframe._cli.session import session
 
 def command(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="An --out folder, or a nightly job's store.")
+        str, typer.Argument(metavar="DIR", help="An --out folder, or a nightly job's store.")
     ],
     to: Annotated[str, option("TARGET", "FILE.duckdb, or postgresql://USER@HOST:PORT/DATABASE.")],
     schema: Annotated[Text, option("NAME", "One for each folder. Default: main or public.")] = None,

@@ -1,7 +1,6 @@
 """Arguments and flags that several commands share. Their values are checked by the library."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -29,7 +28,7 @@ Inputs = Annotated[
         metavar="INPUT", help="Parquet, CSV or TSV files, folders, globs or s3:// addresses."
     ),
 ]
-OutFolder = Annotated[Path | None, option("DIR", "Write the tables here, as Parquet.")]
+OutFolder = Annotated[str | None, option("DIR", "Write the tables here, as Parquet.")]
 Format = Annotated[
     OutputFormat | None, option("json|csv", "Print the main table instead of the summary.")
 ]

@@ -1,7 +1,6 @@
 """What a command prints: a table for programs, or a summary for people."""
 
 import sys
-from pathlib import Path
 
 import polars as pl
 
@@ -13,7 +12,7 @@ _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
 
-def print_result(result: Result, format: OutputFormat | None, out: Path | None) -> None:
+def print_result(result: Result, format: OutputFormat | None, out: str | None) -> None:
     if format is not None:
         print_table(result.metrics, format)
         return
@@ -22,7 +21,7 @@ def print_result(result: Result, format: OutputFormat | None, out: Path | None) 
 
     print_summary(Terminal(), result._tables, is_written=out is not None)
     if out is not None:
-        print(f"\nThe tables are in {printable(str(out))}")
+        print(f"\nThe tables are in {printable(out)}")
 
 
 def print_table(rows: pl.DataFrame, format: OutputFormat) -> None:

@@ -12,9 +12,9 @@ from evalframe._wording.names import printable
 
 def command(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="An --out folder, or a nightly job's store.")
+        str, typer.Argument(metavar="DIR", help="An --out folder, or a nightly job's store.")
     ],
-    out: Annotated[Path, option("FILE.html", "The page to write.")],
+    out: Annotated[str, option("FILE.html", "The page to write.")],
 ) -> None:
     """Write one offline page of conclusions and charts.
 
@@ -26,4 +26,5 @@ def command(
     with session():
         from evalframe._api.report import report
 
-        typer.echo(printable(str(report(folder, out=out).resolve())))
+        page = report(folder, out=out)
+        typer.echo(printable(str(page.resolve() if isinstance(page, Path) else page)))

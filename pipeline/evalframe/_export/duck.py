@@ -12,7 +12,7 @@ from evalframe._errors import EnvironmentFailure, InputError, require_extra
 from evalframe._export.database import quoted
 from evalframe._interface import option
 from evalframe._notices import warn
-from evalframe._storage.files import check_folder, writing
+from evalframe._storage.local import check_folder, writing
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -26,7 +26,8 @@ class DuckDatabase:
     def __init__(self, connection: "DuckDBPyConnection", path: Path, schema: str | None) -> None:
         self._connection = connection
         self.description = str(path)
-        # The catalogue is named after the file, and a schema may have that name too.
+        # DuckDB names the catalogue after the file. A schema of that name would be ambiguous, so
+        # the schema is always named with its catalogue.
         [(catalogue,)] = self.query("SELECT current_database()")
         home = f"{quoted(catalogue)}.{quoted(schema or 'main')}"
         self.query(f"CREATE SCHEMA IF NOT EXISTS {home}")
@@ -86,7 +87,8 @@ def _create(duckdb: ModuleType, path: Path) -> None:
     try:
         duckdb.connect(path, config=_PORTABLE).close()
     except duckdb.IOException as error:
-        # A file with half a header would block every retry. A locked one is another export's.
+        # A half-written file would make every retry fail, so it is deleted. A locked file is
+        # left, because another export is creating it.
         if _LOCKED not in str(error):
             with suppress(OSError):
                 path.unlink()

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 import polars as pl
@@ -21,7 +20,7 @@ Mode = Literal["plain", "merge", "replace"]
 class Output:
     """The folder that is being exported."""
 
-    folder: Path
+    folder: str
     tables: Mapping[str, pl.LazyFrame]
     held: Holdings
     """Empty unless the folder is a job's store."""
@@ -29,10 +28,10 @@ class Output:
 
 
 def periods_to_keep(database: Database, ledger: Ledger, output: Output, mode: Mode) -> Holdings:
-    """Those that stay in the database although the folder lacks them."""
+    """The periods that stay in the database although the folder lacks them."""
     if mode == "replace":
         return Holdings()
-    if mode == "plain" and ledger.folder not in (str(output.folder), None):
+    if mode == "plain" and ledger.folder not in (output.folder, None):
         raise InputError(
             f"{place(database)} was filled from {ledger.folder}, not from {output.folder}. Keep "
             f"the two apart with {option('schema')}, or use {option('merge', True)} or "
@@ -43,7 +42,7 @@ def periods_to_keep(database: Database, ledger: Ledger, output: Output, mode: Mo
         return Holdings()
     grains = database.query("SELECT DISTINCT grain FROM runs WHERE period IS NOT NULL")
     if not grains:
-        return Holdings()  # Only a job's runs have periods, and only a job leaves a history.
+        return Holdings()  # No job filled the database, so it has no history to keep.
     _check_grain(database, grains[0][0], output)
     missing = _holdings(database, ledger) - output.held
     if mode == "merge":
@@ -80,7 +79,7 @@ def _check_grain(database: Database, grain: str, output: Output) -> None:
 
 
 def _holdings(database: Database, ledger: Ledger) -> Holdings:
-    # A row of `runs` can outlive its period's results, for the sake of a check.
+    # `runs` is left out: it keeps a row for a period that has a check but no results any more.
     tables = (TABLES.keys() & ledger.digests.keys()) - {"runs"}
     select = "SELECT DISTINCT period FROM {} WHERE period IS NOT NULL"
     return Holdings.of(
@@ -93,7 +92,8 @@ def _pruned(database: Database, ledger: Ledger, output: Output, missing: Holding
     if ledger.store_id:
         ours = output.identity
         return ours.ever_held if ours and ours.id == ledger.store_id else Holdings()
-    # The first release gave stores no id, so such a store is known by a run that it exported.
+    # The first release gave stores no id, so the store is taken to be the same one
+    # if it shares a run with the database.
     if "runs" not in output.tables:
         return Holdings()
     run_ids = set(output.tables["runs"].select("run_id").collect().to_series())

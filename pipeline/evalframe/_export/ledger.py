@@ -13,9 +13,9 @@ from evalframe._tables import FORMAT_VERSION
 
 # Lists the tables and views that are ours, and the folder that filled them.
 LEDGER = "evalframe_export"
-# Lists the periods that --merge kept, which no later store answers for.
+# Lists the periods that --merge kept. Later exports keep them too, although the store lacks them.
 KEPT = "evalframe_kept"
-# The name of the ledger's row whose digest is the store's id.
+# The ledger's row of this name holds the store's id in its `digest` column.
 _STORE = "(store)"
 SCHEMAS = {
     LEDGER: pl.Schema(
@@ -45,7 +45,7 @@ class Ledger:
 
 
 def read_ledger(database: Database, present: Collection[str]) -> Ledger:
-    """Without the objects that have since been dropped."""
+    """The last export's ledger, less the tables and views that have been dropped since."""
     if LEDGER not in present:
         return Ledger()
     entries = database.query(f"SELECT name, digest, folder, format_version FROM {LEDGER}")

@@ -35,7 +35,7 @@ def load(database: Database, output: Output, mode: Mode) -> dict[str, int]:
     digests = {view: hashlib.sha256(definition(view).encode()).hexdigest() for view in VIEWS}
     after = Ledger(
         dict.fromkeys((*TABLES, *SCHEMAS)) | digests,
-        str(output.folder),
+        output.folder,
         output.identity.id if output.identity else None,
         periods_to_keep(database, before, output, mode),
     )
@@ -82,7 +82,7 @@ def _clear(
 
 
 def _new_runs(database: Database, runs: pl.LazyFrame) -> pl.LazyFrame:
-    """Without those that stayed in the database because a kept check refers to them."""
+    """The runs to load. Those that a kept check refers to are still in the database."""
     key = {"run_id": pl.String, "period": pl.Date}
     stayed = pl.LazyFrame(database.query("SELECT run_id, period FROM runs"), key, orient="row")
     return runs.join(stayed, on=list(key), how="anti", maintain_order="left")

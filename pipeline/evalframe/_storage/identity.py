@@ -1,13 +1,13 @@
-"""The small file that tells a store from a new one at the same path, and from an older copy."""
+"""A store's id and past periods, by which `export` tells pruning from a lost or restored store."""
 
 from collections.abc import Iterable, Mapping
 from datetime import date
-from pathlib import Path
 
 import msgspec
 
 from evalframe._errors import InputError
 from evalframe._storage import layout
+from evalframe._storage.backend import Folder
 
 # Spark and Hive pass over a name that starts with an underscore, and `cp store/*` includes it.
 NAME = "_store.json"
@@ -38,24 +38,23 @@ class Holdings(msgspec.Struct, frozen=True):
 class Identity(msgspec.Struct, frozen=True):
     id: str
     ever_held: Holdings
-    """A period that is here and has no files was pruned."""
+    """Every period that the store has had. One that has no files now was pruned."""
 
     def encode(self) -> bytes:
         return msgspec.json.encode(self, order="deterministic")
 
 
-def read_identity(folder: Path) -> Identity | None:
-    """None where no job has run yet, or only the first release of evalframe."""
+def read_identity(folder: Folder) -> Identity | None:
+    """None if no job has run here, or only jobs of the first release, which wrote no such file."""
+    content = folder.read(NAME)
     try:
-        return msgspec.json.decode((folder / NAME).read_bytes(), type=Identity)
-    except FileNotFoundError:
-        return None
+        return None if content is None else msgspec.json.decode(content, type=Identity)
     except msgspec.DecodeError as error:
         raise InputError(
-            f"{folder / NAME} is damaged: {error}. Delete it; the next run writes a new one."
+            f"{folder.address(NAME)} is damaged: {error}. Delete it; the next run writes a new one."
         ) from error
 
 
-def holdings(folder: Path) -> Holdings:
+def holdings(folder: Folder) -> Holdings:
     files = layout.period_files(folder)
-    return Holdings.of({table: map(layout.period_of, paths) for table, paths in files.items()})
+    return Holdings.of({table: map(layout.period_of, names) for table, names in files.items()})

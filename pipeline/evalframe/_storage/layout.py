@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 from datetime import date
-from pathlib import Path
 
 import polars as pl
 
 from evalframe._errors import InputError
+from evalframe._storage.backend import Folder
 from evalframe._tables import FORMAT_VERSION, FORMAT_VERSION_KEY, TABLES
 
 VERSION_STAMP = {FORMAT_VERSION_KEY: str(FORMAT_VERSION)}
@@ -22,59 +22,71 @@ def period_name(table: str, grain: str, period: date) -> str:
     return f"{table}/{grain}-{period}.parquet"
 
 
-def period_of(path: Path) -> date:
-    return date.fromisoformat(path.stem.partition("-")[2])
+def period_of(name: str) -> date:
+    return date.fromisoformat(name.removesuffix(".parquet").partition("-")[2])
 
 
-def flat_files(folder: Path) -> dict[str, Path]:
-    """What stands under a table's name in the layout of `evaluate` and `slices`."""
-    paths = {table: folder / flat_name(table) for table in TABLES}
-    return {table: path for table, path in paths.items() if path.exists()}
+def flat_files(folder: Folder) -> dict[str, str]:
+    """Each table's file in the layout of `evaluate` and `slices`, whoever wrote it."""
+    present = folder.names()
+    return {table: flat_name(table) for table in TABLES if flat_name(table) in present}
 
 
-def period_files(folder: Path) -> dict[str, list[Path]]:
+def period_files(folder: Folder) -> dict[str, list[str]]:
     """Each table's files in the layout of a nightly store, oldest first."""
-    found = {
-        table: sorted(
-            path for path in (folder / table).iterdir() if _PERIOD_FILE.fullmatch(path.name)
-        )
-        for table in TABLES
-        if (folder / table).is_dir()
-    }
-    return {table: paths for table, paths in found.items() if paths}
+    present = folder.names()
+    found = {table: table_files(folder, table) for table in TABLES if table in present}
+    return {table: names for table, names in found.items() if names}
 
 
-def any_footer(path: Path) -> Mapping[str, str] | None:
+def table_files(folder: Folder, table: str) -> list[str]:
+    return sorted(f"{table}/{name}" for name in folder.names(table) if _PERIOD_FILE.fullmatch(name))
+
+
+def any_footer(folder: Folder, name: str) -> Mapping[str, str] | None:
     """A Parquet file's metadata, or None for anything else."""
-    if not path.is_file():
+    if (file := folder.open(name)) is None:
         return None
     try:
-        with path.open("rb") as file:
+        with file:
             return pl.read_parquet_metadata(file)
     except pl.exceptions.PolarsError:
         return None
 
 
-def footer(path: Path) -> Mapping[str, str] | None:
+def footer(folder: Folder, name: str) -> Mapping[str, str] | None:
     """The metadata of a table that evalframe wrote, or else None. Refuses a newer format."""
-    metadata = any_footer(path)
+    metadata = any_footer(folder, name)
     if metadata is None or FORMAT_VERSION_KEY not in metadata:
         return None
-    check_version(metadata[FORMAT_VERSION_KEY], path)
+    check_version(metadata[FORMAT_VERSION_KEY], folder.address(name))
     return metadata
 
 
-def own_footer(path: Path) -> Mapping[str, str]:
-    metadata = footer(path)
+def own_footer(folder: Folder, name: str) -> Mapping[str, str]:
+    metadata = footer(folder, name)
     if metadata is None:
-        raise InputError(
-            f"{path} is damaged, or was not written by evalframe. "
-            "Move it away, or use another folder."
-        )
+        raise _foreign(folder, name)
     return metadata
 
 
-def check_version(version: str, path: Path) -> None:
+def read_rows(folder: Folder, name: str) -> pl.DataFrame | None:
+    """None if there is no such file."""
+    content = folder.read(name)
+    try:
+        return None if content is None else pl.read_parquet(content)
+    except pl.exceptions.PolarsError:
+        raise _foreign(folder, name) from None
+
+
+def _foreign(folder: Folder, name: str) -> InputError:
+    return InputError(
+        f"{folder.address(name)} is damaged, or was not written by evalframe. "
+        "Move it away, or use another folder."
+    )
+
+
+def check_version(version: str, path: str) -> None:
     if not version.isdecimal() or int(version) > FORMAT_VERSION:
         raise InputError(
             f"{path} is in format {version}, which is newer than the format {FORMAT_VERSION} "

@@ -5,22 +5,21 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 
 import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._storage import identity, layout
-from evalframe._storage.files import AnyPath, check_folder, parquet_bytes
+from evalframe._storage.files import AnyPath, open_folder, parquet_bytes
 from evalframe._storage.transaction import Changes, rehearsal, transaction
 from evalframe._tables import TABLES
 
 
 class Store:
     def __init__(self, folder: AnyPath, task: str, grain: str) -> None:
-        self.folder, self.task, self.grain = Path(folder), task, grain
-        self._checked: set[Path] = set()
+        self.folder, self.task, self.grain = open_folder(folder), task, grain
+        self._checked: set[str] = set()
 
     def exists(self) -> bool:
         return self.folder.exists()
@@ -32,27 +31,31 @@ class Store:
 
     def check(self) -> None:
         """Refuse a folder that this job must not write to."""
-        check_folder(self.folder)
-        if any(layout.footer(path) for path in layout.flat_files(self.folder).values()):
+        folder = self.folder
+        folder.check()
+        if any(layout.footer(folder, name) for name in layout.flat_files(folder).values()):
             raise InputError(
                 f"{self.folder} holds the output of `evalframe evaluate` or `evalframe slices`. "
                 "Give the job an `out` folder of its own."
             )
-        for paths in layout.period_files(self.folder).values():
-            for path in sorted(set(paths) - self._checked):
-                self._check_fit(layout.own_footer(path))
-                self._checked.add(path)
+        for names in layout.period_files(folder).values():
+            # Where each file costs a request, a table's first and last stand for the rest, which
+            # were written by runs that passed this same check.
+            sample = names if folder.has_cheap_reads else [names[0], names[-1]]
+            for name in sorted(set(sample) - self._checked):
+                self._check_fit(layout.own_footer(folder, name))
+                self._checked.add(name)
         for table in TABLES:
-            check_folder(self.folder / table)
+            folder.check(table)
 
     def periods(self, table: str) -> list[date]:
-        """Those that the table has a published file for."""
-        return [layout.period_of(path) for path in layout.period_files(self.folder).get(table, [])]
+        """The periods for which the table has a published file, oldest first."""
+        return [layout.period_of(name) for name in layout.table_files(self.folder, table)]
 
     def read(self, table: str, period: date) -> pl.DataFrame:
         """The published rows, if any. In `runs`, the row of the period's results comes last."""
-        path = self.folder / layout.period_name(table, self.grain, period)
-        return pl.read_parquet(path.read_bytes()) if path.exists() else TABLES[table].empty()
+        rows = layout.read_rows(self.folder, layout.period_name(table, self.grain, period))
+        return TABLES[table].empty() if rows is None else rows
 
     @contextmanager
     def writing(self, *, dry_run: bool = False) -> Iterator["StoreWriter"]:
@@ -113,7 +116,7 @@ class StoreWriter:
     """For each period whose checks were replaced, the runs that its checks now come from."""
 
     def replace(self, table: str, period: date, rows: pl.DataFrame | None) -> None:
-        """None removes what an earlier run wrote."""
+        """Replace the period's file of one table. With no `rows`, the file is removed."""
         if table == "checks":
             self._judges[period] = set() if rows is None else set(rows["run_id"])
         if rows is None:
@@ -135,7 +138,7 @@ class StoreWriter:
         return self.changes.write(name, rows, self.store.footer)
 
     def _runs_of_checks(self, period: date) -> pl.DataFrame:
-        """The earlier rows of `runs` that say under which settings surviving checks were made."""
+        """The stored rows of `runs` that must stay, because a check still refers to them."""
         judges = self._judges.get(period)
         if judges is None:
             judges = set(self.store.read("checks", period)["run_id"])
@@ -143,7 +146,8 @@ class StoreWriter:
 
     def _record_identity(self) -> None:
         held = identity.holdings(self.store.folder)
-        # A store that has lost all its periods is a new one: it was wiped, not pruned.
+        # A store with no periods left gets a new id, so that `export` does not drop the
+        # database's history as if it had been pruned.
         before = identity.read_identity(self.store.folder) if held else None
         before = before or identity.Identity(uuid.uuid4().hex, identity.Holdings())
         added = identity.Holdings.of({table: self.written.periods(table) for table in self.written})
