@@ -1,10 +1,8 @@
-"""Deals rows out by the value of an integer column."""
+"""Splits rows by the value of an integer column."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
-import numpy as np
 import polars as pl
 
 
@@ -19,7 +17,7 @@ def scattered(
             yield from ((value, concatenated(some)) for value, some in waiting.items())
             waiting, held = defaultdict(list), 0
         held += batch.estimated_size()
-        for value, rows in _partitioned(batch, column):
+        for (value,), rows in batch.partition_by(column, as_dict=True).items():
             waiting[value].append(rows)
     yield from ((value, concatenated(some)) for value, some in waiting.items())
 
@@ -29,16 +27,3 @@ def concatenated(batches: list[pl.DataFrame]) -> pl.DataFrame:
         return batches[0]
     is_uniform = all(batch.dtypes == batches[0].dtypes for batch in batches)
     return pl.concat(batches, how="vertical" if is_uniform else "vertical_relaxed", rechunk=True)
-
-
-def _partitioned(batch: pl.DataFrame, column: str) -> Iterator[tuple[int, pl.DataFrame]]:
-    """NumPy sorts narrow integers by radix, in half the time of `partition_by`."""
-    values = batch[column].to_numpy()
-    offsets = values - values.min()
-    offsets = offsets.astype(np.min_scalar_type(offsets.max()))
-    order = np.argsort(offsets, kind="stable")
-    ordered = offsets.take(order)
-    cuts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
-    rows = batch[order.astype(np.uint32)] if cuts.size else batch
-    for start, end in pairwise([0, *cuts.tolist(), batch.height]):
-        yield int(values[order[start]]), rows.slice(start, end - start)

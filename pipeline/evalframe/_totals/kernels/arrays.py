@@ -1,4 +1,4 @@
-"""The few array operations that accumulation spends its time in."""
+"""Sorting, partitioning and summing arrays by integer keys."""
 
 import math
 from typing import Any
@@ -8,7 +8,6 @@ import numpy.typing as npt
 import polars as pl
 
 Array = npt.NDArray[Any]
-_FEW_TO_COMPARE = 24
 _LIGHT = 2.0**-60
 
 
@@ -18,20 +17,12 @@ def is_dense(span: int, count: int) -> bool:
 
 
 def search(known: Array, values: Array) -> Array:
-    """How many of the sorted `known` are at most each value. Polars is faster here than NumPy."""
-    if known.size <= _FEW_TO_COMPARE:
-        above = np.zeros(values.size, np.uint8)
-        for one in known:
-            above += (values < one).view(np.uint8)
-        return np.subtract(known.size, above, dtype=np.uint32)
-    if known.dtype.kind == "i" and known[0] >= 0 and is_dense(int(known[-1]), values.size):
-        counts = np.cumsum(np.bincount(known + 1), dtype=np.uint32)
-        return counts.take(values + 1, mode="clip")
+    """How many of the sorted `known` are at most each value."""
     return pl.Series(known).search_sorted(pl.Series(values), side="right").to_numpy()
 
 
 def index_in(known: Array, values: Array) -> Array:
-    """Each value's place among the distinct integers `known`, which hold it."""
+    """Each value's index in the distinct integers `known`. `replace_strict` costs 1.2."""
     low, high = int(known.min()), int(known.max())
     if is_dense(high - low, values.size):
         table = np.zeros(high - low + 1, np.int32)
@@ -42,7 +33,7 @@ def index_in(known: Array, values: Array) -> Array:
 
 
 def changes(*columns: Array) -> Array:
-    """Where each run of equal rows starts, and last where the final one ends."""
+    """Where each run of equal rows starts, followed by the number of rows."""
     flags = np.ones(columns[0].size + 1, bool)
     np.not_equal(columns[0][1:], columns[0][:-1], out=flags[1:-1])
     for column in columns[1:]:
@@ -51,7 +42,7 @@ def changes(*columns: Array) -> Array:
 
 
 def exact_parts(values: Array, total: float) -> tuple[Array, Array]:
-    """A coarse part, whose sums up to `total` have no rounding at all, and the tiny remainder."""
+    """Split values into a coarse part, whose sums up to `total` are exact, and a tiny remainder."""
     shift = math.ldexp(1.5, min(math.frexp(total)[1] + 1, 1022))
     coarse = values + shift
     coarse -= shift
@@ -59,7 +50,11 @@ def exact_parts(values: Array, total: float) -> tuple[Array, Array]:
 
 
 class Running:
-    """Sums over stretches of numbers of one sign, as exact as if each had been summed alone."""
+    """Sums over stretches of numbers of one sign, as exact as if each had been summed alone.
+
+    Polars' `cum_sum` of 2M weights of 0.1 is off by 4e-11 of the total, and weights are compared
+    to 1e-12.
+    """
 
     def __init__(self, values: Array) -> None:
         parts: tuple[Array, ...] = (values,)
@@ -68,7 +63,7 @@ class Running:
             sizes = np.abs(values)
             total = float(sizes.sum())
             parts, floor = exact_parts(values, total), total * _LIGHT
-            # Even the remainders' sum drowns these, so they get sums of their own.
+            # Values under 2^-60 of the total would be lost, so they are summed separately.
             if floor < math.inf and (light := np.flatnonzero((sizes < floor) & (sizes > 0))).size:
                 self._light = floor, light, Running(values.take(light))
         self._prefixes: list[Array] = []
@@ -88,7 +83,7 @@ class Running:
 
 
 def _sorted_with_places(keys: Array, bits: int) -> Array:
-    """Key and place as one number sort several times as fast as keys that drag places along."""
+    """Sort keys with each row's index packed into the low `bits`, which beats an argsort."""
     keys <<= bits
     keys |= np.arange(keys.size)
     # Not NumPy's sort, which some processors run at a third of the speed.
@@ -96,7 +91,10 @@ def _sorted_with_places(keys: Array, bits: int) -> Array:
 
 
 def partition(keys: Array) -> tuple[Array, Array, Array]:
-    """A stable sort of integers: (order, distinct keys, their runs' edges in that order)."""
+    """A stable sort of integers: the order, the distinct keys, and the edges of their runs.
+
+    A stable `arg_sort_by` costs 1.4.
+    """
     low, high = int(keys.min()), int(keys.max())
     bits = keys.size.bit_length()
     if low == high:
@@ -116,14 +114,17 @@ def partition(keys: Array) -> tuple[Array, Array, Array]:
 
 
 def descending_order(scores: Array) -> tuple[Array, Array | None]:
-    """Sort floats, highest first: (order, whether each differs from the next or None if all do)."""
+    """The order of falling scores, and whether each differs from the next (None if all do).
+
+    Scores are sorted as integers that have the same order. `arg_sort` costs 1.2.
+    """
     keys = np.subtract(0.0, scores).view(np.int64)  # Unlike negation, this leaves no -0.0.
     flips = keys >> 63
     flips |= np.int64(-(2**63))
     keys ^= flips
     unsigned, bits = keys.view(np.uint64), scores.size.bit_length()
     unsigned -= unsigned.min()
-    # The last bits make room for the row's place; the second sort mends what that misplaced.
+    # Low bits are dropped to make room for the index. A second sort fixes what that misorders.
     unsigned >>= np.uint64(max(int(unsigned.max()).bit_length() + bits - 63, 0))
     packed = _sorted_with_places(keys, bits)
     order = packed & ((1 << bits) - 1)
@@ -138,7 +139,10 @@ def descending_order(scores: Array) -> tuple[Array, Array | None]:
 
 
 class Bins:
-    """Aggregates arrays by an integer key."""
+    """Aggregates arrays by an integer key.
+
+    `group_by` costs 1.7 when it rolls cells up to groups, and 2.9 when it sums the rows as well.
+    """
 
     def __init__(self, keys: Array) -> None:
         low, high = (int(keys.min()), int(keys.max())) if keys.size else (0, -1)
@@ -169,14 +173,14 @@ class Bins:
         return largest.take(self._used)
 
     def back(self, per_key: Array) -> Array:
-        """For each of the rows, its key's value."""
+        """Broadcast one value for each key back to the rows."""
         table = np.empty(self._size, per_key.dtype)
         table[self._used] = per_key
         return table.take(self._index)
 
 
 class SortedBins(Bins):
-    """The same for rows that are in key order already, `counts` of them to each key."""
+    """`Bins` for rows that are already sorted by key. `counts` is the rows of each key."""
 
     def __init__(self, keys: Array, counts: Array) -> None:
         self.keys, self.counts = keys[counts > 0], counts[counts > 0]

@@ -8,8 +8,8 @@ from evalframe._totals.kernels.arrays import Array, Running, changes, partition
 class Windows:
     """For each entry, its series' entries in `earlier`, `own` and `later` ranges, or the `whole`.
 
-    Entries come in the order of their ranges. Polars' `cum_sum().over()` is not used because it
-    rounds at every step, and these sums of weights must be exact.
+    Entries come in the order of their ranges. These are sums of weights, so they use the exact
+    `Running` and not `cum_sum().over()`.
     """
 
     def __init__(self, series: Array, ranges: Array) -> None:
