@@ -1,10 +1,10 @@
 import numpy as np
 import polars as pl
-from evalframe._totals.accumulate import accumulate, apply
 
 from evalframe._engines.budget import Budget
 from evalframe._engines.local import LocalEngine
 from evalframe._metrics.totals import SCORE, WEIGHT, Step, curve_sum, total, totals_in
+from evalframe._totals.accumulate import accumulate, apply
 from evalframe._totals.group_index import GroupedRows, GroupIndex
 from evalframe._totals.views import View
 

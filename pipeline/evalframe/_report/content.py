@@ -49,6 +49,14 @@ BEST_CASE = (
 """The badness at the better end of the interval."""
 
 
+def weakest_first(rows: pl.DataFrame) -> pl.DataFrame:
+    """Ranks one metric's segments by the better end of their intervals, and then by value.
+
+    Ranking by value alone would put small, noisy segments first.
+    """
+    return rows.sort(BEST_CASE, BADNESS, descending=True, nulls_last=True, maintain_order=True)
+
+
 class Content:
     """The tables stay lazy, since a store can be far larger than the part that is shown."""
 

@@ -8,7 +8,7 @@ import polars as pl
 from evalframe._interface import option
 from evalframe._metrics.selection import finds_threshold, label_column
 from evalframe._metrics.totals import OUTCOMES
-from evalframe._report.content import IS_OVERALL, IS_POOLED
+from evalframe._report.content import BADNESS, IS_OVERALL, IS_POOLED, weakest_first
 from evalframe._report.terminal import GAP, Terminal
 from evalframe._tables import SEGMENT_VALUES, TABLES
 from evalframe._wording.names import period_name
@@ -180,22 +180,14 @@ def _comparisons(terminal: Terminal, comparisons: pl.DataFrame) -> None:
 
 
 def _weakest(terminal: Terminal, rows: pl.DataFrame) -> None:
-    value, better = pl.col("value"), pl.col("better")
-    loss = pl.when(better == "higher").then(-value).when(better == "lower").then(value)
-    loss = loss.when(better == "zero").then(value.abs())
-    rows = rows.filter(loss > loss.filter(_OVERALL).first().over("model", "name"))
+    overall = BADNESS.filter(_OVERALL).first().over("model", "name")
+    rows = rows.filter(pl.col("better").is_not_null(), overall < BADNESS)
     if rows.is_empty():
         return
     names = rows["name"].unique(maintain_order=True).to_list()
     name = next((name for name in _HEADLINES if name in names), names[0])
-    rows = rows.filter(name=name)
-    # Ranked by the interval's better end, so that a few unlucky rows do not lead the list.
-    low, high = (
-        pl.col(end) if rows[end].count() else pl.col("value") for end in ("ci_low", "ci_high")
-    )
-    badness = {"higher": -high, "lower": low, "zero": pl.max_horizontal(low, -high)}
-    ranked = rows.sort(badness[rows["better"][0]], descending=True, nulls_last=True)
-    each = max(2, WEAKEST_SEGMENTS + 1 - rows["model"].n_unique())
+    ranked = weakest_first(rows.filter(name=name))
+    each = max(2, WEAKEST_SEGMENTS + 1 - ranked["model"].n_unique())
     weakest = ranked.group_by("model").head(each).sort("model", maintain_order=True)
     terminal.heading(f"Weakest segments by {name}")
     body = (

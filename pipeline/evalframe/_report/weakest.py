@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from evalframe._report.content import BADNESS, BEST_CASE, HAS_VALUE
+from evalframe._report.content import BADNESS, HAS_VALUE, weakest_first
 from evalframe._tables import SEGMENT_VALUES
 from evalframe._wording.markup import series
 from evalframe._wording.names import spoken
@@ -17,20 +17,16 @@ _BAND_START = pl.col("segment").str.extract(BAND)
 
 
 def weakest(rows: pl.DataFrame, noun: str) -> tuple[pl.DataFrame, str]:
-    """The rows to draw, with each segment's `place`, and a caption about the others.
-
-    The worst values belong to small, noisy segments, so those kept are the ones whose interval's
-    better end is worst.
-    """
+    """The rows to draw, with each segment's `place`, and a caption about the others."""
     rows = rows.with_columns(key=_SEGMENT.rank("dense"))
     defined = rows.filter(HAS_VALUE)
     most = min(MOST_ROWS, MOST_POINTS // defined["model"].n_unique())
     segments = defined.group_by("key").agg(
-        best_case=BEST_CASE.max(),
         badness=BADNESS.mean(),
         band=_BAND_START.first().cast(pl.Float64, strict=False),
     )
-    kept = segments.sort("best_case", "badness", "key", descending=True, nulls_last=True).head(most)
+    keys = weakest_first(defined)["key"].unique(maintain_order=True).head(most)
+    kept = segments.filter(pl.col("key").is_in(keys.implode()))
     order = kept.sort("band", -pl.col("badness"), "key", nulls_last=True)
     shown = defined.join(order.select("key").with_row_index("place"), on="key")
     notes = []

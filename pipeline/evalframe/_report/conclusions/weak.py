@@ -1,13 +1,17 @@
 """Weak segments: the findings of a search, or else leads from the segments that were evaluated."""
 
 from collections.abc import Iterator, Sequence
-from statistics import NormalDist
 
+import numpy as np
 import polars as pl
 
+from evalframe._inference.contrast import Contrast
+from evalframe._inference.distributions import normal_quantile
+from evalframe._inference.estimate import Better, Estimate
+from evalframe._inference.multiplicity import Family
 from evalframe._interface import flag
 from evalframe._report.conclusions.conclusion import Conclusion
-from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content
+from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content, weakest_first
 from evalframe._report.findings import findings_of, what_was_tried
 from evalframe._wording.findings import UNSEEN, finding_claim, finding_evidence, nothing_found
 from evalframe._wording.markup import Html, code, html, join, name, series
@@ -72,7 +76,7 @@ def _likewise(rows: Sequence[Row], other: str) -> Html:
 
 
 def suspect_segments(content: Content) -> Iterator[Conclusion]:
-    """Sorting by value finds small, noisy segments, so intervals are widened for their number."""
+    """The evaluated segments that are worse than overall, allowing for how many there are."""
     if not content.measures or not content.standing["better"][0]:
         return
     measure = content.measures[0]
@@ -81,10 +85,7 @@ def suspect_segments(content: Content) -> Iterator[Conclusion]:
     rows = rows.drop_nulls(["ci_low", "ci_high"]).join(whole, on="model", maintain_order="left")
     if rows.is_empty():
         return
-    tail, quantile = (1 - content.confidence) / 2, NormalDist().inv_cdf
-    widening = quantile(tail / rows.height) / quantile(tail)
-    suspects = rows.with_columns(gap=_gap_in_intervals(rows["better"][0]))
-    suspects = suspects.filter(pl.col("gap") > widening).sort("gap", descending=True)
+    suspects = weakest_first(_clearly_weak(rows, content.confidence))
     if content.search:
         suspects = _beyond_the_search(content, suspects)
         if suspects.is_empty():
@@ -96,9 +97,10 @@ def suspect_segments(content: Content) -> Iterator[Conclusion]:
             html("{} searches other columns too, with a stronger test.", SEARCH),
         )
         return
-    worst = suspects.row(0, named=True)
+    # Of the models that are weak in the weakest segment, the clearest case is told first.
+    there = suspects.partition_by("segment_by", "segment")[0].sort("statistic", descending=True)
+    worst = there.row(0, named=True)
     value, overall = apart(worst["value"], worst["whole"])
-    same = pl.col("segment_by") == worst["segment_by"], pl.col("segment") == worst["segment"]
     others = suspects.unique(["segment_by", "segment"], keep="first", maintain_order=True)[1:]
     yield Conclusion(
         "caution",
@@ -106,7 +108,7 @@ def suspect_segments(content: Content) -> Iterator[Conclusion]:
         html(
             "Its {} is {}{} in those {}, against {} overall.{}{} {} tests such leads.",
             *(measure, value, bracketed_interval(worst), counted(worst["n"], "row"), overall),
-            _likewise(suspects.filter(same)[1:].to_dicts(), "whole"),
+            _likewise(there[1:].to_dicts(), "whole"),
             html(" There are also signs {}.", places(others.to_dicts())) if others.height else "",
             code(f"evalframe slices {flag('metrics')} {worst['label']}")
             if content.search
@@ -116,7 +118,7 @@ def suspect_segments(content: Content) -> Iterator[Conclusion]:
 
 
 def _beyond_the_search(content: Content, suspects: pl.DataFrame) -> pl.DataFrame:
-    """A search by another metric, of other columns or against a baseline settles no lead."""
+    """The suspects that the search neither tried with the same metric nor already found."""
     scope = content.search["searched"]
     if content.search["baseline"]:
         return suspects
@@ -134,12 +136,16 @@ def _beyond_the_search(content: Content, suspects: pl.DataFrame) -> pl.DataFrame
     return suspects.filter(pl.Series(map(is_open, suspects.to_dicts()), dtype=pl.Boolean))
 
 
-def _gap_in_intervals(better: str) -> pl.Expr:
-    """How much worse than overall a value is, in units of its interval's reach towards better."""
-    value, whole = pl.col("value"), pl.col("whole")
-    up, down = pl.col("ci_high") - value, value - pl.col("ci_low")
-    if better == "zero":
-        gap = (value.abs() - whole.abs()) / pl.when(value < 0).then(up).otherwise(down)
-    else:
-        gap = (whole - value) / up if better == "higher" else (value - whole) / down
-    return gap.fill_nan(None)
+def _clearly_weak(rows: pl.DataFrame, confidence: float) -> pl.DataFrame:
+    """The rows that are worse than their model's overall value, each with its `statistic`.
+
+    An interval may be lopsided, so the error is taken from its margin on the better side.
+    """
+    value, low, high, whole = rows.select("value", "ci_low", "ci_high", "whole").to_numpy().T
+    family, better = Family(confidence, rows.height), Better.named(rows["better"][0])
+    is_up_better = (better == Better.HIGHER) | ((better == Better.ZERO) & (value < 0))
+    error = np.where(is_up_better, high - value, value - low) / normal_quantile(family.alpha)
+    estimate = Estimate(value=value, error=error, better=better)
+    contrast = Contrast.against_known(estimate, whole, family)
+    statistic = contrast.statistic()
+    return rows.with_columns(statistic=statistic).filter(contrast.p_worse(statistic) < family.level)
