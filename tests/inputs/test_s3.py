@@ -164,7 +164,7 @@ def test_objects_of_other_days_are_left_out(read):
         (f"s3://{KEY}:{SECRET}@scores/table", "must not carry credentials"),
         (f"s3://{KEY}:a/{SECRET}@scores/table", "must not carry credentials"),
         (f"s3://scores/table?X-Amz-Signature={SECRET}", "must not carry credentials"),
-        (f"https://me:{SECRET}@127.0.0.1/a.csv?sig={TOKEN}", "Give a path or an s3:// address"),
+        (f"https://me:{SECRET}@127.0.0.1/a.csv?sig={TOKEN}", "Give a path, or an s3://, gs:// or az:// address"),
     ],
 )
 def test_a_bad_address_is_named_without_its_secrets(read, address, message):

@@ -10,10 +10,10 @@ import polars as pl
 from obstore.exceptions import BaseError as StoreError
 
 from evalframe._errors import EnvironmentFailure, EvalframeError, InputError
+from evalframe._object_store import advice, cause_of, is_missing_bucket
+from evalframe._object_store import is_remote as is_remote
+from evalframe._object_store import redacted as redacted
 
-_SECRET_SETTINGS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-_SHORTEST_SECRET = 6
-_LONGEST_DETAIL = 300
 _BAD_KEY = "Could not parse path"
 _FAILURES = (
     OSError,
@@ -26,21 +26,9 @@ _FAILURES = (
 )
 
 
-def is_remote(path: str) -> bool:
-    return path.startswith("s3://")
-
-
 def anchored(path: str) -> str:
     """The path as a process in another working folder has to name it."""
     return path if is_remote(path) else os.path.join(os.getcwd(), path)
-
-
-def redacted(text: str) -> str:
-    for secret in (os.environ.get(name, "") for name in _SECRET_SETTINGS):
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "***")
-    text = re.sub(r"://\S*:\S*@", "://", text)
-    return re.sub(r"(://[^\s?]*)\?\S*=\S*", r"\1", text)
 
 
 @contextmanager
@@ -60,21 +48,17 @@ def reading(name: str, damage: str = "cannot be read") -> Iterator[None]:
 
 def _explained(error: BaseException, name: str, damage: str) -> EvalframeError:
     said = str(error)
-    # What follows the first line or an XML body may echo the request and its credentials.
-    detail = redacted(re.split(r"\n|<\?xml|<Error", said.strip())[0])[:_LONGEST_DETAIL]
+    detail = cause_of(error)
     if is_remote(name):
-        if "NoSuchBucket" in said:
+        if is_missing_bucket(error):
             return InputError(f"{name}: there is no such bucket. Check its name and the endpoint.")
         if "404 Not Found" in said:
             return InputError(f"{name}: there is no such object or folder. Check the address.")
         if _BAD_KEY in said or "empty path segment" in said:
             return InputError(f"{name}: a key with '//', '.' or '..' cannot be read. ({detail})")
         is_store = isinstance(error, StoreError)
-        if is_store or re.search(r"object.store|Generic S3|credential", said, re.IGNORECASE):
-            return EnvironmentFailure(
-                f"{name} could not be fetched ({detail}). Check the network and the AWS "
-                "settings: credentials, AWS_REGION and AWS_ENDPOINT_URL."
-            )
+        if is_store or re.search(r"object.store|Generic (S3|GCS|MicrosoftAzure)|credential", said, re.IGNORECASE):
+            return EnvironmentFailure(f"{name} could not be fetched ({detail}). {advice(name)}")
     if isinstance(error, FileNotFoundError):
         return InputError(f"{name} does not exist. Check the path.")
     if isinstance(error, OSError) and (error.errno or "os error" in said):

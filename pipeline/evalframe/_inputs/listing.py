@@ -1,4 +1,4 @@
-"""Lists the files at a path, a glob or an S3 address."""
+"""Lists the files at a path, a glob or an object store's address."""
 
 import glob
 import os
@@ -12,8 +12,9 @@ from pathlib import PurePath, PurePosixPath
 from obstore.exceptions import BaseError as StoreError
 
 from evalframe._errors import EnvironmentFailure, InputError
-from evalframe._inputs.faults import is_remote, reading, redacted
+from evalframe._inputs.faults import is_remote, reading
 from evalframe._inputs.stored import StoredFile
+from evalframe import _object_store
 from evalframe._object_store import open_store
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -51,17 +52,9 @@ def names_in(folder: str, whole: bool) -> list[str]:
 
 
 def checked_address(given: str) -> str:
-    scheme, found, rest = given.partition("://")
-    if not found or os.path.exists(given):
-        return given if os.path.exists(given) else os.path.expanduser(given)
-    if scheme.lower() not in ("s3", "s3a"):
-        raise InputError(f"{redacted(given)} cannot be read. Give a path or an s3:// address.")
-    if re.search(r"[:@]", rest.split("/")[0]) or re.search(r"\?.*(Amz|Key|Signature|token)", rest):
-        raise InputError(
-            "An s3:// address must not carry credentials. Write s3://bucket/key, and set "
-            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
-        )
-    return f"s3://{rest}"
+    if os.path.exists(given):
+        return given
+    return _object_store.checked_address(given) if "://" in given else os.path.expanduser(given)
 
 
 def list_local(path: str) -> tuple[str, list[str] | None]:

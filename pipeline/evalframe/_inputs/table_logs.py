@@ -82,7 +82,7 @@ class TableLogs:
 
 def _above(path: str) -> Iterator[str]:
     """Nearest first, up to the bucket or the file system's root."""
-    while (folder := os.path.dirname(path)) not in (path, "s3:"):
+    while (folder := os.path.dirname(path)) != path and is_remote(folder) == is_remote(path):
         yield (path := folder)
 
 

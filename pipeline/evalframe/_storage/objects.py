@@ -104,4 +104,7 @@ class Objects:
 
 def _version(meta: "ObjectMeta | PutResult") -> "UpdateVersion":
     """S3 and Azure compare the ETag, and Google Cloud Storage the version."""
-    return {"e_tag": meta["e_tag"], "version": meta["version"]}
+    version: UpdateVersion = {"e_tag": meta["e_tag"]}
+    if meta["version"]:  # obstore refuses None here.
+        version["version"] = meta["version"]
+    return version
