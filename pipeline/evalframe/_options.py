@@ -39,6 +39,8 @@ class ColumnOptions(TextOptions, frozen=True, kw_only=True):
     score: tuple[str, ...] = ()
     prediction: tuple[str, ...] = ()
     class_score: tuple[str, ...] = ()
+    classes: tuple[str | bool | int | float, ...] = ()
+    derive: tuple[str, ...] = ()
     model: str | None = None
     task: TaskName | None = None
     positive: str | bool | int | float | None = None

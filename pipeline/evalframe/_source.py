@@ -77,6 +77,8 @@ class Want:
     timezone: str = "UTC"
     is_label: bool = True
     """Among labels in a text file `NA` is missing; in other text it is a value, as in a KEY."""
+    may_nest: bool = False
+    """A VALUE that is stored as a list or a struct is read as it is, instead of being refused."""
 
 
 class Source(Protocol):

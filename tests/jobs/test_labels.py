@@ -1,19 +1,9 @@
-import pickle
-from contextlib import closing
-
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 from evalframe import InputError
-from evalframe._engines.budget import Budget
-from evalframe._engines.local import LocalBatches, LocalEngine
-from evalframe._jobs.feed import Feed
-from evalframe._jobs.job_file import load_job
-from evalframe._jobs.periods import Calendar
-from evalframe._jobs.window import Window
-from evalframe._source import Kind, Want
-from jobs.world import ROWS, day, examples, labels_of, lasting
+from jobs.world import ROWS, examples, labels_of, lasting
 
 
 def coverage(world):
@@ -91,7 +81,8 @@ def test_a_filter_on_the_labels_counts_the_rows_that_still_wait_for_one(world):
 
 def test_a_repeated_key_matters_only_among_the_ids_being_evaluated(world):
     world.add(1)
-    world.put("labels/again.parquet", labels_of(world.add(2))[7])
+    world.put("labels/again.parquet", labels_of(world.add(2))[7].with_columns(y_true=1))
+    world.put("labels/twice.parquet", labels_of(examples(1)))
     world.put("labels/keyless.parquet", pl.DataFrame({"id": [None, None], "y_true": [0, 1]}))
     assert world.run(1).runs["n_used"].to_list() == [2 * ROWS]
     with pytest.raises(InputError, match=r"2024-03-02: .*duplicate key: id = '2000007'"):
@@ -119,32 +110,3 @@ def test_a_float32_score_meets_its_threshold_as_a_float32(world):
     world.add(1, table.filter(model="old").cast({"y_score": pl.Float64}))
     world.job(threshold=0.7, metrics="recall")
     assert world.run(1).metrics.select("model", "value").rows() == [("new", 1.0), ("old", 0.0)]
-
-
-def test_the_join_works_in_small_batches_with_steps_that_can_be_pickled(world, monkeypatch):
-    def pickling(method):
-        return lambda self, *steps: method(self, *pickle.loads(pickle.dumps(steps)))
-
-    for name in ("map", "reduce"):
-        monkeypatch.setattr(LocalBatches, name, pickling(getattr(LocalBatches, name)))
-    table = [world.add(number, examples(number, rows=600)) for number in (1, 2, 3)][1]
-    world.put("labels/2.parquet", labels_of(table).head(500))
-    wants = {"id": Want("id", Kind.ID), "truth": Want("y_true", Kind.VALUE)}
-    budget = Budget(batch_rows=200, workers=2, kept_bytes=0, result_bytes=0)
-    with (
-        LocalEngine(budget) as engine,
-        closing(Window(Feed(load_job(world.path)), engine, Calendar("day"), [day(2)])) as window,
-        window.source(day(2)) as source,
-    ):
-        batches = source.load(engine, wants).reduce(_listed, _chained)
-    assert max(batch.height for batch in batches) <= 200
-    expected = table.select("id", truth=pl.when(pl.col("id") % 1000 < 500).then("y_true"))
-    assert_frame_equal(pl.concat(batches).sort("id"), expected.sort("id"))
-
-
-def _listed(batch):
-    return [batch]
-
-
-def _chained(lists):
-    return [batch for some in lists for batch in some]

@@ -11,11 +11,12 @@ from evalframe._api.paths import local_path
 from evalframe._api.result import Result
 from evalframe._errors import InputError
 from evalframe._interface import job_keys, option
-from evalframe._jobs.definition import Job, Labels
+from evalframe._jobs.definition import Job
 from evalframe._jobs.gates import FAIL
 from evalframe._jobs.job_file import load_job
 from evalframe._jobs.night import RESTATED, run_job
 from evalframe._jobs.periods import Calendar, parse_date
+from evalframe._joining import Labels
 from evalframe._metrics.registry import plugin_scope
 from evalframe._options import Options, parse
 from evalframe._storage.store import Written

@@ -4,13 +4,12 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from evalframe._api.inputs import open_input
 from evalframe._api.paths import out_folder
 from evalframe._api.result import Result
 from evalframe._engines import open_engine
-from evalframe._inputs import open_source
 from evalframe._metrics.registry import plugin_scope
 from evalframe._notices import progress
-from evalframe._options import parse
 from evalframe._search import (
     Search,
     SearchOptions,
@@ -29,7 +28,7 @@ def slices(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result:
     """Find the segments where a model is really worse than in the rest, or than a baseline.
 
     Args:
-        data: A path, a list of paths, or a Polars, Arrow or pandas table.
+        data: A path, a list of paths, a job file, or a Polars, Arrow or pandas table.
         out: Also write the tables to this folder.
         **options: The command's flags, with `_` for `-`: `metrics="fpr"`, `column=["region"]`,
             `depth=1`. A repeatable one takes a list or one value.
@@ -47,11 +46,9 @@ def slices(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result:
 def search(data: Any, *, out: AnyPath | None = None, **options: Any) -> tuple[Result, Search]:
     """Also gives what was tried, for the command's summary."""
     run = Run.start("slices")
-    checked = parse(SearchOptions, options)
-    check_search_options(checked)
     if out is not None:
         check_writable(out_folder(out), OWNED_TABLES)
-    source = open_source(data, checked)
+    source, checked = open_input(data, SearchOptions, options, check_search_options)
     with open_engine(None, checked.memory_limit) as engine:
         found = search_source(source, checked, engine)
     tables = run.stamp(

@@ -41,6 +41,9 @@ Prediction = Annotated[
     Texts, option("COL", "A predicted label or number; repeatable. Default: y_pred.")
 ]
 ClassScore = Annotated[Texts, option("[CLASS=]COL", "A class's score; one for each class.")]
+Classes = Annotated[Text, option("A,B,C", "Names the elements of a list given as --class-score.")]
+Labels = Annotated[Text, option("INPUT", "A table that holds the truth, joined on --id.")]
+Derive = Annotated[Texts, option("NAME=SQL", "Compute a column from its row; repeatable.")]
 Model = Annotated[Text, option("COL", "Names the model in a long table. Default: model.")]
 Task = Annotated[Text, option("TASK", "binary, multiclass or regression. Inferred where clear.")]
 Positive = Annotated[Text, option("LABEL", "The positive label. Default: 1 or true.")]

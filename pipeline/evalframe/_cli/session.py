@@ -66,7 +66,9 @@ def session() -> Iterator[None]:
 
 
 def given(context: typer.Context, *but: str) -> dict[str, Any]:
-    """The command's options as keyword arguments of its Python function."""
+    """The flags that were given, as keyword arguments of the command's Python function."""
     return {
-        name: value for name, value in context.params.items() if name not in but and value != ()
+        name: value
+        for name, value in context.params.items()
+        if name not in but and value != () and value is not False
     }

@@ -87,6 +87,10 @@ class Conversion:
 
 def conversions(fields: Sequence[Field], text: TextOptions) -> list[Conversion]:
     """One want's conversion in each of the surveyed files."""
+    if nested := next((field.stored for field in fields if field.stored.is_nested()), None):
+        return [
+            Conversion(f, f.stored, nested if f.stored == pl.Null else f.stored) for f in fields
+        ]
     kind, is_label = fields[0].want.kind, fields[0].want.is_label
     facts = [field.facts(text) for field in fields]
     everywhere = merged(facts)

@@ -163,6 +163,8 @@ class TableSource:
 
     def _fields(self, want: Want) -> list[Field]:
         fields = [Field(member, own, want) for member, own in self._everywhere(want.column)]
+        if want.may_nest and all(f.stored.is_nested() or f.stored == pl.Null for f in fields):
+            return fields
         for field in fields:
             casts.check_type(field.member.place(field.column), field.stored, want.kind)
         return fields

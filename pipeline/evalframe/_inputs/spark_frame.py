@@ -1,6 +1,6 @@
 """A Spark DataFrame that is passed in from Python. Importing this needs PySpark."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 import polars as pl
@@ -45,21 +45,11 @@ class SparkSource(TableSource):
 
     def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
         assert isinstance(engine, SparkEngine)
-        self._refuse_vectors({want.column for want in wants.values()})
         positions = [key for key, want in wants.items() if want.kind is Kind.POSITION]
         fields = [self._fields(want)[0] for key, want in wants.items() if key not in positions]
         self._survey(engine, fields)
         columns, steps = recipe(self._plan(wants, engine.batch_rows, in_turn)[self._member])
         return self._rows(engine, columns).map(partial(_converted, steps, positions, list(wants)))
-
-    def _refuse_vectors(self, columns: Collection[str]) -> None:
-        """Spark's classifiers give their scores so."""
-        for name, dtype in self._frame.dtypes:
-            if name in columns and dtype == "vector":
-                raise InputError(
-                    f"{NAME}: the column {name!r} holds vectors. Give each score a column of its "
-                    f"own, such as pyspark.ml.functions.vector_to_array({name!r})[1]."
-                )
 
     def _survey(self, engine: SparkEngine, fields: Sequence[Field]) -> None:
         """How text spells numbers and dates is decided for the whole column, as in a file."""
@@ -84,9 +74,16 @@ class SparkSource(TableSource):
         """By place, since Spark reads dots and backticks in a name, and ignores its case."""
         names = self._frame.columns
         plain = self._frame.toDF(*(f"stored_{place}" for place in range(len(names))))
-        return plain.select(
-            *(plain[names.index(name)].alias(slot(i)) for i, name in enumerate(columns))
-        )
+        picked = []
+        for index, place in enumerate(map(names.index, columns)):
+            column = plain[place]
+            if plain.schema[place].dataType.simpleString() == "vector":
+                with ignoring_pandas():
+                    from pyspark.ml.functions import vector_to_array  # Slow to import.
+
+                column = vector_to_array(column)
+            picked.append(column.alias(slot(index)))
+        return plain.select(*picked)
 
     def _no_values(self, column: str) -> pl.Series:
         """Timestamps are in UTC here, whatever the session's zone."""

@@ -1,10 +1,12 @@
 """What a job holds: `evaluate`'s options, with the store, the labels and the gates."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from evalframe._joining import Labels, Lookup
 from evalframe._metrics.selection import parse_metric
 from evalframe._options import Grain, Options, Task
 from evalframe._source import find_column
@@ -15,11 +17,6 @@ Text = Annotated[str, Meta(min_length=1)]
 Escalation = Literal["warn", "fail"]
 BOUNDS = ("min", "max", "max_drop")
 GATE_REPLICATES = 1000
-
-
-class Labels(Struct, frozen=True, kw_only=True):
-    inputs: tuple[str, ...]
-    on: tuple[str, ...]
 
 
 class Gate(Struct, frozen=True, kw_only=True):
@@ -49,24 +46,33 @@ class Job(Options, frozen=True, kw_only=True):
     gate_lag: Count = 0
     on_inconclusive: Escalation = "warn"
     labels: Labels | None = None
+    lookup: tuple[Lookup, ...] = ()
     gate: tuple[Gate, ...] = ()
+
+    @property
+    def wait(self) -> int:
+        """How many periods old a period must be before its missing labels mean `absent`."""
+        return (self.labels and self.labels.wait) or 0
+
+    def bins_for(self, groupings: Iterable[str]) -> tuple[str, ...]:
+        """The job's bands for the columns of these groupings."""
+        columns = [name for one in groupings for name in (one, *one.split(","))]
+        return tuple(
+            bands
+            for bands in self.bin
+            if any(find_column([column], bands.rpartition("=")[0]) for column in columns)
+        )
 
     def for_gate(self, gate: Gate) -> "Job":
         """The options that give just the rows that a gate judges."""
         is_closed = parse_metric(gate.metric, self.task).has_closed_form and self.cluster is None
-        columns = [gate.segment_by, *gate.segment_by.split(",")]
-        bins = [
-            bands
-            for bands in self.bin
-            if any(find_column([column], bands.rpartition("=")[0]) for column in columns)
-        ]
         return replace(
             self,
             bootstrap=0 if is_closed else max(self.bootstrap, GATE_REPLICATES),
             exact_bootstrap=self.exact_bootstrap and not is_closed,
             metrics=(gate.metric,),
             by=() if gate.segment_by == OVERALL else (gate.segment_by,),
-            bin=tuple(bins),
+            bin=self.bins_for([gate.segment_by]),
             baseline=None if gate.max_drop is None else self.baseline,
             no_intervals=False,
             keep_replicates=False,

@@ -1,105 +1,73 @@
-"""A job's two inputs, and which of them each column comes from."""
+"""A job's inputs as one source: for its nights, or for a command that is given the job file."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
-from functools import partial
-from pathlib import Path, PurePath
 
 import polars as pl
-from msgspec.structs import replace
 
-from evalframe._dataset.conditions import Condition
-from evalframe._inputs import TableSource, open_source
-from evalframe._inputs.listing import is_hidden, list_local
-from evalframe._jobs.definition import Job, Labels
-from evalframe._source import Engine, Kind, Want, as_text, find_column, require_column
+from evalframe._inputs import open_source
+from evalframe._jobs.definition import Job
+from evalframe._jobs.periods import Calendar
+from evalframe._joining import JoinedSource, Waiting, open_joined
+from evalframe._joining.columns import Stored
+from evalframe._joining.reader import TIME, Span, TableReader
+from evalframe._joining.time_range import ALL_TIME, time_range
+from evalframe._source import Engine
 
 
 class Feed:
     def __init__(self, job: Job) -> None:
-        self.predictions = open_source(job.inputs, job)
-        self.columns = list(self.predictions.columns)
-        self.description = list(self.predictions.description)
-        self.time = Want(require_column(self.columns, job.time, "time"), Kind.TIME, job.timezone)
-        self.labels: TableSource | None = None
-        self.keys: dict[str, Want] = {}
-        """What the two are joined on, as the predictions spell it; `label_keys` is its twin."""
-        self.label_keys: dict[str, Want] = {}
-        self._from_labels: set[str] = set()
-        self._truths: dict[str, Want] = {}
-        self.job = job
-        """The job as it is evaluated."""
-        if job.labels:
-            self._add_labels(job, job.labels)
+        predictions = open_source(job.inputs, job)
+        self.source, self.job = open_joined(
+            predictions, job, job.labels, job.lookup, time=job.time, timezone=job.timezone
+        )
+        """`job` is the job as it is evaluated."""
 
-    def _add_labels(self, job: Job, given: Labels) -> None:
-        truths = job.truth or ("y_true",)
-        self.labels = _open_labels(job, given, truths)
-        self.description += self.labels.description
-        theirs = self.labels.columns
-        for number, name in enumerate(given.on):
-            ours = require_column(self.columns, name, "on", "the predictions")
-            its = require_column(theirs, name, "on", "the labels")
-            kind = Kind.TIME if ours == self.time.column else Kind.ID
-            self.keys[f"job_key_{number}"] = Want(ours, kind, job.timezone)
-            self.label_keys[f"job_key_{number}"] = Want(its, kind, job.timezone)
-        # The labels' truth outranks a placeholder in the predictions; any other column does not.
-        for truth in truths:
-            column = require_column(theirs, truth, "truth", "the labels")
-            self._from_labels.add(column)
-            self._truths[f"job_truth_{len(self._truths)}"] = Want(column, Kind.VALUE)
-            self.columns = [name for name in self.columns if not find_column([name], truth)]
-        self._from_labels |= {name for name in theirs if not find_column(self.columns, name)}
-        self.columns += [name for name in theirs if name in self._from_labels]
-        if job.where and self._reads_labels(job.where):
-            # A row that cannot be filtered until its label comes is still waiting, not unwanted.
-            truth = require_column(theirs, truths[0], "truth").replace('"', '""')
-            self.job = replace(job, where=f'COALESCE(({job.where}\n), "{truth}" IS NULL)')
-
-    def _reads_labels(self, where: str) -> bool:
-        wants = Condition.parse(where, "where").wants(self.columns)
-        return bool(self.divide(wants)[1])
-
-    def divide(self, wants: Mapping[str, Want]) -> tuple[dict[str, Want], dict[str, Want]]:
-        """What to read from the predictions, and what from the labels."""
-        theirs = {
-            key: want
-            for key, want in wants.items()
-            if want.kind is not Kind.POSITION and want.column in self._from_labels
-        }
-        return {key: want for key, want in wants.items() if key not in theirs}, theirs
-
-    def example_keys(self, engine: Engine, start: date, end: date) -> tuple[str, str] | None:
-        """A key of the predictions and one of the labels, or None where there is no label."""
-        if self.labels is None:
-            return None
-        least = partial(_least_key, list(self.keys))
-        labels = self.labels.load(engine, self.label_keys | self._truths)
-        if not (theirs := labels.reduce(least, _least_of_all)):
-            return None
-        predictions = self.predictions.within(self.time.column, self.time.timezone, start, end)
-        return predictions.load(engine, self.keys).reduce(least, _least_of_all) or "null", theirs
+    def as_of(self, newest: date) -> None:
+        """Counts the periods' ages, for `wait`, from this period."""
+        self.source = _waiting(self.source, self.job, lambda _: newest)
 
 
-def _least_key(keys: list[str], batch: pl.DataFrame) -> str:
-    least = batch.drop_nulls().select(keys).bottom_k(1, by=keys)
-    return ", ".join(repr(cell) for column in least for cell in as_text(column))
+def as_input(source: JoinedSource, job: Job, where: str | None) -> JoinedSource:
+    """The whole periods that `where` can reach, with ages that count from the newest prediction."""
+    calendar, tables, span = Calendar(job.period), source.tables, ALL_TIME
+    assert tables.time
+    if where and isinstance(tables.time.column, Stored):
+        span = time_range(where, tables.time.column.name, job)
+    if span != ALL_TIME:
+        first, last = map(calendar.period_of, span)
+        span = first, last if last == span[1] else calendar.shift(last, 1)
+        source = source.during(span)
+
+    def newest(engine: Engine) -> date:
+        # A prediction just `wait` after the span settles all of it, with no need to read on.
+        spans = [(span[0], ALL_TIME[1])]
+        if span[1] < ALL_TIME[1]:
+            beyond = calendar.shift(span[1], job.wait)
+            spans.insert(0, (beyond, calendar.shift(beyond, 1)))
+        found = (_newest_day(tables, engine, one) for one in spans)
+        return calendar.period_of(next(filter(None, found), span[0]))
+
+    return _waiting(source, job, newest)
 
 
-def _least_of_all(keys: list[str]) -> str:
-    return min(filter(None, keys), default="")
+def _waiting(source: JoinedSource, job: Job, newest: Callable[[Engine], date]) -> JoinedSource:
+    if not source.has_absent:
+        return source
+    calendar = Calendar(job.period)
+    waiting = Waiting(calendar.periods_of, lambda engine: calendar.shift(newest(engine), -job.wait))
+    return replace(source, waiting=waiting)
 
 
-def _open_labels(job: Job, labels: Labels, truths: tuple[str, ...]) -> TableSource:
-    """On a job's first nights, the labels' folder may well be empty."""
-    if inputs := [name for name in labels.inputs if not _is_empty_folder(Path(name))]:
-        return open_source(inputs, job)
-    return open_source(pl.DataFrame(schema=dict.fromkeys((*labels.on, *truths), pl.Null)), job)
+def _newest_day(tables: TableReader, engine: Engine, span: Span) -> date | None:
+    return tables.during(span).predictions(engine, {}).reduce(_last_day, _last_of_all)
 
 
-def _is_empty_folder(path: Path) -> bool:
-    """Of all but what is hidden, such as _SUCCESS or a writer's _temporary folder."""
-    if not path.is_dir():
-        return False
-    _, names = list_local(str(path))
-    return all(any(map(is_hidden, PurePath(name).parts)) for name in names or ())
+def _last_day(batch: pl.DataFrame) -> date | None:
+    day: date | None = batch.select(pl.col(TIME).max().dt.date()).item()
+    return day
+
+
+def _last_of_all(days: list[date | None]) -> date | None:
+    return max(filter(None, days), default=None)

@@ -8,16 +8,19 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from evalframe._errors import InputError
 from evalframe._evaluation import check_options
 from evalframe._interface import job_keys
-from evalframe._jobs.definition import BOUNDS, Gate, Job, Labels
+from evalframe._jobs.definition import BOUNDS, Gate, Job
+from evalframe._joining import Labels, Lookup
 from evalframe._metrics.selection import parse_metric
 from evalframe._options import S, parse
+
+Joined = TypeVar("Joined", bound=Lookup)
 
 
 def load_job(path: Path) -> Job:
@@ -27,11 +30,9 @@ def load_job(path: Path) -> Job:
         if "labels" in given:
             with within("[labels]"):
                 given["labels"] = _parse(Labels, _table(given["labels"]))
-        gates = given.get("gate", [])
-        given["gate"] = [
-            _parse_gate(gate, number)
-            for number, gate in enumerate(gates if isinstance(gates, list) else [gates], start=1)
-        ]
+            given.setdefault("gate_lag", given["labels"].wait)
+        given["lookup"] = _sections(Lookup, "lookup", given.get("lookup", []))
+        given["gate"] = _sections(Gate, "gate", given.get("gate", []))
         job = _anchored(_parse(Job, given), path.parent)
         _check(job)
     return job
@@ -74,9 +75,12 @@ def _table(given: Any) -> Mapping[str, Any]:
     return given
 
 
-def _parse_gate(given: Any, number: int) -> Gate:
-    with within(f"[[gate]] number {number}"):
-        return _parse(Gate, _table(given))
+def _sections(kind: type[S], name: str, given: Any) -> list[S]:
+    parsed = []
+    for number, section in enumerate(given if isinstance(given, list) else [given], start=1):
+        with within(f"[[{name}]] number {number}"):
+            parsed.append(_parse(kind, _table(section)))
+    return parsed
 
 
 def _anchored(job: Job, home: Path) -> Job:
@@ -88,10 +92,15 @@ def _anchored(job: Job, home: Path) -> Job:
             return str(Path(glob.escape(str(home))) / Path(name).expanduser())
         return local(name)
 
-    labels = job.labels and replace(job.labels, inputs=tuple(map(pattern, job.labels.inputs)))
+    def joined(table: Joined) -> Joined:
+        return replace(table, inputs=tuple(map(pattern, table.inputs)))
+
+    job = replace(
+        job, labels=job.labels and joined(job.labels), lookup=tuple(map(joined, job.lookup))
+    )
     plugins = tuple(local(name) if name.endswith(".py") else name for name in job.plugin)
     inputs = tuple(map(pattern, job.inputs))
-    return replace(job, inputs=inputs, out=local(job.out), labels=labels, plugin=plugins)
+    return replace(job, inputs=inputs, out=local(job.out), plugin=plugins)
 
 
 def _check(job: Job) -> None:
@@ -99,7 +108,13 @@ def _check(job: Job) -> None:
         raise InputError('`inputs` is empty. Name the predictions: inputs = ["predictions/"].')
     if job.labels and not (job.labels.inputs and job.labels.on):
         raise InputError('[labels] needs both: inputs = ["labels/"] and on = ["id"].')
-    for name in (*job.inputs, *(job.labels.inputs if job.labels else ())):
+    if not all(lookup.inputs and lookup.on for lookup in job.lookup):
+        raise InputError('Each [[lookup]] needs both: inputs = ["shops.csv"] and on = ["shop"].')
+    if job.labels:
+        with within("[labels]"):
+            _check_waiting(job.labels, job)
+    tables = (*filter(None, [job.labels]), *job.lookup)
+    for name in (*job.inputs, *(name for table in tables for name in table.inputs)):
         if Path(job.out).resolve().is_relative_to(Path(name).resolve()):
             raise InputError(
                 f"`out` is inside the input {name}, where the next run would read its tables. "
@@ -130,7 +145,32 @@ def _check(job: Job) -> None:
             _check_gate(gate, job)
 
 
+def _check_waiting(labels: Labels, job: Job) -> None:
+    if labels.absent is not None and labels.wait is None:
+        raise InputError(
+            f"`absent` needs `wait`: how many {job.period}s it takes until nearly every label has "
+            "come. Until then, a missing label means nothing."
+        )
+    if labels.absent is None and labels.wait is not None:
+        raise InputError(
+            "`wait` says when a missing label starts to mean `absent`. Set that too, as in "
+            "absent = 0. To hold back only the gates, use gate_lag."
+        )
+    if isinstance(labels.absent, float) and not math.isfinite(labels.absent):
+        raise InputError(f"`absent` cannot be {labels.absent}. Give a label or a finite number.")
+    if job.wait > job.lookback:
+        raise InputError(
+            f"wait = {job.wait} reaches further back than lookback = {job.lookback}, so no "
+            f"{job.period} would be restated once it is old enough. Raise lookback."
+        )
+
+
 def _check_gate(gate: Gate, job: Job) -> None:
+    if job.gate_lag < job.wait:
+        raise InputError(
+            f"gate_lag = {job.gate_lag} is shorter than wait = {job.wait}, so the gate would judge "
+            f"{job.period}s that have no truth yet. Raise gate_lag, or leave it out."
+        )
     if sum(getattr(gate, bound) is not None for bound in BOUNDS) != 1:
         raise InputError("Give exactly one of min, max and max_drop. A range takes two gates.")
     if not math.isfinite(gate.bound):

@@ -20,7 +20,7 @@ from evalframe._jobs.periods import Calendar
 from evalframe._jobs.restatement import check_restatement, label_coverage
 from evalframe._jobs.schedule import Schedule
 from evalframe._jobs.settings import Settings
-from evalframe._jobs.window import Window
+from evalframe._jobs.window import PeriodSource, Window
 from evalframe._jobs.wording import describe, heading
 from evalframe._notices import holding_warnings, listening, progress, warn
 from evalframe._source import Engine, Source
@@ -76,6 +76,7 @@ class _Night:
 
     def restate(self, feed: Feed, writer: StoreWriter) -> None:
         schedule = Schedule(self._job, writer.store, self._first, self._last)
+        feed.as_of(max([self._last, *writer.store.periods("runs")]))
         for start in range(0, len(self._periods), WINDOW_PERIODS):
             periods = self._periods[start : start + WINDOW_PERIODS]
             with closing(Window(feed, self._engine, self._calendar, periods)) as window:
@@ -149,12 +150,10 @@ class _Night:
             "Raise it, or check the labels."
         )
         span = self._periods[0], self._calendar.shift(self._last, 1)
-        if not self._has_labels and (keys := feed.example_keys(self._engine, *span)):
-            on = ", ".join(want.column for want in feed.keys.values())
+        if not self._has_labels and (keys := feed.source.during(span).unmatched_keys(self._engine)):
             cause = "no label's key matches a prediction."
             self._doubts.append(
-                f"No label matches a prediction of {self._names(self._models)}. The predictions "
-                f"have keys ({on}) such as {keys[0]}, and the labels such as {keys[1]}. Check `on` "
+                f"No label matches a prediction of {self._names(self._models)}. {keys} Check `on` "
                 "under [labels]. If the keys are of one kind, these labels have not come yet."
             )
         self._doubts += [f"{start} {cause}" for start in self._unlabelled]
@@ -168,11 +167,12 @@ class _Night:
             return None
 
     def _stamped(
-        self, evaluation: Evaluation, source: Source, period: date
+        self, evaluation: Evaluation, source: PeriodSource, period: date
     ) -> dict[str, pl.DataFrame]:
+        matched = source.joined.matched_share if source.joined.has_absent else None
         return self._run.stamp(
             evaluation.tables,
-            settings=Settings.of(self._job, self._first, self._last),
+            settings=Settings.of(self._job, self._first, self._last, matched),
             inputs=source.description,
             n_read=evaluation.n_read,
             n_used=evaluation.n_used,
@@ -230,7 +230,7 @@ class _Night:
         hint = f" The nearest are for {self._calendar.name(nearest)}." if nearest else ""
         return InputError(
             f"There are no predictions for {self._calendar.name(self._first)} in "
-            f"{', '.join(feed.predictions.description)}, by {feed.time.column!r} in "
+            f"{', '.join(feed.source.tables.table.description)}, by {self._job.time!r} in "
             f"{self._job.timezone}.{hint} Check {option('date')}, or run again once they have "
             "arrived."
         )

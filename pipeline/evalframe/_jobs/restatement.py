@@ -8,14 +8,16 @@ import msgspec
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._jobs.definition import Job
-from evalframe._jobs.settings import changed_settings
+from evalframe._jobs.settings import changed_settings, matched_share
 from evalframe._notices import warn
 
 RunsRow = Mapping[str, Any]
 
 
 def label_coverage(run: RunsRow) -> float:
-    """The share of the period's rows that have their truth."""
+    """The share of the period's rows that have a label. Those that `absent` filled have none."""
+    if (matched := matched_share(run["settings"])) is not None:
+        return matched
     rows: int = run["n_used"] + run["n_excluded"]
     unlabelled: int = msgspec.json.decode(run["exclusions"]).get("missing_truth", 0)
     return 1 - unlabelled / rows if rows else 0.0

@@ -3,15 +3,20 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import PurePath
+from typing import TypeVar
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
+from evalframe._inputs.faults import redacted
 from evalframe._jobs.definition import Job
+from evalframe._joining import Lookup
 
 # These say when, where and how fast a period is evaluated, and leave its metrics as they are.
 _HARMLESS = ("out", "lookback", "gate_lag", "on_inconclusive", "gate", "engine", "memory_limit")
 _PATHS = ("inputs", "plugin")
+
+WithInputs = TypeVar("WithInputs", bound=Job | Lookup)
 
 
 class Settings(Job, frozen=True, kw_only=True):
@@ -19,10 +24,25 @@ class Settings(Job, frozen=True, kw_only=True):
     """The period of --date. The first release did not record it."""
     through: date | None = None
     """A backfill's last night. The gate_status view reads this."""
+    matched: float | None = None
+    """With `absent`, the share of the period's predictions that a label matched."""
 
     @classmethod
-    def of(cls, job: Job, first: date, last: date) -> "Settings":
-        return cls(**asdict(job), night=first, through=last if last > first else None)
+    def of(cls, job: Job, first: date, last: date, matched: float | None) -> "Settings":
+        through = last if last > first else None
+        return cls(**asdict(_without_secrets(job)), night=first, through=through, matched=matched)
+
+
+def _without_secrets(job: Job) -> Job:
+    def cleaned(table: WithInputs) -> WithInputs:
+        return replace(table, inputs=tuple(map(redacted, table.inputs)))
+
+    labels, lookups = job.labels and cleaned(job.labels), tuple(map(cleaned, job.lookup))
+    return replace(cleaned(job), labels=labels, lookup=lookups)
+
+
+def matched_share(stored: str) -> float | None:
+    return _decode(stored).matched
 
 
 def night_of(stored: str) -> date | None:
@@ -31,7 +51,7 @@ def night_of(stored: str) -> date | None:
 
 def changed_settings(stored: str, job: Job) -> list[str]:
     """Such as `threshold was 0.5 and is now 0.7`."""
-    return list(_differences(job, _decode(stored), ""))
+    return list(_differences(_without_secrets(job), _decode(stored), ""))
 
 
 def _decode(stored: str) -> Settings:
@@ -45,6 +65,9 @@ def _differences(now: msgspec.Struct, before: msgspec.Struct, section: str) -> I
             continue
         if isinstance(old, msgspec.Struct) and isinstance(new, msgspec.Struct):
             yield from _differences(new, old, f"[{key}] ")
+        elif key == "lookup" and len(old) == len(new):
+            for ours, theirs in zip(new, old, strict=True):
+                yield from _differences(ours, theirs, "[[lookup]] ")
         else:
             yield f"{section}{key} was {_shown(old)} and is now {_shown(new)}"
 

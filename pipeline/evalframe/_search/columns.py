@@ -12,8 +12,8 @@ from evalframe._dataset.bins import parse_bins
 from evalframe._dataset.limits import LOOKS_LIKE_AN_ID
 from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
-from evalframe._inputs import TableSource
 from evalframe._interface import option
+from evalframe._joining import JoinedSource
 from evalframe._notices import progress, warn
 from evalframe._resampling.options import INDEX_COLUMNS
 from evalframe._search.options import SearchOptions
@@ -38,7 +38,7 @@ class Column:
 
 
 def choose_columns(
-    source: TableSource, roles: Roles, options: SearchOptions, engine: Engine
+    source: JoinedSource, roles: Roles, options: SearchOptions, engine: Engine
 ) -> list[Column]:
     parse_bins(options.bin)
     given = (text.rpartition("=") for text in options.bin)
@@ -50,7 +50,11 @@ def choose_columns(
                 f"{option('bin')} makes bands for the search. Add {option('column', unused[0])}."
             )
         _check_groupings(len(named), options.depth)
-    names = named or [n for n in source.columns if n in bins or not _has_role(n, roles)]
+    evaluated = source.behind(column.name for column in roles.columns.values())
+    taken = {*evaluated, roles.model, roles.weight, roles.cluster, roles.role, *roles.ids}
+    names = named or [
+        n for n in source.columns if n in bins or not (n in taken or _OUTPUT_NAME.fullmatch(n))
+    ]
     progress("Looking at the columns")
     passed: dict[str, list[str]] = defaultdict(list)
     wanted = [name for name in names if name not in bins]
@@ -98,12 +102,6 @@ def _named(columns: Sequence[str], given: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _has_role(name: str, roles: Roles) -> bool:
-    evaluated = (column.name for column in roles.columns.values())
-    others = (roles.model, roles.weight, roles.cluster, roles.role, *roles.ids)
-    return name in (*evaluated, *others) or bool(_OUTPUT_NAME.fullmatch(name))
-
-
 def _is_index(name: str, columns: Sequence[str]) -> bool:
     """Whether `split` wrote the column.
 
@@ -114,7 +112,7 @@ def _is_index(name: str, columns: Sequence[str]) -> bool:
     )
 
 
-def _readable(source: TableSource, names: Sequence[str], engine: Engine) -> dict[str, Contents]:
+def _readable(source: JoinedSource, names: Sequence[str], engine: Engine) -> dict[str, Contents]:
     """Surveys the columns that can be read. One that nobody named must not stop the search."""
     try:
         return dict(zip(names, survey(source, names, engine), strict=True))
@@ -125,7 +123,7 @@ def _readable(source: TableSource, names: Sequence[str], engine: Engine) -> dict
     return _readable(source, names[:half], engine) | _readable(source, names[half:], engine)
 
 
-def _rows_per_example(source: TableSource, roles: Roles, engine: Engine) -> int:
+def _rows_per_example(source: JoinedSource, roles: Roles, engine: Engine) -> int:
     if roles.model is None:
         return 1
     (models,) = survey(source, [roles.model], engine)

@@ -10,8 +10,8 @@ from evalframe._dataset.limits import check_output
 from evalframe._errors import InputError
 from evalframe._evaluation.loading import roles_of
 from evalframe._inference.multiplicity import Family
-from evalframe._inputs import TableSource
 from evalframe._interface import option
+from evalframe._joining import JoinedSource
 from evalframe._metrics.formula import STATUSES
 from evalframe._notices import progress
 from evalframe._options import TaskName
@@ -70,7 +70,7 @@ class _Model:
         return np.flatnonzero((self.whole.status == 0).all(axis=0))
 
 
-def search_source(source: TableSource, options: SearchOptions, engine: Engine) -> Search:
+def search_source(source: JoinedSource, options: SearchOptions, engine: Engine) -> Search:
     roles = roles_of(source, options)
     columns = choose_columns(source, roles, options, engine)
     space = load_space(source, roles, columns, options, engine)

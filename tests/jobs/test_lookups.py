@@ -1,0 +1,48 @@
+import polars as pl
+import pytest
+
+from evalframe import InputError
+
+REGIONS = {"inputs": "regions.csv", "on": "region=code"}
+
+
+def sizes(result):
+    return result.metrics.filter(model="new", metric="recall")["segment", "n"].rows()
+
+
+def test_lookups_chain_and_neither_multiply_nor_drop_rows(world):
+    world.add(1)
+    world.put("regions.csv", pl.DataFrame({"code": ["EU", "EU"], "team": 7, "loaded": [1, 2]}))
+    world.put("teams.parquet", pl.DataFrame({"team": 7, "lead": ["old", "new"], "since": [1, 2]}))
+    teams = {"inputs": "teams.parquet", "on": "team", "latest": "since"}
+    world.job(lookup=[REGIONS, teams], derive="who=UPPER(lead)", by="who")
+    assert dict(sizes(world.run(1))) == {"(all)": 120, "NEW": 60, "(null)": 60}
+    assert "120 of 240 rows match nothing in the lookup" in world.warnings
+    assert "One such key is 'US'" in world.warnings
+
+
+def test_a_lookup_and_the_time_may_rest_on_derived_columns(world):
+    world.add(1)
+    world.put("regions.csv", pl.DataFrame({"code": ["eu", "us"], "team": "a"}))
+    derive = ["region=LOWER(region)", "due=at + INTERVAL '12 hours'"]
+    world.job(lookup=[REGIONS], derive=derive, by="team", time="due")
+    assert sizes(world.run(2)) == [("(all)", 60), ("a", 60)]
+
+
+@pytest.mark.parametrize(
+    ("lookup", "message"),
+    [
+        (REGIONS, r"Rows of the lookup .*regions\.csv' disagree .* code = 'EU'.*`latest`"),
+        (REGIONS | {"on": "region"}, "`on`, in the lookup .*: there is no column 'region'"),
+        (REGIONS | {"latest": "since"}, "`latest`, in the lookup .*: there is no column 'since'"),
+        (REGIONS | {"absent": 0}, r"\[\[lookup\]\] number 1: There is no option 'absent'"),
+        (REGIONS | {"inputs": "gone.csv"}, r"gone\.csv"),
+    ],
+)
+def test_refusals(world, lookup, message):
+    world.add(1)
+    world.put("regions.csv", pl.DataFrame({"code": "EU", "team": ["a", "b"]}))
+    world.job(lookup=[lookup], by="team")
+    with pytest.raises(InputError, match=message):
+        world.run(1)
+    assert not list(world.store.glob("metrics/*"))
