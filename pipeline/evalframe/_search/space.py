@@ -85,7 +85,7 @@ def load_space(
         groupings=tuple(Grouping(key, (key,)) for key in by_key),
         bins=parse_bins([f"{key}={own.bands}" for key, own in by_key.items() if own.bands]),
     )
-    # The search needs each row's hash, to deal the rows to decoy segments as well as to buckets.
+    # The search needs each row's hash, to deal the rows to random segments as well as to buckets.
     dataset = load_dataset(source, roles, options, engine, is_resampled=True, keeps_hashes=True)
     keys = dataset.groups.coder.cells.keys
     features = [
