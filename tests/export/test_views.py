@@ -7,7 +7,7 @@ import pytest
 from evalframe._api.export import export
 from evalframe._export.views import VIEWS, definition, sql_folder
 from evalframe._metrics.selection import metrics_of
-from evalframe._options import Task
+from evalframe._options import TaskName
 
 
 def day(number, **columns):
@@ -202,5 +202,5 @@ def test_every_view_in_sql_is_exported():
 
 def test_wide_metrics_have_a_column_for_each_metric_without_a_parameter():
     columns = re.findall(r"metric = '(\w+)'\) AS \"?(\w+)", definition("metrics_wide"))
-    built_in = [m for task in get_args(Task) for m in metrics_of(task) if m.built_in]
+    built_in = [m for task in get_args(TaskName) for m in metrics_of(task) if m.built_in]
     assert set(columns) == {(m.name, m.name) for m in built_in if not m.parameter}

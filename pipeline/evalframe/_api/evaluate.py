@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from evalframe._api.inputs import open_input
 from evalframe._api.paths import out_folder
 from evalframe._api.result import Result
@@ -38,7 +40,7 @@ def evaluate(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result
         evaluation = evaluate_source(source, checked, engine)
     tables = run.stamp(
         evaluation.tables,
-        settings=checked,
+        settings=replace(checked, task=evaluation.task),
         inputs=source.description,
         n_read=evaluation.n_read,
         n_used=evaluation.n_used,

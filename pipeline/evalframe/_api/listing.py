@@ -1,6 +1,6 @@
 """`evalframe.metrics`."""
 
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 from msgspec import Struct
@@ -8,9 +8,8 @@ from msgspec import Struct
 from evalframe._metrics.plugins import load_plugins
 from evalframe._metrics.registry import plugin_scope
 from evalframe._metrics.selection import example_of, metrics_of
-from evalframe._options import Task, parse
+from evalframe._options import TaskName, parse
 
-_TASKS: tuple[Task, ...] = ("binary", "multiclass", "regression")
 _SCHEMA = {
     **dict.fromkeys(("task", "metric", "parameter", "better"), pl.String),
     **dict.fromkeys(("low", "high"), pl.Float64),
@@ -20,7 +19,7 @@ _SCHEMA = {
 
 
 class _ListingOptions(Struct, frozen=True, kw_only=True):
-    task: Task | None = None
+    task: TaskName | None = None
     plugin: tuple[str, ...] = ()
 
 
@@ -34,7 +33,7 @@ def metrics(**options: Any) -> pl.DataFrame:
     checked = parse(_ListingOptions, options)
     load_plugins(checked.plugin)
     rows = []
-    for task in [checked.task] if checked.task else _TASKS:
+    for task in [checked.task] if checked.task else get_args(TaskName):
         for metric in metrics_of(task):
             definition, _, use = metric.description.partition("\n\n")
             rows.append(

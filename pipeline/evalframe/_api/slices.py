@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from evalframe._api.inputs import open_input
 from evalframe._api.paths import out_folder
@@ -53,7 +53,7 @@ def search(data: Any, *, out: AnyPath | None = None, **options: Any) -> tuple[Re
         found = search_source(source, checked, engine)
     tables = run.stamp(
         {"slices": found.findings},
-        settings=SearchSettings(**asdict(checked), searched=found.scope),
+        settings=SearchSettings(**asdict(replace(checked, task=found.task)), searched=found.scope),
         inputs=source.description,
         n_read=found.n_read,
         n_used=found.n_used,

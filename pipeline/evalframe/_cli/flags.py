@@ -1,9 +1,13 @@
 """Arguments and flags that several commands share. Their values are checked by the library."""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
+
+from evalframe._options import TaskName
+
+TASKS = ", ".join(get_args(TaskName))
 
 
 def option(metavar: str, help: str, *names: str) -> Any:
@@ -45,7 +49,7 @@ Classes = Annotated[Text, option("A,B,C", "Names the elements of a list given as
 Labels = Annotated[Text, option("INPUT", "A table that holds the truth, joined on --id.")]
 Derive = Annotated[Texts, option("NAME=SQL", "Compute a column from its row; repeatable.")]
 Model = Annotated[Text, option("COL", "Names the model in a long table. Default: model.")]
-Task = Annotated[Text, option("TASK", "binary, multiclass or regression. Inferred where clear.")]
+Task = Annotated[Text, option("TASK", f"One of {TASKS}. Inferred where clear.")]
 Positive = Annotated[Text, option("LABEL", "The positive label. Default: 1 or true.")]
 Threshold = Annotated[
     Texts,

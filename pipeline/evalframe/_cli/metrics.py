@@ -10,7 +10,7 @@ from evalframe._cli.session import given, session
 
 def command(
     context: typer.Context,
-    task: Annotated[flags.Text, flags.option("TASK", "binary, multiclass or regression.")] = None,
+    task: Annotated[flags.Text, flags.option("TASK", f"One of {flags.TASKS}.")] = None,
     plugin: flags.Plugin = None,
     format: flags.Format = None,
 ) -> None:

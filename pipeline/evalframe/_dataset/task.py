@@ -37,6 +37,8 @@ class Task(ABC):
     """What the tables' `target` column holds, in the singular and the plural."""
     leading_metrics: ClassVar[tuple[str, ...]] = ()
     """The most telling metrics, in the order that a reader should meet them."""
+    segment_metrics: ClassVar[tuple[str, ...]] = ()
+    """The terminal ranks segments by the first of these that was computed."""
     has_cutoff: ClassVar[bool] = False
     """Whether one threshold on one score makes the confusion matrix."""
     has_class_targets: ClassVar[bool] = False

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evalframe._joining import Labels, Lookup
 from evalframe._metrics.selection import parse_metric
-from evalframe._options import Grain, Options, Task
+from evalframe._options import Grain, Options, TaskName
 from evalframe._source import find_column
 from evalframe._tables import OVERALL
 
@@ -39,7 +39,7 @@ class Gate(Struct, frozen=True, kw_only=True):
 class Job(Options, frozen=True, kw_only=True):
     inputs: tuple[str, ...]
     out: Text
-    task: Task
+    task: TaskName
     time: str
     period: Grain
     lookback: Count = 0

@@ -13,6 +13,7 @@ from evalframe._inference.multiplicity import Family
 from evalframe._jobs.definition import Gate, Job
 from evalframe._metrics.selection import parse_metric
 from evalframe._tables import GROUP_COLUMNS, OVERALL, TABLES
+from evalframe._tasks import TASKS
 
 PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
 NO_MATCH, NO_PREDICTIONS, ONE_CLASS = "no_match", "no_predictions", "one_class_labelled"
@@ -73,14 +74,10 @@ def _without_one_class(checks: pl.DataFrame, job: Job, evaluation: Evaluation) -
 
     Labels often arrive for one class first, and those rows are not a fair sample.
     """
-    if job.task == "regression" or "missing_truth" not in evaluation.exclusions:
+    if "missing_truth" not in evaluation.exclusions:
         return checks
     groups = evaluation.estimates.rows.filter(pl.col("n") > 0, pl.col("n_excluded") > 0)
-    if job.task == "binary":
-        groups = groups.filter((pl.col("n_positive") == 0) | (pl.col("n_positive") == pl.col("n")))
-    else:
-        classes = evaluation.tables["confusion"].group_by(GROUP_COLUMNS).agg(pl.n_unique("truth"))
-        groups = groups.join(classes.filter(truth=1), GROUP_COLUMNS, "semi", nulls_equal=True)
+    groups = TASKS[job.task].with_one_class(groups, evaluation.tables["confusion"])
     marked = groups.select(*GROUP_COLUMNS, is_one_class=True).unique()
     is_void = pl.col("is_one_class") & (pl.col("status") != "too_few_rows")
     return (

@@ -12,8 +12,8 @@ from evalframe._errors import InputError, suggestion
 from evalframe._metrics.averages import macro_average, weighted_average
 from evalframe._metrics.formula import Formula
 from evalframe._metrics.registry import Registry
+from evalframe._options import TaskName
 
-Task = Literal["binary", "multiclass", "regression"]
 Direction = Literal["higher", "lower", "zero"]
 Scope = Literal["rows", "classes", "pairs"]
 """What a formula's totals are kept for: the rows, each class against the rest, or class pairs."""
@@ -46,7 +46,7 @@ class Parameter:
 @dataclass(frozen=True)
 class Declaration:
     name: str
-    task: Task
+    task: TaskName
     define: Callable[..., Formula | pl.Expr]
     description: str
     """A paragraph that defines the metric, and optionally one on when to use it."""
@@ -73,7 +73,7 @@ class Declaration:
         return f"{self.name}@{self.parameter.symbol}" if self.parameter else self.name
 
 
-CATALOGUE: Registry[tuple[Task, str], Declaration] = Registry()
+CATALOGUE: Registry[tuple[TaskName, str], Declaration] = Registry()
 
 
 def register(new: Declaration) -> None:
@@ -120,7 +120,7 @@ def _finite(bounds: Bounds) -> Bounds:
 
 def metric(
     *,
-    task: Task,
+    task: TaskName,
     better: Direction | None = None,
     bounds: Bounds = (None, None),
     parameter: Parameter | None = None,
@@ -136,7 +136,7 @@ def metric(
     class against the rest and gains `_macro` and `_weighted` averages. A `default` metric is
     computed when none is asked for. See `evalframe.formula` for what formulas are made of.
     """
-    for name, value, known in (("task", task, Task), ("better", better or "higher", Direction)):
+    for name, value, known in (("task", task, TaskName), ("better", better or "higher", Direction)):
         if value not in get_args(known):
             raise InputError(f"{name} cannot be {value!r}. {suggestion(value, get_args(known))}")
     if per_class and task != "multiclass":

@@ -10,11 +10,12 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._interface import flag, option
 from evalframe._metrics.averages import mean_of_outputs
-from evalframe._metrics.catalogue import CATALOGUE, Declaration, Direction, Task
+from evalframe._metrics.catalogue import CATALOGUE, Declaration, Direction
 from evalframe._metrics.formula import Formula, Scale
 from evalframe._metrics.names import metric_meant
 from evalframe._metrics.totals import Count, CurveTotal, Total, totals_in
 from evalframe._metrics.vetting import vetted
+from evalframe._options import TaskName
 
 # Importing them declares the built-in metrics, in the order that listings show.
 for _family in (
@@ -35,7 +36,7 @@ class Metric:
     """A metric with its parameter filled in. It holds no function, so it can be pickled."""
 
     name: str
-    task: Task
+    task: TaskName
     parameter: float | None
     better: Direction | None
     bounds: tuple[float | None, float | None]
@@ -121,7 +122,7 @@ def finds_threshold(name: str) -> bool:
     return declared is not None and example_of(declared).formula.threshold is not None
 
 
-def metrics_of(task: Task) -> list[Declaration]:
+def metrics_of(task: TaskName) -> list[Declaration]:
     return [declared for declared in CATALOGUE.values() if declared.task == task]
 
 
@@ -138,7 +139,7 @@ def check_known(text: str) -> None:
         raise InputError(f"There is no metric {name!r}.{hint} `evalframe metrics` lists them all.")
 
 
-def parse_metric(text: str, task: Task) -> Metric:
+def parse_metric(text: str, task: TaskName) -> Metric:
     check_known(text)
     name, has_parameter, number = (part.strip() for part in text.partition("@"))
     declared = CATALOGUE.get((task, name))
@@ -164,7 +165,7 @@ def parse_metric(text: str, task: Task) -> Metric:
     return choose(declared, parameter)
 
 
-def select(names: Iterable[str], task: Task, *, has_scores: bool) -> list[Metric]:
+def select(names: Iterable[str], task: TaskName, *, has_scores: bool) -> list[Metric]:
     """The metrics named, or else the defaults that the columns can serve."""
     asked = [parse_metric(text, task) for text in split_names(names)]
     for metric in asked:

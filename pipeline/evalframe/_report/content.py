@@ -8,9 +8,12 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from evalframe._dataset.task import Task
 from evalframe._metrics.catalogue import CATALOGUE
-from evalframe._metrics.selection import label_column, metrics_of, split_names
+from evalframe._metrics.selection import label_column, split_names
 from evalframe._tables import OVERALL, TABLES
+from evalframe._tasks import TASKS
+from evalframe._tasks.stored import task_of_tables
 from evalframe._wording.names import period_name
 from evalframe._wording.numbers import Row
 
@@ -20,10 +23,6 @@ Descriptions = Mapping[tuple[str | None, str], str]
 
 MOST_MODELS = 7
 MOST_MEASURES = 12
-_LEADING_METRICS = (
-    *("roc_auc", "average_precision", "mae", "rmse", "f1", "precision", "recall", "accuracy"),
-    *("f1_macro", "balanced_accuracy", "fpr", "log_loss", "r2", "bias", "brier"),
-)
 PERIOD_UNITS = {"day": "d", "week": "w", "month": "mo"}
 
 IS_OVERALL = pl.col("segment_by") == OVERALL
@@ -136,15 +135,10 @@ class Content:
         return self.rows("metrics", IS_OVERALL, IS_POOLED)
 
     @cached_property
-    def task(self) -> str | None:
-        if self.settings.get("task") or self.overall.is_empty():
-            return self.settings.get("task")
-        if self.overall["n_positive"].filter(self.overall["target"].is_null()).count():
-            return "binary"
-        regression = [metric.name for metric in metrics_of("regression")]
-        has_matrix = self.table("confusion").head(1).collect().height
-        is_regression = self.overall["metric"].is_in(regression).any()
-        return "regression" if is_regression or not has_matrix else "multiclass"
+    def task(self) -> type[Task]:
+        if self.settings.get("task") in TASKS:
+            return TASKS[self.settings["task"]]
+        return task_of_tables(self.overall, self.table("confusion"))
 
     @cached_property
     def summary(self) -> pl.DataFrame:
@@ -155,7 +149,7 @@ class Content:
     def by_interest(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Metrics that can rank the models come first, in the order that they were asked for."""
         asked = [text.partition("@")[0] for text in split_names(self.settings.get("metrics", ()))]
-        order = list(dict.fromkeys([*asked, *_LEADING_METRICS]))
+        order = list(dict.fromkeys([*asked, *self.task.leading_metrics]))
         place = pl.col("metric").replace_strict(order, range(len(order)), default=len(order))
         unusable = (~HAS_VALUE.any().over("measure"), pl.col("better").is_null())
         return rows.sort(*unusable, place, "measure", "model")

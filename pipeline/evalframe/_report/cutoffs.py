@@ -1,4 +1,4 @@
-"""The cut-off that a binary evaluation used, as a point of the curve."""
+"""The cut-off that an evaluation used, as a point of the curve."""
 
 import polars as pl
 
@@ -8,7 +8,7 @@ from evalframe._wording.names import plain_label
 
 def used_cutoff(content: Content, model: str) -> dict[str, float] | None:
     """The threshold and its four counts, from `confusion`: a thinned curve may lack that point."""
-    if content.task != "binary":
+    if not content.task.has_cutoff:
         return None
     cells = content.rows("confusion", IS_OVERALL, IS_POOLED, pl.col("model") == model)
     cells = cells.drop_nulls("threshold")

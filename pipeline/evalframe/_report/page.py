@@ -21,11 +21,6 @@ from evalframe._wording.markup import Html, series
 from evalframe._wording.names import period_name
 from evalframe._wording.numbers import Row, counted
 
-_TASKS = {
-    "binary": "Binary classification",
-    "multiclass": "Multiclass classification",
-    "regression": "Regression",
-}
 _SHOWN_SETTINGS = ("where", "tune_where", "weight", "cluster", "positive", "threshold", "role")
 
 
@@ -72,7 +67,7 @@ def _title(content: Content) -> str:
 
 
 def _facts(content: Content) -> list[str]:
-    facts = [_TASKS.get(content.task or "", "")]
+    facts = [content.task.title]
     if content.models:
         facts.append(counted(len(content.models), "model"))
     elif content.search:

@@ -54,7 +54,7 @@ def _heading(content: Content, model: str) -> Html:
 def _line(content: Content, rows: pl.DataFrame, models: list[str]) -> Html:
     first = rows.row(0, named=True)
     by_model = {row["model"]: row for row in rows.iter_rows(named=True)}
-    description = content.descriptions.get((content.task, first["metric"]), "")
+    description = content.descriptions.get((content.task.name, first["metric"]), "")
     return html(
         '<tr><th scope="row" title="{}">{}<small>{}</small></th>{}</tr>',
         " ".join(description.partition("\n\n")[0].split()),

@@ -8,7 +8,7 @@ import polars as pl
 from evalframe._interface import option
 from evalframe._metrics.selection import finds_threshold, label_column
 from evalframe._metrics.totals import OUTCOMES
-from evalframe._report.content import BADNESS, IS_OVERALL, IS_POOLED, weakest_first
+from evalframe._report.content import BADNESS, IS_OVERALL, IS_POOLED, Content, weakest_first
 from evalframe._report.terminal import GAP, Terminal
 from evalframe._tables import SEGMENT_VALUES, TABLES
 from evalframe._wording.names import period_name
@@ -20,7 +20,6 @@ MOST_TARGETS = 12
 MOST_MATRICES = 4
 MOST_MATRIX_LABELS = 8
 WEAKEST_SEGMENTS = 5
-_HEADLINES = ("roc_auc", "balanced_accuracy", "mae", "f1")
 _finds_threshold = cache(finds_threshold)
 _OVERALL = IS_OVERALL & IS_POOLED
 _UNTARGETED = pl.col("target").is_null()
@@ -54,7 +53,7 @@ def print_summary(terminal: Terminal, tables: Mapping[str, pl.DataFrame], is_wri
     _targets(terminal, overall.filter(~_UNTARGETED))
     _folds(terminal, shown("fold_summary").filter(_OVERALL, _UNTARGETED))
     _comparisons(terminal, shown("comparisons"))
-    _weakest(terminal, metrics.filter(IS_POOLED, _UNTARGETED))
+    _weakest(terminal, metrics.filter(IS_POOLED, _UNTARGETED), Content(tables).task.segment_metrics)
     matrices = shown("confusion").filter(_OVERALL).partition_by("model")
     for matrix in matrices[:MOST_MATRICES]:
         _confusion(terminal, matrix)
@@ -179,13 +178,13 @@ def _comparisons(terminal: Terminal, comparisons: pl.DataFrame) -> None:
         )
 
 
-def _weakest(terminal: Terminal, rows: pl.DataFrame) -> None:
+def _weakest(terminal: Terminal, rows: pl.DataFrame, preferred: Sequence[str]) -> None:
     overall = BADNESS.filter(_OVERALL).first().over("model", "name")
     rows = rows.filter(pl.col("better").is_not_null(), overall < BADNESS)
     if rows.is_empty():
         return
     names = rows["name"].unique(maintain_order=True).to_list()
-    name = next((name for name in _HEADLINES if name in names), names[0])
+    name = next((name for name in preferred if name in names), names[0])
     ranked = weakest_first(rows.filter(name=name))
     each = max(2, WEAKEST_SEGMENTS + 1 - ranked["model"].n_unique())
     weakest = ranked.group_by("model").head(each).sort("model", maintain_order=True)

@@ -9,12 +9,12 @@ import polars as pl
 
 from evalframe._errors import InputError, listing
 from evalframe._notices import progress, warn
-from evalframe._options import Task
+from evalframe._options import TaskName
 from evalframe._resampling.fitting import Array, fitted, output
 from evalframe._resampling.hashing import fingerprint
 from evalframe._resampling.index import ROW, TEST, TRAIN
 from evalframe._resampling.splitter import Splitter
-from evalframe._resampling.targets import SCORE, Classes, Numbers, classifies, find_target
+from evalframe._resampling.targets import SCORE, Classes, Numbers, find_target, task_shown
 
 # `evaluate` finds its default columns whatever their case and padding.
 _RESERVED = re.compile(rf"(?i)\s*(model|repeat|fold|role|y_true|y_pred|{SCORE}(_.*)?)\s*")
@@ -27,7 +27,7 @@ def predict_folds(
     splitter: Splitter,
     *,
     keep: pl.DataFrame | None,
-    task: Task | None,
+    task: TaskName | None,
     positive: Any,
     include_train: bool,
 ) -> pl.DataFrame:
@@ -47,8 +47,7 @@ def predict_folds(
             for role, rows in sides.items():
                 said = output(model, features, rows)
                 if target is None:
-                    inferred: Task | None = None if classifies(said, truth) else "regression"
-                    target = find_target(truth, inferred, positive)
+                    target = find_target(truth, task_shown(said, truth), positive)
                 place = {"model": name, **fold.place} | ({"role": role} if include_train else {})
                 constants = (pl.Series(column, [value]) for column, value in place.items())
                 parts.append(

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._errors import InputError, listing
-from evalframe._options import Task
+from evalframe._options import TaskName
 from evalframe._resampling.fitting import Array, Output, one_column
 from evalframe._source import as_text
 
@@ -92,21 +92,21 @@ class Classes:
         return scores
 
 
-def classifies(output: Output, truth: Array) -> bool:
-    """Whether a fitted model predicts labels rather than quantities."""
+def task_shown(output: Output, truth: Array) -> TaskName | None:
+    """Regression if a fitted model predicts quantities, and None if it predicts labels."""
     if output.classes is not None or output.scores is not None or truth.dtype.kind not in "iufb":
-        return True
+        return None
     if output.predictions.dtype.kind == "f":
-        return False
+        return "regression"
     if np.unique(truth).size > 2:
         raise InputError(
             "The estimator predicts whole numbers, which could be classes or quantities. "
             "Pass task='multiclass' or task='regression'."
         )
-    return True
+    return None
 
 
-def find_target(truth: Array, task: Task | None, positive: Any) -> Numbers | Classes:
+def find_target(truth: Array, task: TaskName | None, positive: Any) -> Numbers | Classes:
     """Without a task, `truth` holds labels."""
     if task == "regression":
         if positive is not None or truth.dtype.kind not in "iufb":

@@ -48,6 +48,7 @@ class Binary(Task):
         *("roc_auc", "average_precision", "f1", "precision", "recall", "accuracy"),
         *("balanced_accuracy", "fpr", "log_loss", "brier"),
     )
+    segment_metrics = ("roc_auc", "balanced_accuracy", "f1")
     has_cutoff = True
     swayed_by_prevalence = ("log_loss", "brier", "accuracy")
     truth_columns = ("positive",)

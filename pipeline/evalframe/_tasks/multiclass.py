@@ -42,6 +42,7 @@ class Multiclass(Task):
         *("roc_auc", "average_precision", "f1", "precision", "recall", "accuracy", "f1_macro"),
         *("balanced_accuracy", "fpr", "log_loss", "brier"),
     )
+    segment_metrics = ("balanced_accuracy",)
     has_class_targets = True
     truth_columns = ("true_class",)
 

@@ -25,6 +25,7 @@ class Regression(Task):
     segments_title = "Error by segment"
     target_nouns = ("output", "outputs")
     leading_metrics = ("mae", "rmse", "r2", "bias")
+    segment_metrics = ("mae",)
 
     @staticmethod
     def is_implied(options: ColumnOptions) -> bool:

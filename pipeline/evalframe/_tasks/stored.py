@@ -7,7 +7,9 @@ from evalframe._tasks import TASKS
 
 
 def task_of_tables(overall: pl.DataFrame, confusion: pl.LazyFrame) -> type[Task]:
-    """`overall` holds the rows of `metrics` that are of no segment."""
+    """`overall` holds the rows of `metrics` that are of no segment. Without any, no task shows."""
+    if overall.is_empty():
+        return Task
     if overall["n_positive"].filter(overall["target"].is_null()).count():
         return TASKS["binary"]
     has_classes = overall["n_positive"].count() or confusion.head(1).collect().height

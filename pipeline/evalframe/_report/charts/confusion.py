@@ -16,7 +16,7 @@ MOST_CLASSES = 12
 
 def section(content: Content) -> Section:
     rows = content.rows("confusion", IS_OVERALL, IS_POOLED)
-    if content.task == "binary":
+    if content.task.has_cutoff:
         # The slider already shows the matrix of a cut-off.
         with_slider = content.rows("curves", IS_OVERALL, IS_POOLED).drop_nulls(["tpr", "fpr"])
         rows = rows.filter(

@@ -6,7 +6,7 @@ from itertools import combinations
 import altair as alt
 import polars as pl
 
-from evalframe._metrics.selection import metrics_of
+from evalframe._metrics.selection import finds_threshold
 from evalframe._report import curves
 from evalframe._report.charts.section import Figure, Section
 from evalframe._report.charts.series import overlays
@@ -38,7 +38,7 @@ def section(content: Content) -> Section:
         "A curve shows every cut-off at once, and the higher curve is the better one. At the "
         "break-even point, precision equals recall."
         + " Each class is set against all the others."
-        * (content.task == "multiclass"),
+        * content.task.has_class_targets,
         {choice: _figures(content, rows, drawn.names) for choice, rows in drawn.views.items()},
         chooser="Class",
         omitted=[drawn.omitted],
@@ -137,19 +137,11 @@ def _marks(content: Content, curve: pl.DataFrame) -> Iterator[dict[str, object]]
     yield mark("break-even", "about " * (exact is None) + number(even["tp"] / last["tp"]), even)
     if used := used_cutoff(content, last["model"]):
         yield mark("cut-off in use", f"score ≥ {used['threshold']}", used)
-    found = metrics.filter(pl.col("metric").is_in(_operating_points())).drop_nulls("threshold")
+    names = [name for name in metrics["metric"].unique() if finds_threshold(name)]
+    found = metrics.filter(pl.col("metric").is_in(names)).drop_nulls("threshold")
     for point in found.iter_rows(named=True):
         value_text = f"{number(point['value'])} at score ≥ {point['threshold']}"
         yield mark(point["label"], value_text, curves.at_threshold(curve, point["threshold"]))
-
-
-def _operating_points() -> list[str]:
-    return [
-        metric.name
-        for metric in metrics_of("binary")
-        if metric.formula(metric.parameter.example if metric.parameter else None).threshold
-        is not None
-    ]
 
 
 def _crossings(content: Content, parts: dict[str, pl.DataFrame]) -> list[Html]:

@@ -21,11 +21,10 @@ MOST_GROUPINGS = 8
 
 
 def section(content: Content) -> Section:
-    is_regression = content.task == "regression"
     measures = [each for each in content.measures if each != "bias"]
     rows = _segment_rows(content, measures[:MOST_MEASURES])
     return Section(
-        "Error by segment" if is_regression else "Segments",
+        content.task.segments_title,
         f"Each point is a model in one segment, with its {percent(content.confidence)} interval; "
         "the upright lines are the overall values. A long interval means too few rows to know.",
         {
@@ -49,7 +48,7 @@ def bias_section(content: Content) -> Section:
 
 
 def targets_section(content: Content) -> Section:
-    noun, plural = ("output", "outputs") if content.task == "regression" else ("class", "classes")
+    noun, plural = content.task.target_nouns
     rows = content.by_interest(
         content.overall.filter(pl.col("target").is_not_null(), content.is_drawn)
     )

@@ -11,7 +11,7 @@ from evalframe._wording.numbers import counted, percent
 
 
 def hardest_class(content: Content) -> Iterator[Conclusion]:
-    if content.task != "multiclass" or not content.models:
+    if not content.task.has_class_targets or not content.models:
         return
     model = content.models[0]
     cells = content.rows("confusion", IS_OVERALL, IS_POOLED, pl.col("model") == model)
