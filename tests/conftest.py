@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 
 # `make quick` leaves out a test that is in one of these places or uses one of these fixtures.
 SLOW_PLACES = ("tests/spark/", "tests/export/", "tests/release/test_docs.py::test_examples_run")
-SLOW_FIXTURES = {"java", "postgres_server", "browser", "bucket"}
+SLOW_FIXTURES = {"java", "postgres_server", "browser", "bucket", "s3"}
 
 
 def pytest_configure(config):
