@@ -25,8 +25,10 @@ Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 
 class TextOptions(Struct, frozen=True, kw_only=True):
-    """What a CSV or TSV file cannot always say about itself."""
+    """What an input cannot always say about itself."""
 
+    table: str | None = None
+    """A database's table or view, or a workbook's sheet."""
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None

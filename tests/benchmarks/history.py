@@ -1,5 +1,7 @@
 """What a night costs after a year of history, against after a week of it.
 
+The predictions are a folder of Parquet files, and then a Delta table with a commit for each day.
+
 python tests/benchmarks/history.py [ROWS_A_DAY]
 """
 
@@ -30,7 +32,7 @@ gate = [{{ name = "floor", metric = "roc_auc", segment_by = "region", min = 0.5 
 """
 
 
-def write_day(home, age, rows):
+def write_day(home, age, rows, is_delta):
     day, examples = TONIGHT - timedelta(age), rows // 2
     random = np.random.default_rng(age)
     truth = random.uniform(size=examples) < 0.1
@@ -44,10 +46,14 @@ def write_day(home, age, rows):
     ).with_columns(
         scored_at=datetime(day.year, day.month, day.day) + pl.duration(seconds="scored_at")
     )
-    pl.concat(
+    predictions = pl.concat(
         shared.with_columns(model=pl.lit(model), y_score=random.beta(1 + 2 * truth, 4 - 2 * truth))
         for model in ("champion", "challenger")
-    ).write_parquet(home / "predictions" / f"{day}.parquet", mkdir=True)
+    )
+    if is_delta:
+        predictions.write_delta(home / "predictions", mode="append")
+    else:
+        predictions.write_parquet(home / "predictions" / f"{day}.parquet", mkdir=True)
     labels = shared.select("id", y_true=truth)
     labels.write_parquet(home / "labels" / f"{day}.parquet", mkdir=True)
 
@@ -59,9 +65,9 @@ def night(home):
     return time.perf_counter() - started
 
 
-def history(home, days, rows):
-    for age in range(days):
-        write_day(home, age, rows)
+def history(home, days, rows, is_delta):
+    for age in reversed(range(days)):
+        write_day(home, age, rows, is_delta)
     (home / "job.toml").write_text(JOB)
     night(home)
     # A night reads only the footers of older results, so copies stand in for a backfill.
@@ -71,16 +77,25 @@ def history(home, days, rows):
     return home
 
 
-def main(rows=100_000):
+def ratio(rows, is_delta):
     with tempfile.TemporaryDirectory(prefix="evalframe-history-") as folder:
-        homes = [history(Path(folder, str(days)), days, rows) for days in (LOOKBACK + 1, YEAR)]
+        homes = [
+            history(Path(folder, str(days)), days, rows, is_delta) for days in (LOOKBACK + 1, YEAR)
+        ]
         rounds = [[night(home) for home in homes] for _ in range(REPEATS)]
     week, year = map(statistics.median, zip(*rounds, strict=True))
     print(
-        f"A night of {rows:,} rows a day, lookback {LOOKBACK}: {week:.1f} s after a week, "
-        f"{year:.1f} s after a year; ratio {year / week:.2f}"
+        f"A night of {rows:,} rows a day in {'Delta' if is_delta else 'Parquet'}, "
+        f"lookback {LOOKBACK}: {week:.1f} s after a week, {year:.1f} s after a year; "
+        f"ratio {year / week:.2f}"
     )
     return year / week
+
+
+def main(rows=100_000):
+    ratio(rows, is_delta=False)
+    if ratio(rows, is_delta=True) > 2:
+        sys.exit("A night on a Delta table costs more than twice as much after a year.")
 
 
 if __name__ == "__main__":

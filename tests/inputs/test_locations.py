@@ -81,8 +81,8 @@ def test_a_file_that_is_named_twice_is_read_once(read, save, tmp_path):
         (["out/_SUCCESS"], "out", "out holds no Parquet, CSV or TSV file"),
         (["out/a.json"], "out", "only 'a.json'"),
         (["out/000.gz"], "out", "name text files with other endings one by one"),
-        (["book.xlsx"], "book.xlsx", r"\.xlsx files are not read"),
-        (["t/_delta_log/0.json", "t/a.parquet"], "t", "a Delta table"),
+        (["book.xls"], "book.xls", r"\.xls files are not read"),
+        (["t/_delta_log/0.json", "t/a.parquet"], "t/a.parquet", "a Delta table"),
         (["t/metadata/v1.metadata.json", "t/data/a.parquet"], "t", "an Iceberg table"),
     ],
 )

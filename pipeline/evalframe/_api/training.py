@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalframe._api.split import index_rows, named
 from evalframe._errors import InputError, listing
@@ -94,7 +95,8 @@ def _from_stored(data: Any, splits: Any, given: Mapping[str, Any]) -> Splitter:
     options = parse(_StoredOptions, given)
     if not options.id:
         raise InputError("Name the column that matches splits to the data, with id=.")
-    table, stored = (open_source(each, options).whole(options.id) for each in (data, splits))
+    table = open_source(data, options).whole(options.id)
+    stored = open_source(splits, replace(options, table=None)).whole(options.id)
     index = stored_index(stored, named(stored, options.id), named(table, options.id))
     return Splitter(index, _labels(table, options.id, options.cluster))
 

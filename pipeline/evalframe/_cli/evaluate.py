@@ -55,6 +55,7 @@ def command(
     strict: flags.Strict = False,
     memory_limit: flags.MemoryLimit = None,
     engine: flags.Engine = None,
+    table: flags.Table = None,
     delimiter: flags.Delimiter = None,
     decimal: flags.Decimal = None,
     date_format: flags.DateFormat = None,

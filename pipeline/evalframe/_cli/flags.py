@@ -29,7 +29,7 @@ Texts = list[str] | None
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="INPUT", help="Parquet, CSV or TSV files, folders, globs or s3:// addresses."
+        metavar="INPUT", help="Files, folders, globs, Delta or Iceberg tables, or a database."
     ),
 ]
 OutFolder = Annotated[str | None, option("DIR", "Write the tables here, as Parquet.")]
@@ -75,6 +75,7 @@ MemoryLimit = Annotated[
 ]
 Engine = Annotated[Text, option("polars|spark", "Where the work runs. Default: polars.")]
 
+Table = Annotated[Text, option("NAME", "A database's table or view, or a workbook's sheet.")]
 Delimiter = Annotated[Text, option("CHAR", "A text file's field separator. Default: detected.")]
 Decimal = Annotated[Text, option(".|,", "A text file's decimal mark, where it is ambiguous.")]
 DateFormat = Annotated[

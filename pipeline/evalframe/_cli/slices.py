@@ -52,6 +52,7 @@ def command(
     confidence: flags.Confidence = None,
     strict: flags.Strict = False,
     memory_limit: flags.MemoryLimit = None,
+    table: flags.Table = None,
     delimiter: flags.Delimiter = None,
     decimal: flags.Decimal = None,
     date_format: flags.DateFormat = None,

@@ -37,6 +37,7 @@ def command(
     index_only: Annotated[
         bool, switch("--index-only", "Write just the id and the index columns.")
     ] = False,
+    table: flags.Table = None,
     delimiter: flags.Delimiter = None,
     decimal: flags.Decimal = None,
     date_format: flags.DateFormat = None,
@@ -59,8 +60,8 @@ def command(
     with session():
         from evalframe._api.split import split
 
-        table = split(inputs, **given(context, "inputs"))
-        print(f"Wrote {table.height:,} rows to {printable(out)}. {_sizes(table, method)}")
+        result = split(inputs, **given(context, "inputs"))
+        print(f"Wrote {result.height:,} rows to {printable(out)}. {_sizes(result, method)}")
 
 
 def _sizes(table: "pl.DataFrame", method: str) -> str:

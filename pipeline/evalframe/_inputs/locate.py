@@ -1,25 +1,51 @@
-"""Picks out the data files of an input, with the partitions that their paths give."""
+"""Finds the tables and data files of an input, with their formats and partitions."""
 
 import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import takewhile
 from pathlib import PurePath, PurePosixPath
 from urllib.parse import unquote
 
 from evalframe._errors import InputError, listing
-from evalframe._inputs.faults import is_remote, reading
+from evalframe._inputs.faults import is_remote, reading, redacted
 from evalframe._inputs.listing import Listing, checked_address, is_hidden, list_files
 from evalframe._inputs.stored import StoredFile
 from evalframe._inputs.table_logs import TableLogs
 from evalframe._notices import warn
 
-_PARQUET = re.compile(r"\.(parquet|parq|pq)$", re.IGNORECASE)
-_TEXT = re.compile(r"\.(csv|tsv|tab)(\.gz)?$", re.IGNORECASE)
+
+class Format(Enum):
+    PARQUET = auto()
+    TEXT = auto()
+    JSON_LINES = auto()
+    ARROW = auto()
+    EXCEL = auto()
+    DUCKDB = auto()
+    ICEBERG = auto()
+    DELTA = auto()
+    POSTGRES = auto()
+
+
+_ENDINGS = {
+    form: re.compile(rf"\.({ending})$", re.IGNORECASE)
+    for form, ending in {
+        Format.PARQUET: "parquet|parq|pq",
+        Format.TEXT: r"(csv|tsv|tab)(\.gz)?",
+        Format.JSON_LINES: r"(jsonl|ndjson)(\.gz)?",
+        Format.ARROW: "arrow|feather",
+        Format.EXCEL: "xlsx",
+        Format.DUCKDB: "duckdb",
+        Format.ICEBERG: r"metadata\.json",
+    }.items()
+}
+_SCHEMES = {"postgresql": Format.POSTGRES, "postgres": Format.POSTGRES, "iceberg": Format.ICEBERG}
+# A folder gives the files of the first of these groups that it holds. The rest are often notes.
+_IN_A_FOLDER = ({Format.PARQUET, Format.TEXT}, {Format.JSON_LINES, Format.ARROW}, {Format.EXCEL})
 _OTHER_FORMAT = re.compile(
-    r"\.(xls[xmb]?|ods|(nd)?jsonl?|zip|bz2|xz|zst|7z|tar(\.gz)?|tgz|orc|avro|feather|arrow)$",
-    re.IGNORECASE,
+    r"\.(xls[mb]?|ods|json(\.gz)?|zip|bz2|xz|zst|7z|tar(\.gz)?|tgz|orc|avro)$", re.IGNORECASE
 )
 _MARKER = re.compile(r"(\.(crc|md5|sha\d*|tmp)|\$folder\$|~|^SUCCESS)$|^~\$", re.IGNORECASE)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -28,9 +54,10 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 @dataclass(frozen=True)
 class Location:
     path: str
-    is_parquet: bool
+    format: Format
     partitions: Mapping[str, str | None]
-    file: StoredFile
+    file: StoredFile | None
+    """None for a table that is not one file."""
     real_path: str
     """With symbolic links followed."""
 
@@ -42,21 +69,27 @@ def locate(inputs: Sequence[str]) -> list[Location]:
     for given in inputs:
         for location in _locate(given, logs):
             if found.setdefault(location.real_path, location) is not location:
-                repeated.append(location.path)
+                repeated.append(redacted(location.path))
     if repeated:
         warn(f"The inputs name {listing(repeated, most=3)} more than once. Each is read once.")
     return list(found.values())
 
 
 def _locate(given: str, logs: TableLogs) -> list[Location]:
+    scheme, is_address, _ = given.partition("://")
+    if is_address and scheme in _SCHEMES:
+        return [Location(given, _SCHEMES[scheme], {}, None, given)]
     address = checked_address(given)
     with reading(address):
+        if not _format_by_name(address) and logs.is_delta(address):
+            return [Location(address, Format.DELTA, {}, None, _real_path(address).rstrip("/"))]
         listed = list_files(address)
         if listed.objects:
             logs.learn(listed.root, listed.objects)
         is_file = listed.below is None
         locations, skipped = ([_named_file(listed.root)], []) if is_file else _data_files(listed)
-        logs.refuse_tables(address, [at.real_path for at in locations if at.is_parquet])
+        parquet = [at.real_path for at in locations if at.format is Format.PARQUET]
+        logs.refuse_tables(address, parquet)
         strays = logs.uncommitted(address, [at.real_path for at in locations])
     locations = [at for at in locations if at.real_path not in strays]
     _check_choice(address, locations, skipped)
@@ -64,26 +97,31 @@ def _locate(given: str, logs: TableLogs) -> list[Location]:
 
 
 def _named_file(path: str) -> Location:
-    if other := _OTHER_FORMAT.search(path):
-        raise InputError(f"{path}: {other[0]} files are not read. Save it as Parquet or CSV.")
+    if not _format_by_name(path) and (other := _OTHER_FORMAT.search(path)):
+        lines = " If each line is an object, name it .jsonl." if "json" in other[0].lower() else ""
+        raise InputError(
+            f"{path}: {other[0]} files are not read. Save it as Parquet or CSV.{lines}"
+        )
     folder, name = os.path.split(path)
-    return _location(path, folder, name, _is_parquet(path), None)
+    return _location(path, folder, name, _format(path) or Format.TEXT, None)
 
 
 def _data_files(listed: Listing) -> tuple[list[Location], list[str]]:
-    """And the names of the other files, but for hidden ones and markers."""
-    root, locations, skipped = listed.root, [], []
+    """The files to read, and the names of the others. Hidden files and markers are in neither."""
+    root, files = listed.root, []
     for parts in sorted({PurePath(name).parts for name in listed.below or ()}):
-        if any(map(is_hidden, parts)) or _MARKER.search(parts[-1]):
-            continue
-        name = "/".join(parts)
-        path = name if root == "." else f"{root.rstrip('/')}/{name}"
-        is_parquet = _is_parquet(path)
-        if is_parquet or _TEXT.search(name):
-            locations.append(_location(path, root, name, is_parquet, listed.objects.get(path)))
-        else:
-            skipped.append(name)
-    return locations, skipped
+        if not any(map(is_hidden, parts)) and not _MARKER.search(parts[-1]):
+            name = "/".join(parts)
+            path = name if root == "." else f"{root.rstrip('/')}/{name}"
+            files.append((path, name, _format(path)))
+    held = {form for _, _, form in files}
+    chosen = next((group for group in _IN_A_FOLDER if group & held), set())
+    locations = [
+        _location(path, root, name, form, listed.objects.get(path))
+        for path, name, form in files
+        if form and form in chosen
+    ]
+    return locations, [name for _, name, form in files if form not in chosen]
 
 
 def _check_choice(address: str, locations: Sequence[Location], skipped: Sequence[str]) -> None:
@@ -93,25 +131,34 @@ def _check_choice(address: str, locations: Sequence[Location], skipped: Sequence
         raise InputError(
             f"{address} holds no Parquet, CSV or TSV file{only}. Check the path{otherwise}."
         )
+    formats = {location.format for location in locations}
     if skipped:
-        warn(f"{address}: skipped {listing(skipped, most=3)}: not named as Parquet, CSV or TSV.")
-    if len({location.is_parquet for location in locations}) > 1:
-        warn(f"{address} holds both Parquet and text files. All are read, even if they are copies.")
+        read = "Parquet, CSV or TSV" if formats & _IN_A_FOLDER[0] else "the files that are read"
+        warn(f"{address}: skipped {listing(skipped, most=3)}: not named as {read}.")
+    if len(formats) > 1:
+        both = "Parquet and text" if Format.PARQUET in formats else "JSON Lines and Arrow"
+        warn(f"{address} holds both {both} files. All are read, even if they are copies.")
 
 
-def _is_parquet(path: str) -> bool:
-    if _PARQUET.search(path) or _TEXT.search(path):
-        return bool(_PARQUET.search(path))
-    # Hive, Impala and Athena give their files no extension.
+def _format_by_name(path: str) -> Format | None:
+    return next((form for form, ending in _ENDINGS.items() if ending.search(path)), None)
+
+
+def _format(path: str) -> Format | None:
+    if named := _format_by_name(path):
+        return named
+    # Hive, Impala and Athena give their Parquet files no extension.
     if is_remote(path):
-        return not PurePosixPath(path).suffix
+        return None if PurePosixPath(path).suffix else Format.PARQUET
     with open(path, "rb") as file:
-        return file.read(4) == b"PAR1"
+        return Format.PARQUET if file.read(4) == b"PAR1" else None
 
 
-def _location(
-    path: str, root: str, name: str, is_parquet: bool, file: StoredFile | None
-) -> Location:
+def _real_path(path: str) -> str:
+    return path if is_remote(path) else os.path.realpath(path)
+
+
+def _location(path: str, root: str, name: str, form: Format, file: StoredFile | None) -> Location:
     above = PurePath(root).parts
     # Naming one partition's folder, or a file in it, must not lose the partition.
     named = list(takewhile(lambda folder: "=" in folder, reversed(above)))[::-1]
@@ -121,5 +168,4 @@ def _location(
         for column, is_partition, value in pairs
         if column and is_partition
     }
-    real_path = path if is_remote(path) else os.path.realpath(path)
-    return Location(path, is_parquet, partitions, file or StoredFile.at(path), real_path)
+    return Location(path, form, partitions, file or StoredFile.at(path), _real_path(path))

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date
 from functools import cached_property, partial
 from itertools import pairwise
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from evalframe._inputs.arrow import from_arrow
+from evalframe._inputs.arrow import from_arrow, uuid_text
 from evalframe._inputs.casts import is_scalar
 from evalframe._inputs.extensions import plain_columns, plain_type
 from evalframe._inputs.faults import is_remote, reading
@@ -23,6 +22,7 @@ from evalframe._inputs.table import (
     Fragment,
     Scan,
     Table,
+    epoch_seconds,
     pick,
     rows_per_batch,
     slot,
@@ -94,7 +94,7 @@ class ParquetFile(Table):
         if not isinstance(dtype, pl.Date | pl.Datetime):
             return self
         is_instant = getattr(dtype, "time_zone", None) or self.is_unmarked_utc(column)
-        low, high = _epoch_seconds(start, end, timezone if is_instant else "UTC")
+        low, high = epoch_seconds(start, end, timezone if is_instant else "UTC")
         if column not in self._spans:
             self._spans[column] = self._footer.spans(column)
         groups = zip(self._footer.row_groups, self._spans[column], strict=True)
@@ -158,19 +158,7 @@ class _Reader:
 
     def _spelt(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         dtypes = {slot(i): dtype for i, dtype in enumerate(self.wanted.values())}
-        return plain_columns(rows, dtypes).with_columns(
-            pl.col(name).bin.encode("hex").str.replace("^(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-")
-            for name in self.uuids
-        )
-
-
-def _epoch_seconds(start: date, end: date, timezone: str) -> tuple[int, int]:
-    """The widest reading of two midnights, which a change of the clocks can skip or repeat."""
-    low, high = (
-        [datetime.combine(day, time(fold=fold), ZoneInfo(timezone)).timestamp() for fold in (0, 1)]
-        for day in (start, end)
-    )
-    return int(min(low)), int(max(high))
+        return plain_columns(rows, dtypes).with_columns(uuid_text(pl.col(c)) for c in self.uuids)
 
 
 def scan(file: StoredFile) -> pl.LazyFrame:

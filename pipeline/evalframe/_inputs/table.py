@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, time
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -41,7 +42,7 @@ class Table(ABC):
 
     @property
     def is_empty(self) -> bool:
-        """Known to have no rows, so that its types say nothing."""
+        """Whether it is known to have no rows. Its types are then ignored."""
         return False
 
     @abstractmethod
@@ -55,12 +56,38 @@ class Table(ABC):
         return False
 
     def during(self, column: str, timezone: str, start: date, end: date) -> "Table | None":
-        """The part that may hold a wall-clock time in [start, end)."""
+        """The part that may hold a wall-clock time in [start, end), or None if no part does.
+
+        It may hold other rows too, since the caller filters them.
+        """
         return self
 
 
+Bounds = tuple[date, date]
+"""The least value of a span of time, and the first one after it. They may be datetimes."""
+
+
+def time_bounds(dtype: pl.DataType, timezone: str, start: date, end: date) -> Bounds | None:
+    """The days [start, end) as values of a column's type, or None if it is no date or timestamp."""
+    if not isinstance(dtype, pl.Datetime):
+        return (start, end) if dtype == pl.Date else None
+    if dtype.time_zone is None:
+        return datetime.combine(start, time()), datetime.combine(end, time())
+    low, high = epoch_seconds(start, end, timezone)
+    return datetime.fromtimestamp(low, UTC), datetime.fromtimestamp(high, UTC)
+
+
+def epoch_seconds(start: date, end: date, timezone: str) -> tuple[int, int]:
+    """The widest span between two midnights. A change of the clocks can skip or repeat one."""
+    low, high = (
+        [datetime.combine(day, time(fold=fold), ZoneInfo(timezone)).timestamp() for fold in (0, 1)]
+        for day in (start, end)
+    )
+    return int(min(low)), int(max(high))
+
+
 def slot(index: int) -> str:
-    """Users' names go no further than the reader, since Polars takes some for patterns."""
+    """A safe name for a column. Polars would read a user's name such as `^a$` as a pattern."""
     return f"column_{index}"
 
 

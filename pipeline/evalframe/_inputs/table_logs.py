@@ -11,13 +11,19 @@ from evalframe._errors import InputError, listing
 from evalframe._inputs.faults import is_remote
 from evalframe._inputs.listing import names_in
 from evalframe._inputs.stored import StoredFile
+from evalframe._interface import option
 from evalframe._notices import warn
 
-# For each format: the folder that holds its log, and what a file in that folder is called.
+DELTA_LOG = "_delta_log"
+# For each format: the folder that holds its log, what a file there is called, and what to do.
 _TABLE_LOGS = {
-    "a Delta": ("_delta_log", re.compile(".")),
-    "a Hudi": (".hoodie", re.compile(".")),
-    "an Iceberg": ("metadata", re.compile(r"^v?\d+(-.*|\.gz)?\.metadata\.json|-m\d+\.avro$")),
+    "a Delta": (DELTA_LOG, ".", "Name the table's own folder, and choose rows with {where}."),
+    "a Hudi": (".hoodie", ".", "Export it as plain Parquet, or pass it from Python as a frame."),
+    "an Iceberg": (
+        "metadata",
+        r"^v?\d+(-.*|\.gz)?\.metadata\.json|-m\d+\.avro$",
+        "Name its current metadata/*.metadata.json file, or iceberg://CATALOG/namespace.table.",
+    ),
 }
 _STREAM_LOG = "_spark_metadata"
 _STREAM_BATCH = re.compile(r"(\d+)(\.compact)?")
@@ -40,14 +46,17 @@ class TableLogs:
         self._listed.add(root)
         self._names |= names
 
+    def is_delta(self, folder: str) -> bool:
+        return bool(self._names_in(os.path.join(folder, DELTA_LOG)))
+
     def refuse_tables(self, address: str, parquet_paths: Iterable[str]) -> None:
         for folder in dict.fromkeys(above for path in parquet_paths for above in _above(path)):
-            for kind, (log, entry) in _TABLE_LOGS.items():
-                if any(map(entry.search, self._names_in(os.path.join(folder, log)))):
+            for kind, (log, entry, advice) in _TABLE_LOGS.items():
+                names = self._names_in(os.path.join(folder, log))
+                if any(re.search(entry, name) for name in names):
                     raise InputError(
                         f"{address} names files of {kind} table, {folder}, and those include "
-                        "deleted rows. Export it as plain Parquet, or pass it from Python as a "
-                        "frame."
+                        f"deleted rows. {advice.format(where=option('where'))}"
                     )
 
     def uncommitted(self, address: str, paths: Sequence[str]) -> set[str]:

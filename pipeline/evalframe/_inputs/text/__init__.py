@@ -7,6 +7,7 @@ gives a file's cells as strings. `observe` collects `Facts` about a column, a ba
 
 from evalframe._inputs.text.delimited import DelimitedFile
 from evalframe._inputs.text.facts import Facts, Parser, are_versions, merged, observe, overflows
+from evalframe._inputs.text.grid import Grid
 from evalframe._inputs.text.header import checked_delimiter
 from evalframe._inputs.text.lossless import parse_losslessly
 from evalframe._inputs.text.numbers import MISSING, present
@@ -17,6 +18,7 @@ __all__ = [
     "DelimitedFile",
     "Evidence",
     "Facts",
+    "Grid",
     "Parser",
     "Spelling",
     "are_versions",

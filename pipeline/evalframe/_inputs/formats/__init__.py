@@ -1,0 +1,1 @@
+"""The readers of every format but Parquet and CSV. Each imports its library when it is used."""
