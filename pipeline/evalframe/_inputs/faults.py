@@ -57,7 +57,9 @@ def _explained(error: BaseException, name: str, damage: str) -> EvalframeError:
         if _BAD_KEY in said or "empty path segment" in said:
             return InputError(f"{name}: a key with '//', '.' or '..' cannot be read. ({detail})")
         is_store = isinstance(error, StoreError)
-        if is_store or re.search(r"object.store|Generic (S3|GCS|MicrosoftAzure)|credential", said, re.IGNORECASE):
+        if is_store or re.search(
+            r"object.store|Generic (S3|GCS|MicrosoftAzure)|credential", said, re.IGNORECASE
+        ):
             return EnvironmentFailure(f"{name} could not be fetched ({detail}). {advice(name)}")
     if isinstance(error, FileNotFoundError):
         return InputError(f"{name} does not exist. Check the path.")

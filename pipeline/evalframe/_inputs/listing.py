@@ -11,10 +11,10 @@ from pathlib import PurePath, PurePosixPath
 
 from obstore.exceptions import BaseError as StoreError
 
+from evalframe import _object_store
 from evalframe._errors import EnvironmentFailure, InputError
 from evalframe._inputs.faults import is_remote, reading
 from evalframe._inputs.stored import StoredFile
-from evalframe import _object_store
 from evalframe._object_store import open_store
 
 _WILDCARD = re.compile(r"[*?\[]")
