@@ -19,7 +19,6 @@ MOST_REPLICATES = 100_000
 MOST_CURVE_POINTS = 1_000_000
 
 TaskName = Literal["binary", "multiclass", "regression"]
-Task = TaskName
 Grain = Literal["day", "week", "month"]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from evalframe._api.split import index_rows, named
 from evalframe._errors import InputError, listing
 from evalframe._inputs import open_source
-from evalframe._options import Task, TextOptions, parse
+from evalframe._options import TaskName, TextOptions, parse
 from evalframe._resampling.options import split_options
 from evalframe._resampling.predictions import predict_folds
 from evalframe._resampling.splitter import Splitter, stored_index
@@ -24,7 +24,7 @@ class _StoredOptions(TextOptions, frozen=True, kw_only=True):
 
 
 class _PredictOptions(Struct, frozen=True, kw_only=True):
-    task: Task | None = None
+    task: TaskName | None = None
     positive: str | bool | int | float | None = None
     include_train: bool = False
 
@@ -52,7 +52,7 @@ def cross_predict(
     cv: Splitter,
     keep: Any = None,
     include_train: bool = False,
-    task: Task | None = None,
+    task: TaskName | None = None,
     positive: str | bool | int | float | None = None,
 ) -> pl.DataFrame:
     """Fit on each split's training rows, and return the test rows' predictions for `evaluate`.
