@@ -27,7 +27,3 @@ class Database(Protocol):
 
 def place(database: Database) -> str:
     return f"The schema {database.schema!r} of {database.description}"
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from evalframe._databases import quoted
 from evalframe._errors import EnvironmentFailure, InputError, require_extra
-from evalframe._export.database import quoted
 from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._storage.local import check_folder, writing

@@ -4,8 +4,9 @@ import hashlib
 
 import polars as pl
 
+from evalframe._databases import quoted
 from evalframe._errors import InputError, listing
-from evalframe._export.database import Database, place, quoted
+from evalframe._export.database import Database, place
 from evalframe._export.history import Mode, Output, kept_rows, periods_to_keep
 from evalframe._export.ledger import SCHEMAS, Ledger, read_ledger
 from evalframe._export.views import VIEWS, definition

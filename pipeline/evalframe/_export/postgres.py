@@ -1,7 +1,5 @@
 """A PostgreSQL server as the target of an export. No message here repeats the address."""
 
-import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -9,21 +7,12 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 import polars.selectors as cs
 
+from evalframe._databases import postgres_settings, quoted, without_password
 from evalframe._errors import EnvironmentFailure, InputError, require_extra
-from evalframe._export.database import quoted
 from evalframe._interface import option
 
 if TYPE_CHECKING:
     from psycopg import RawCursor
-
-CONNECT_SECONDS = 20
-
-
-def _malformed() -> InputError:
-    return InputError(
-        f"{option('to')} is not a valid address. Write postgresql://USER@HOST:PORT/DATABASE, and "
-        "put the password in PGPASSWORD. Within an address, write @ as %40, / as %2F and % as %25."
-    )
 
 
 _LACKS_REPLICA_IDENTITY = """
@@ -74,34 +63,11 @@ class PostgresDatabase:
 @contextmanager
 def open_postgres(address: str, schema: str | None) -> Iterator[PostgresDatabase]:
     psycopg = require_extra("psycopg", "postgres")
-    keywords = [option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()]
-    address = _with_query_escaped(address, keywords)
-    try:
-        settings = psycopg.conninfo.conninfo_to_dict(address)
-    except (psycopg.Error, UnicodeError):
-        raise _malformed() from None
-    if _misplaces_password(address, settings):
-        raise _malformed()
-    settings.setdefault("connect_timeout", os.environ.get("PGCONNECT_TIMEOUT", CONNECT_SECONDS))
+    settings = postgres_settings(address, option("to"))
     try:
         # The block commits when it ends, and rolls back if it raises.
-        with psycopg.connect(**settings | {"client_encoding": "utf8"}) as connection:
+        with psycopg.connect(**settings) as connection:
             yield PostgresDatabase(psycopg.RawCursor(connection), schema)
     except psycopg.Error as error:
-        problem = str(error).strip()
-        if password := settings.get("password"):
-            problem = problem.replace(password, "***")
+        problem = without_password(error, settings)
         raise EnvironmentFailure(f"Could not export to PostgreSQL: {problem}") from None
-
-
-def _with_query_escaped(address: str, keywords: Sequence[str]) -> str:
-    """An @ in the query, as in ?user=me@example.com, must not pass for the end of a password."""
-    query = rf"\?({'|'.join(keywords)})=.*"
-    return re.sub(query, lambda found: found[0].replace("@", "%40"), address)
-
-
-def _misplaces_password(address: str, settings: dict[str, str]) -> bool:
-    """Would a part of the password be read, and later printed, as a user, host or port?"""
-    credentials = address.partition("://")[2].rpartition("@")[0]
-    port_is_numeric = re.fullmatch(r"[\d,]*", settings.get("port", ""))
-    return bool(re.search(r"[@/]|\?.*password=", credentials)) or not port_is_numeric
