@@ -99,15 +99,14 @@ def test_refusals(spark, query, options, message):
 
 
 def test_a_vector_of_scores_is_told_how_to_become_a_column(spark):
-    from pyspark.ml.functions import array_to_vector, vector_to_array
+    from pyspark.ml.functions import array_to_vector
 
     rows = spark.sql("SELECT * FROM VALUES (0, array(0.8D, 0.2D)), (1, array(0.3D, 0.7D)) t(y, p)")
     scored = rows.withColumn("p", array_to_vector("p"))
     options = {"truth": "y", "metrics": "brier", "curves": 0}
-    with pytest.raises(InputError, match=r"'p' holds vectors.*vector_to_array\('p'\)\[1\]"):
+    with pytest.raises(InputError, match=r"'p' holds lists.*derive="):
         evalframe.evaluate(scored, score="p", **options)
-    mended = scored.withColumn("score", vector_to_array("p")[1])
-    result = evalframe.evaluate(mended, score="score", **options)
+    result = evalframe.evaluate(scored, derive="score=p[2]", score="score", **options)
     assert result.metrics["value"].item() == pytest.approx((0.2**2 + 0.3**2) / 2)
 
 

@@ -11,7 +11,7 @@ from evalframe._api.paths import local_path
 from evalframe._engines import require_spark
 from evalframe._errors import InputError
 from evalframe._inputs import TableSource, open_source
-from evalframe._interface import option
+from evalframe._interface import job_keys, option
 from evalframe._joining import JoinedSource, Labels, open_joined
 from evalframe._joining.derived import derived_name
 from evalframe._joining.opening import OptionsT
@@ -35,23 +35,9 @@ def open_input(
     label_data = given.pop("labels", None)
     options = parse(kind, given)
     if job := _job(data):
-        from evalframe._jobs.feed import as_input
-
         options = _merged(job, options, given)
         check(options)
-        labels = job.labels
-        if label_data is not None:
-            labels = replace(labels, table=None) if labels else _labels_by_id(options)
-        source, evaluated = open_joined(
-            open_source(job.inputs, options),
-            options,
-            labels,
-            job.lookup,
-            time=job.time,
-            timezone=job.timezone,
-            label_data=label_data,
-        )
-        return as_input(source, job, options.where), evaluated
+        return _open_job(job, options, label_data)
     check(options)
     labels = None if label_data is None else _labels_by_id(options)
     predictions, options = _open(data, options)
@@ -61,6 +47,26 @@ def open_input(
     return open_joined(
         predictions, options, labels, time=time, timezone=timezone, label_data=label_data
     )
+
+
+def _open_job(job: "Job", options: OptionsT, label_data: Any) -> tuple[JoinedSource, OptionsT]:
+    from evalframe._jobs.feed import as_input
+
+    labels = job.labels
+    if label_data is not None:
+        labels = replace(labels, table=None) if labels else _labels_by_id(options)
+    predictions = open_source(job.inputs, options)
+    with job_keys(*Labels.__struct_fields__):
+        source, evaluated = open_joined(
+            predictions,
+            options,
+            labels,
+            job.lookup,
+            time=job.time,
+            timezone=job.timezone,
+            label_data=label_data,
+        )
+    return as_input(source, job, options.where), evaluated
 
 
 def _labels_by_id(options: OptionsT) -> Labels:

@@ -1,5 +1,6 @@
 """The truth of rows that get no label, where only one class is ever labelled."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
@@ -8,7 +9,6 @@ from functools import partial
 import polars as pl
 
 from evalframe._errors import InputError
-from evalframe._interface import option
 from evalframe._joining.columns import Column, Computed, Match, Need
 from evalframe._source import Engine, Kind, Want, as_text
 
@@ -47,7 +47,7 @@ def _fits(absent: Value, dtype: pl.DataType) -> bool:
 def _in_type(name: str, absent: Value, dtype: pl.DataType) -> pl.Expr:
     if not _fits(absent, dtype):
         raise InputError(
-            f"{option('absent', absent)} cannot stand among the labels in {name!r}, which are "
+            f"absent = {json.dumps(absent)} cannot stand among the labels in {name!r}, which are "
             f"{dtype}. Write it as the labels would hold it."
         )
     if dtype == pl.String:

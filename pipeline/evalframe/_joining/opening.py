@@ -60,7 +60,7 @@ def open_joined(
         column = own[require_column(list(own), time, "time")]
         time_need = Need.of(column, Want(time, Kind.TIME, timezone))
     joins = [
-        _join(number, given, table, _up_to(number - 1, named, stored), time_need, label_data)
+        _join(number, given, table, _up_to(number - 1, named, stored), time_need)
         for number, (given, table) in enumerate(tables, start=1)
     ]
     truth_columns = [named[require_column(list(named), truth, "truth")] for truth in truths]
@@ -152,11 +152,10 @@ def _join(
     table: TableSource,
     earlier: Mapping[str, Column],
     time: Need | None,
-    label_data: Any,
 ) -> Join:
     is_labels = isinstance(given, Labels)
     title = "the labels" if is_labels else f"the lookup {listing(table.description, most=2)}"
-    on = "id" if is_labels and label_data is not None else "on"
+    on = "on" if given.inputs else "id"  # Only a job file names `inputs`, and has `on`.
     ours, theirs = {}, {}
     for place, key in enumerate(given.on):
         left, right = _sides(key, list(earlier))
