@@ -1,7 +1,9 @@
+import duckdb
 import polars as pl
 import pytest
 
 from evalframe import InputError
+from jobs.world import examples, labels_of
 
 REGIONS = {"inputs": "regions.csv", "on": "region=code"}
 
@@ -46,3 +48,21 @@ def test_refusals(world, lookup, message):
     with pytest.raises(InputError, match=message):
         world.run(1)
     assert not list(world.store.glob("metrics/*"))
+
+
+def test_each_input_names_its_own_table_of_a_database(world):
+    table = examples(1)
+    world.put("p.parquet", table.drop("y_true"))
+    world.put("l.parquet", labels_of(table))
+    with duckdb.connect(world.home / "all.duckdb") as database:
+        for name in "pl":
+            database.read_parquet(str(world.home / f"{name}.parquet")).create(name)
+        database.sql("CREATE TABLE r AS SELECT unnest(['EU', 'US']) AS region, 'a' AS team")
+    world.job(
+        inputs="all.duckdb",
+        table="p",
+        labels={"inputs": "all.duckdb", "table": "l", "on": "id"},
+        lookup=[{"inputs": "all.duckdb", "table": "r", "on": "region"}],
+        by="team",
+    )
+    assert sizes(world.run(1)) == [("(all)", 120), ("a", 120)]

@@ -87,3 +87,14 @@ def test_the_latest_is_found_by_value_and_not_by_spelling(seen):
     right = pl.DataFrame({"their_key": 3, "y_true": [0, 1], "seen": seen})
     rows = joined(predictions(7, np.random.default_rng(0)), right, "seen")
     assert rows["y_true"].drop_nulls().unique().to_list() == [1]
+
+
+def test_long_lists_are_read_in_smaller_batches(tmp_path):
+    lists = np.random.default_rng(0).random((180, 320))
+    pl.DataFrame({"p": pl.Series(lists).arr.to_list()}).write_parquet(tmp_path / "t.parquet")
+    options = Options(derive=("last=p[320]",))
+    source, _ = open_joined(open_source(tmp_path / "t.parquet", options), options)
+    with LocalEngine(Budget(BATCH_ROWS, workers=1, kept_bytes=0, result_bytes=0)) as engine:
+        batches = source.load(engine, {"last": Want("last", Kind.NUMBER)}).reduce(_listed, _chained)
+    assert max(batch.height for batch in batches) <= 10
+    assert pl.concat(batches)["last"].to_list() == lists[:, -1].tolist()

@@ -16,7 +16,9 @@ def test_corrected_labels_a_lookup_and_saved_vectors(spark, batch_rows, tmp_path
     scored = spark.createDataFrame(lists.to_arrow()).withColumn("p", array_to_vector("p"))
     scored.coalesce(1).write.parquet(str(tmp_path / "predictions"))
     positives = labels_of(table).filter(y_true=1).select("y_true", txn="id", seen=2)
-    world.put("labels/1.csv", pl.concat([positives, positives.with_columns(y_true=0, seen=1)]))
+    world.put(
+        "labels/1.csv", pl.concat([positives, positives.with_columns(pl.col("y_true", "seen") - 1)])
+    )
     world.put("regions.csv", pl.DataFrame({"region": ["EU"], "team": "a"}))
     job = world.job(
         labels={"inputs": "labels", "on": "id=txn", "latest": "seen", "absent": 0, "wait": 0},

@@ -8,6 +8,7 @@ from typing import Any
 from evalframe._inputs.stored import StoredFile
 
 SECONDS_A_DAY = 86_400
+_ELEMENT_BYTES = 8
 _TICKS_A_SECOND = {"milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
 _ALL_TIME = float("-inf"), float("inf")
 # Polars cannot decode these in columns of fixed-length bytes, such as decimals and UUIDs.
@@ -54,6 +55,17 @@ class Footer:
         """Each row group's bytes, encoded but not compressed."""
         return [chunk.total_uncompressed_size for chunk in self._chunks(column)]
 
+    def nested_sizes(self, column: str) -> list[int]:
+        """Each row group's bytes of a list or a struct, whose elements may be many to a row."""
+        leaves = [i for i, leaf in enumerate(self._leaves) if leaf.path.startswith(f"{column}.")]
+        return [
+            sum(
+                max(chunk.total_uncompressed_size, chunk.num_values * _ELEMENT_BYTES)
+                for chunk in map(group.column, leaves)
+            )
+            for group in self._groups
+        ]
+
     def spans(self, column: str) -> list[tuple[float, float]]:
         """Each row group's first and last time, in whole seconds since 1970."""
         return [_seconds(chunk.statistics) for chunk in self._chunks(column)]
@@ -80,6 +92,8 @@ class UnreadFooter(Footer):
 
     def sizes(self, column: str) -> list[int]:
         return [0]
+
+    nested_sizes = sizes
 
     def spans(self, column: str) -> list[tuple[float, float]]:
         return [_ALL_TIME]

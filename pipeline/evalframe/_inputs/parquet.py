@@ -63,11 +63,14 @@ class ParquetFile(Table):
         row_bytes: float = CELL_BYTES * len(columns)
         groups = self._kept or [range(self._height)]
         heavy: dict[range, int] = {}
-        if self._height > min(FEW_ROWS, batch_rows):
+        nested = [column for column in columns if stored[column].is_nested()]
+        if self._height > (0 if nested else min(FEW_ROWS, batch_rows)):
             groups = self._kept or self._footer.row_groups
             sizes = {c: self._footer.sizes(c) for c in columns if is_scalar(stored[c])}
             texts = (sum(sizes[c]) for c in sizes if stored[c] in (pl.String, pl.Binary))
             row_bytes += sum(texts) / self._height
+            sizes |= {column: self._footer.nested_sizes(column) for column in nested}
+            row_bytes += sum(sum(sizes[column]) for column in nested) / self._height
             heavy = {
                 rows: index
                 for index, rows in enumerate(self._footer.row_groups)

@@ -49,6 +49,7 @@ def open_joined(
             # On a job's first nights there may be no file yet to say which columns labels have.
             names = [*(_sides(key, [])[1] for key in labels.on), *truths, labels.latest]
             data = pl.DataFrame(schema=dict.fromkeys(filter(None, names), pl.Null))
+            labels = replace(labels, table=None)
             derivations = [one for one in derivations if not find_column(truths, derived_name(one))]
         tables.insert(0, (labels, _open(data, labels, options)))
     stored = _stored_columns(predictions, [table for _, table in tables], truths)
@@ -80,7 +81,7 @@ def open_joined(
 
 
 def _open(data: Any, given: Lookup, options: ColumnOptions) -> TableSource:
-    return open_source(data, options)
+    return open_source(data, replace(options, table=given.table))
 
 
 def _present(inputs: Sequence[str]) -> list[str]:
