@@ -37,6 +37,25 @@ def test_evaluate_and_split(cli, target, tmp_path):
     assert pl.read_csv(out)["y_score"].unique().sort().to_list() == [0.1, 0.3, 0.4, 0.9]
 
 
+def test_a_night_with_labels_in_another_table(target, tmp_path):
+    target.sql(
+        "CREATE TABLE scores AS SELECT n AS id, n / 10.0::float8 AS y_score,"
+        " DATE '2026-03-01' + (n > 4)::int AS day FROM generate_series(1, 8) s(n);"
+        "CREATE TABLE truths AS SELECT n AS id, n IN (2, 4, 7, 8) AS y_true"
+        " FROM generate_series(1, 8) s(n)"
+    )
+    job = tmp_path / "job.toml"
+    job.write_text(
+        f'inputs = ["{target.to}"]\ntable = "scores"\nout = "store"\ntime = "day"\n'
+        'task = "binary"\nperiod = "day"\nlookback = 1\nmetrics = ["roc_auc"]\n'
+        f'[labels]\ninputs = ["{target.to}"]\ntable = "truths"\non = ["id"]\n'
+    )
+    evalframe.run(job, date="2026-03-02")
+    stored = pl.read_parquet(tmp_path / "store/metrics/*.parquet").sort("period")
+    assert stored["value"].to_list() == [0.75, 1.0]
+    assert PASSWORD not in str(pl.read_parquet(tmp_path / "store/runs/*.parquet").rows())
+
+
 def test_types(target):
     uuid = "00000000-0000-0000-0000-000000000007"
     cells = {

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, WriterProperties, write_deltalake
 from pyroaring import BitMap
@@ -108,6 +109,23 @@ def test_a_renamed_column_is_found_in_older_files(lake):
     row = {"new": 1, "s": [{"a": 2}], "p": 7, "t": datetime(2026, 3, 1)}
     assert opened(lake).whole().to_dicts() == [row]
     assert opened(lake).within("t", "UTC", *DAY).files == ()
+
+
+def test_files_as_spark_writes_them(read, lake):
+    instant = datetime(2026, 3, 1, 20, tzinfo=UTC)
+    stored = pa.table({"N": [1], "t": [instant.replace(tzinfo=None)]})
+    write(lake, {"n": [1], "t": [instant]})
+    added = first_commit(lake, "add")
+    path = lake / "spark.parquet"
+    pq.write_table(stored, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    second_commit(
+        lake,
+        {"remove": {"path": added["path"], "dataChange": True}},
+        {"add": added | {"path": path.name, "size": path.stat().st_size, "stats": None}},
+    )
+    night = opened(lake).within("t", "Asia/Tokyo", *DAY)
+    found = read(night, N | {"t": "time"}, timezone="Asia/Tokyo")
+    assert found == {"n": [1], "t": [datetime(2026, 3, 2, 5)]}
 
 
 def test_partitions_keep_their_types(lake):

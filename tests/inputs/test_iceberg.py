@@ -100,6 +100,23 @@ def test_columns_follow_the_current_schema(create):
     assert opened().whole().to_dicts() == [row]
 
 
+def test_a_large_file_is_streamed(read, create, monkeypatch):
+    ids, times = [UUID(int=n) for n in range(9)], [datetime(2026, 3, 1, tzinfo=UTC)] * 9
+    stored = {"a": pa.array(range(9), pa.int32()), "b": ["x"] * 9, "t": times}
+    table = create(stored | {"id": pa.array([id.bytes for id in ids], pa.uuid())})
+    with table.update_schema() as schema:
+        schema.update_column("a", LongType()).delete_column("b")
+    with table.update_schema() as schema:
+        schema.rename_column("a", "n").add_column("b", StringType())
+    assert read(ADDRESS, N | {"b": "key"}, batch_rows=2) == {"n": [*range(9)], "b": [None] * 9}
+    monkeypatch.delattr("pyiceberg.io.pyarrow.ArrowScan.to_record_batches")
+    assert read(ADDRESS, {"id": "id", "t": "time"} | N, batch_rows=2) == {
+        "id": list(map(str, ids)),
+        "t": [datetime(2026, 3, 1)] * 9,
+        "n": [*range(9)],
+    }
+
+
 @pytest.mark.parametrize(
     "times",
     [

@@ -41,7 +41,8 @@ def test_gzip_a_bom_and_blank_lines(read, save):
     [
         ('{"n": 2', "not valid JSON"),
         ('{"n": 2}{"n": 3}', "not valid JSON"),
-        ("[2]", "not an object"),
+        ("2", "not an object"),
+        ("[", "this is an array"),
         ('{"n": Infinity}', "Infinity is not JSON"),
         ('{"n": true}', "'n' is true or false, but in line 1 it is a number"),
         ('{"n": [2]}', "'n' is a list, but in line 1 it is a number"),
@@ -59,3 +60,8 @@ def test_a_folder_gives_them_only_if_it_has_no_parquet_or_csv(read, save, tmp_pa
     save("n\n2\n")
     with pytest.warns(EvalframeWarning, match="skipped 'v=1/a.jsonl'"):
         assert read(tmp_path, N) == {"n": [2]}
+
+
+def test_an_empty_file(read, save):
+    with pytest.raises(InputError, match=r"a\.jsonl is empty"):
+        read(save("\n", "a.jsonl"), N)

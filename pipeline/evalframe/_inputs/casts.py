@@ -56,7 +56,10 @@ def check_type(place: str, dtype: pl.DataType, kind: Kind) -> None:
 
 
 def common_type(dtypes: Collection[pl.DataType], kind: Kind) -> pl.DataType:
-    """For a NUMBER, pass one file's type. Integers are taken to fit Int64."""
+    """The type that holds all of `dtypes`, given that their integers fit in Int64.
+
+    A NUMBER keeps each file's float width, so for that kind pass one file's type.
+    """
     held = [dtype for dtype in dtypes if dtype != pl.Null]
     if kind is Kind.TIME:
         return pl.Datetime("us")
@@ -86,7 +89,7 @@ def cast(column: pl.Expr, dtype: pl.DataType, target: pl.DataType, kind: Kind) -
     if dtype.is_float():
         column = column.fill_nan(None)
         if kind in (Kind.KEY, Kind.ID) or is_text(target):
-            # Zero is one key, whatever its sign.
+            # 0.0 and -0.0 must be the same key.
             column = _as_printed(pl.when(column == 0).then(column.abs()).otherwise(column), dtype)
     if dtype == target or dtype == pl.Null:
         return column.cast(target)
@@ -99,7 +102,7 @@ def cast(column: pl.Expr, dtype: pl.DataType, target: pl.DataType, kind: Kind) -
 
 
 def within_calendar(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """A database's `infinity` is the type's last value, which Polars can neither show nor floor."""
+    """Clips to the years 1-9999. Polars cannot print or truncate a database's `infinity`."""
     if not isinstance(dtype, pl.Date | pl.Datetime) or getattr(dtype, "time_unit", None) == "ns":
         return column
     return column.to_physical().clip(*_CALENDAR.cast(dtype).to_physical()).cast(dtype)

@@ -100,7 +100,7 @@ class UnreadFooter(Footer):
 
 
 def _seconds(statistics: Any) -> tuple[float, float]:
-    """By the unit in the file, which is not always that of the type that Polars shows."""
+    """A chunk's least and greatest time. The file's unit may differ from the one Polars shows."""
     if statistics is not None and statistics.has_min_max:
         stored = json.loads(statistics.logical_type.to_json())
         if stored["Type"] == "Date":

@@ -12,7 +12,7 @@ from evalframe._inputs.table import Table
 from evalframe._source import Kind, find_column
 
 Question = tuple[str, Kind]
-"""A column, and the kind that its cells are to be tried as."""
+"""A column whose cells must be inspected, and the kind of value that is wanted from it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,8 @@ def open_source(data: Any, text: TextOptions) -> TableSource:
         replace(member, first_position=index * POSITIONS_A_FILE)
         for index, member in enumerate(chain.from_iterable(opened))
     ]
+    if not any(member.table.columns for member in members):
+        raise InputError(f"{members[0].table.name} is empty: it has no columns and no rows.")
     # A database is described by its table's name, which is built without the address's password.
     names = {
         at.path: some[0].table.name

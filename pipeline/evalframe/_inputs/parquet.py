@@ -28,7 +28,7 @@ from evalframe._inputs.table import (
     slot,
 )
 
-# Below this, reading the footer in detail costs more than it can save.
+# A file with fewer rows is read whole: studying its row groups would cost more than it saves.
 FEW_ROWS = 50_000
 STREAM_BUFFER_BYTES = 2**20
 
@@ -40,7 +40,7 @@ class ParquetFile(Table):
         self.name = name
         self._file = file
         self._height = sum(map(len, footer.row_groups))
-        # Thousands of footers take much memory, and one on disk is quick to read again.
+        # A local footer is not kept: thousands take much memory, and it is quick to read again.
         if is_remote(name) or isinstance(footer, UnreadFooter):
             self._footer = footer
         self._kept: list[range] | None = None
@@ -75,7 +75,7 @@ class ParquetFile(Table):
                 rows: index
                 for index, rows in enumerate(self._footer.row_groups)
                 if len(sizes) == len(columns)
-                and not is_remote(self.name)  # There, streaming costs a request a megabyte.
+                and not is_remote(self.name)  # Streaming would send a request for each megabyte.
                 and sum(some[index] for some in sizes.values()) > batch_rows * NARROW_ROW_BYTES
             }
         most = rows_per_batch(batch_rows, row_bytes)

@@ -59,7 +59,7 @@ class Reader:
 def pack(
     readers: Iterable[tuple[Callable[[], Iterable[pl.DataFrame]], float, Hashable]],
 ) -> list[list[Part]]:
-    """Neighbours of one sort, grouped until their shares fill a batch."""
+    """Groups consecutive readers that have the same key, until their shares fill a batch."""
     groups: list[list[Part]] = []
     filled, last_sort = 0.0, None
     for reader, share, sort in readers:

@@ -43,7 +43,7 @@ class Field:
 
     @property
     def is_spelt(self) -> bool:
-        """Whether it is text that stands for values of another type."""
+        """Whether its cells must be parsed, as text that spells numbers or dates must."""
         if self.want.kind is Kind.VALUE:
             return self.member.table.untyped and not self.is_partition
         if self.want.kind is Kind.TIME and casts.may_count_time(self.stored):
@@ -86,7 +86,7 @@ class Conversion:
 
 
 def conversions(fields: Sequence[Field], text: TextOptions) -> list[Conversion]:
-    """One want's conversion in each of the surveyed files."""
+    """How each file's column becomes one wanted column. The files must have been surveyed."""
     if nested := next((field.stored for field in fields if field.stored.is_nested()), None):
         return [
             Conversion(f, f.stored, nested if f.stored == pl.Null else f.stored) for f in fields
@@ -115,7 +115,7 @@ def conversions(fields: Sequence[Field], text: TextOptions) -> list[Conversion]:
         if field.is_spelt and casts.is_text(shared):
             spelling = Spelling(pl.String(), present) if is_label else None
         dtype = spelling.dtype if spelling else field.stored
-        # A Float32 0.7 meets `--where "x >= 0.7"` only while it keeps its width.
+        # Widened to Float64, a Float32 0.7 would no longer meet `--where "x >= 0.7"`.
         is_narrow = kind is Kind.VALUE and dtype == pl.Float32 and shared.is_float()
         keeps_width = kind is Kind.NUMBER or is_narrow
         own = casts.common_type([dtype], Kind.NUMBER) if keeps_width else shared

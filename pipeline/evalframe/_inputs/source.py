@@ -30,7 +30,7 @@ class TableSource:
 
     @cached_property
     def columns(self) -> Sequence[str]:
-        """Those of any file, in the spelling of the first that has them."""
+        """The columns of all the files. Where their spellings differ, the first file's is used."""
         names: dict[str, None] = {}
         for own in dict.fromkeys(tuple(member.columns) for member in self._members):
             known, alike = set(map(folded, names)), Counter(map(folded, own))
@@ -67,7 +67,7 @@ class TableSource:
         return read_whole(self._filled, spellings, self._text, keys, verbatim)
 
     def within(self, column: str, timezone: str, start: date, end: date) -> "TableSource":
-        """Without the files and row groups that are known to hold no time in [start, end)."""
+        """The same source, less the parts that are known to hold no time in [start, end)."""
         want = Want(column, Kind.TIME, timezone)
         found = zip(self._members, self._spellings(column, self._members), strict=True)
         fields = {member: Field(member, own, want) for member, own in found if own is not None}
@@ -82,7 +82,7 @@ class TableSource:
                 if days[member] is not None and start <= days[member] < end:
                     kept.append(member)
             elif member not in fields:
-                kept.append(member)  # Loading it names the missing column.
+                kept.append(member)  # So that loading reports the missing column.
             elif table := member.table.during(fields[member].column, timezone, start, end):
                 kept.append(member if table is member.table else member.narrowed_to(table))
         narrowed = TableSource(kept, self.description, self._text)
@@ -141,7 +141,7 @@ class TableSource:
 
     @cached_property
     def _filled(self) -> Sequence[Member]:
-        """A file with no rows has no say in the types, and may lack columns."""
+        """The members that have rows. An empty file may lack columns or have wrong types."""
         return [m for m in self._members if not m.table.is_empty] or self._members[:1]
 
     @cached_property

@@ -14,7 +14,7 @@ from evalframe._options import TextOptions
 from evalframe._source import Kind, Part
 
 Runner = Callable[[Sequence[Part]], pl.DataFrame]
-"""Reads parts, whose batches are tiny, into one frame."""
+"""Runs parts that each give only a few rows, and joins those into one frame."""
 
 _FINDINGS = pl.Schema(
     dict.fromkeys(("member", "question", "row"), pl.Int64) | {"fact": pl.String, "cell": pl.String}

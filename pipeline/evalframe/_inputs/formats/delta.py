@@ -30,6 +30,7 @@ from evalframe._inputs.table import (
     time_bounds,
 )
 from evalframe._object_store import cause_of, is_remote, open_store
+from evalframe._source import find_column
 
 _READABLE_FEATURES = {
     "columnMapping",
@@ -221,14 +222,14 @@ def _read(
     batch_rows: int,
 ) -> Iterator[Scan]:
     parquet = _open_data(file)
-    names = (_stored_name(column.field) for column in wanted if column.partition is None)
-    held = [name for name in names if name in parquet.columns]
+    # Delta ignores the case of names, so a file may spell one in its own way.
+    names = [find_column(parquet.columns, _stored_name(column.field)) for column in wanted]
+    held = list(dict.fromkeys(name for name in names if name is not None))
     selected = {}
-    for index, column in enumerate(wanted):
-        name = _stored_name(column.field)
+    for index, (column, name) in enumerate(zip(wanted, names, strict=True)):
         if column.partition is not None:
             value = pl.lit(column.partition).first()
-        elif name in held:
+        elif name is not None:
             stored = pl.col(slot(held.index(name)))
             value = _evolved(stored, parquet.dtype(name), column.field["type"], column.dtype)
         else:

@@ -1,7 +1,7 @@
 """Iceberg tables, read with PyIceberg one data file at a time."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from datetime import date
@@ -11,10 +11,12 @@ from typing import Any
 from evalframe._errors import EnvironmentFailure, EvalframeError, InputError, require_extra
 from evalframe._inputs.arrow import ArrowTable, arrow_scans
 from evalframe._inputs.faults import anchored
+from evalframe._inputs.parquet import STREAM_BUFFER_BYTES
 from evalframe._inputs.table import CELL_BYTES, Fragment, Scan, rows_per_batch, time_bounds
 from evalframe._object_store import cause_of
 
 SCHEME = "iceberg://"
+_FIELD_ID = b"PARQUET:field_id"
 # PyIceberg has settings of its own for S3. Where those are silent, the standard ones apply.
 _S3_DEFAULTS = {
     "s3.endpoint": ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
@@ -72,17 +74,52 @@ class IcebergTable(ArrowTable):
         most = rows_per_batch(batch_rows, CELL_BYTES * len(columns))
         fragments, first_row = [], 0
         for task in tasks:
-            read = partial(_read, self.name, scan, task, columns, batch_rows)
+            batches = partial(_whole, scan, task)
+            if columns and task.file.record_count > most and not task.delete_files:
+                batches = partial(_streamed, scan, task, table.io, wanted.as_arrow(), most)
+            read = partial(_read, self.name, batches, columns, batch_rows)
             fragments.append(Fragment(read, task.file.record_count / most, first_row))
             first_row += task.file.record_count
         return fragments
 
 
 def _read(
-    name: str, scan: Any, task: Any, columns: Sequence[str], batch_rows: int
+    name: str, batches: Callable[[], Iterator[Any]], columns: Sequence[str], batch_rows: int
 ) -> Iterator[Scan]:
     with _reading(name):
-        yield from arrow_scans(scan.to_record_batches([task]), columns, batch_rows)
+        yield from arrow_scans(batches(), columns, batch_rows)
+
+
+def _whole(scan: Any, task: Any) -> Iterator[Any]:
+    """PyIceberg loads all of a file's wanted columns before it gives their first batch."""
+    yield from scan.to_record_batches([task])
+
+
+def _streamed(scan: Any, task: Any, io: Any, wanted: Any, most: int) -> Iterator[Any]:
+    """A large file a batch at a time, unless it needs PyIceberg's rules for a changed schema."""
+    import pyarrow
+    import pyarrow.parquet
+
+    if task.file.file_format.name == "PARQUET":
+        with io.new_input(task.file.file_path).open() as opened:
+            file = pyarrow.parquet.ParquetFile(
+                opened, buffer_size=STREAM_BUFFER_BYTES, pre_buffer=False
+            )
+            stored = {(f.metadata or {}).get(_FIELD_ID): f.name for f in file.schema_arrow}
+            names = [stored.get(field.metadata[_FIELD_ID]) for field in wanted]
+            if all(names) and not any(_has_struct(field.type) for field in wanted):
+                for batch in file.iter_batches(most, columns=names, use_threads=False):
+                    values = [batch[name] for name in names]
+                    yield pyarrow.record_batch(values, wanted.names).cast(wanted)
+                return
+    yield from _whole(scan, task)
+
+
+def _has_struct(arrow_type: Any) -> bool:
+    from pyarrow.types import is_struct
+
+    children = (arrow_type.field(index).type for index in range(arrow_type.num_fields))
+    return is_struct(arrow_type) or any(map(_has_struct, children))
 
 
 def _from_catalogue(address: str) -> Any:

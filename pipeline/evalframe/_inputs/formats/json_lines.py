@@ -116,6 +116,8 @@ def _parsed(place: str, line: str) -> dict[str, Any]:
         if word != "NaN":
             refuse(f"{word} is not JSON")
 
+    if line.lstrip().startswith("["):
+        refuse("this is an array, which `jq -c '.[]'` would turn into lines")
     try:
         row = json.loads(line.rstrip() or "{}", parse_constant=constant)
     except json.JSONDecodeError as error:

@@ -177,7 +177,7 @@ class _Snapshot:
             said = without_password(error, self._settings)
             is_denied = isinstance(error, psycopg.errors.InsufficientPrivilege)
             is_down = isinstance(error, psycopg.OperationalError) or error.sqlstate is None
-            is_unknown = f'database "{self._settings.get("dbname")}" does not exist' in said
+            is_unknown = f'database "{self._settings.get("dbname")}" does not exist' in str(error)
             failure = (
                 EnvironmentFailure if is_denied or (is_down and not is_unknown) else InputError
             )
