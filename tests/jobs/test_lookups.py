@@ -66,3 +66,11 @@ def test_each_input_names_its_own_table_of_a_database(world):
         by="team",
     )
     assert sizes(world.run(1)) == [("(all)", 120), ("a", 120)]
+
+
+def test_latest_may_be_in_iso_form_whatever_the_jobs_date_format(world):
+    world.add(1, examples(1).with_columns(pl.col("at").dt.epoch("ms")))
+    since = ["2024-03-09 10:00:00", "2024-03-01 10:00:00"]
+    world.put("regions.csv", pl.DataFrame({"code": "EU", "team": ["new", "old"], "since": since}))
+    world.job(lookup=[REGIONS | {"latest": "since"}], by="team", date_format="ms")
+    assert dict(sizes(world.run(1)))["new"] == 60

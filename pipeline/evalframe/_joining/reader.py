@@ -1,6 +1,7 @@
 """Reads the stored columns of the predictions, and of the tables that are joined to them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Protocol
 import polars as pl
 
 from evalframe._errors import InputError
-from evalframe._inputs import TableSource
+from evalframe._inputs import TableSource, convert_batch
 from evalframe._joining.columns import Need, Needs, Stored, load_computing, refuse_nested
 from evalframe._joining.join import LATEST, Keys
 from evalframe._joining.sieve import hashed
@@ -78,9 +79,14 @@ class TableReader:
             if key.kind is Kind.TIME and self.span:
                 table = table.within(key.column, key.timezone, *self.span)
         wants = {**wants, **join.theirs}
-        if join.latest is not None:
-            wants[LATEST] = _order(table, engine, join.latest)
-        return _load(table, engine, wants).map(partial(hashed, list(join.theirs)))
+        if join.latest is None:
+            rows = _load(table, engine, wants)
+        elif order := _order(table, engine, join.latest):
+            rows = _load(table, engine, {**wants, LATEST: order})
+        else:
+            rows = _load(table, engine, {**wants, LATEST: Want(join.latest, Kind.ID)})
+            rows = rows.map(partial(_latest_as_time, join.latest, join.keys.table))
+        return rows.map(partial(hashed, list(join.theirs)))
 
 
 def is_during(span: Span) -> pl.Expr:
@@ -101,13 +107,22 @@ def _load(table: TableSource, engine: Engine, wants: Mapping[str, Want]) -> Batc
         raise
 
 
-def _order(table: TableSource, engine: Engine, column: str) -> Want:
-    """Text is read as numbers or else as times, since its own order is that of neither."""
+def _order(table: TableSource, engine: Engine, column: str) -> Want | None:
+    """Text is read as numbers or else as times, since its own order is that of neither.
+
+    None means neither, in the job's date format, which may suit only the predictions.
+    """
     dtype = table.dtype(column)
     if dtype.is_integer() or isinstance(dtype, pl.Date | pl.Datetime):
         return Want(column, Kind.ID)  # This kind keeps every digit and nanosecond.
-    try:
-        table.load(engine, {LATEST: (number := Want(column, Kind.NUMBER))})
-    except InputError:
-        return Want(column, Kind.TIME)
-    return number
+    for kind in (Kind.NUMBER, Kind.TIME):
+        with suppress(InputError):
+            table.load(engine, {LATEST: Want(column, kind)})
+            return Want(column, kind)
+    return None
+
+
+def _latest_as_time(column: str, table: str, batch: pl.DataFrame) -> pl.DataFrame:
+    """Reads the text as times with no date format given."""
+    cells, wants = batch[LATEST].to_frame(column), {LATEST: Want(column, Kind.TIME)}
+    return batch.with_columns(convert_batch(cells, wants, TextOptions(), table))
