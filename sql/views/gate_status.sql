@@ -16,7 +16,10 @@ WITH verdicts AS (
     -- A gate that the newest night did not judge is no longer in the job.
     WHERE gate IN (
         SELECT gate FROM checks
-        WHERE run_id IN (SELECT run_id FROM checks WHERE period = (SELECT max(period) FROM checks))
+        WHERE run_id IN (
+            SELECT run_id FROM checks
+            WHERE period IS NOT DISTINCT FROM (SELECT max(period) FROM checks)
+        )
     )
     GROUP BY gate, grain, period, segment_by, baseline, metric, parameter, bound, run_id
 ),

@@ -16,7 +16,7 @@ import evalframe.formula
 from evalframe._api.run import RunResult
 from evalframe._cli.main import app
 from evalframe._export.views import VIEWS
-from evalframe._jobs.definition import Gate, Job
+from evalframe._jobs.definition import Gate, NightlyJob
 from evalframe._joining import Labels, Lookup
 from evalframe._metrics.formula import STATUSES
 from evalframe._resampling.options import INDEX_COLUMNS
@@ -54,7 +54,12 @@ def flags():
 
 
 def job_keys():
-    for prefix, kind in (("", Job), ("labels.", Labels), ("lookup.", Lookup), ("gate.", Gate)):
+    for prefix, kind in (
+        ("", NightlyJob),
+        ("labels.", Labels),
+        ("lookup.", Lookup),
+        ("gate.", Gate),
+    ):
         yield from (f"job {prefix}{field}" for field in kind.__struct_fields__)
 
 

@@ -50,23 +50,17 @@ def open_input(
 
 
 def _open_job(job: "Job", options: OptionsT, label_data: Any) -> tuple[JoinedSource, OptionsT]:
-    from evalframe._jobs.feed import as_input
+    from evalframe._jobs.definition import NightlyJob
+    from evalframe._jobs.feed import as_input, open_job
 
-    labels = job.labels
     if label_data is not None:
-        labels = replace(labels, table=None) if labels else _labels_by_id(options)
-    predictions = open_source(job.inputs, options)
+        labels = replace(job.labels, table=None) if job.labels else _labels_by_id(options)
+        job = replace(job, labels=labels)
     with job_keys(*Labels.__struct_fields__):
-        source, evaluated = open_joined(
-            predictions,
-            options,
-            labels,
-            job.lookup,
-            time=job.time,
-            timezone=job.timezone,
-            label_data=label_data,
-        )
-    return as_input(source, job, options.where), evaluated
+        source, evaluated = open_job(job, options, label_data=label_data)
+    if isinstance(job, NightlyJob):
+        source = as_input(source, job, options.where)
+    return source, evaluated
 
 
 def _labels_by_id(options: OptionsT) -> Labels:

@@ -1,7 +1,7 @@
 """What a job holds: `evaluate`'s options, with the store, the labels and the gates."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self, TypeVar
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -37,13 +37,11 @@ class Gate(Struct, frozen=True, kw_only=True):
 
 
 class Job(Options, frozen=True, kw_only=True):
+    """What every job has. One that is not a `NightlyJob` checks all its input at once."""
+
     inputs: tuple[str, ...]
-    out: Text
+    out: Text | None = None
     task: TaskName
-    time: str
-    period: Grain
-    lookback: Count = 0
-    gate_lag: Count = 0
     on_inconclusive: Escalation = "warn"
     labels: Labels | None = None
     lookup: tuple[Lookup, ...] = ()
@@ -63,7 +61,7 @@ class Job(Options, frozen=True, kw_only=True):
             if any(find_column([column], bands.rpartition("=")[0]) for column in columns)
         )
 
-    def for_gate(self, gate: Gate) -> "Job":
+    def for_gate(self, gate: Gate) -> Self:
         """The options that give just the rows that a gate judges."""
         is_closed = parse_metric(gate.metric, self.task).has_closed_form and self.cluster is None
         return replace(
@@ -78,3 +76,14 @@ class Job(Options, frozen=True, kw_only=True):
             keep_replicates=False,
             curves=0,
         )
+
+
+class NightlyJob(Job, frozen=True, kw_only=True):
+    out: Text
+    time: str
+    period: Grain
+    lookback: Count = 0
+    gate_lag: Count = 0
+
+
+JobT = TypeVar("JobT", bound=Job)

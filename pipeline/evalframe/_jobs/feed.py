@@ -3,25 +3,42 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import polars as pl
 
 from evalframe._inputs import open_source
-from evalframe._jobs.definition import Job
+from evalframe._jobs.definition import Job, NightlyJob
+from evalframe._jobs.in_memory import InMemory
 from evalframe._jobs.periods import Calendar
 from evalframe._joining import JoinedSource, Waiting, open_joined
-from evalframe._joining.columns import Stored
+from evalframe._joining.columns import Computed, Stored
+from evalframe._joining.opening import PERIOD_COLUMN, OptionsT
 from evalframe._joining.reader import TIME, Span, TableReader
 from evalframe._joining.time_range import ALL_TIME, time_range
 from evalframe._source import Engine
 
 
+def open_job(
+    job: Job, options: OptionsT, in_memory: InMemory | None = None, label_data: Any = None
+) -> tuple[JoinedSource, OptionsT]:
+    """The job's tables as one source, and `options` as they are evaluated on it."""
+    return open_joined(
+        (in_memory or {}).get(job.inputs[0]) or open_source(job.inputs, options),
+        options,
+        job.labels,
+        job.lookup,
+        time=job.time,
+        timezone=job.timezone,
+        label_data=label_data,
+        opened=in_memory,
+        period_of=Calendar(job.period).periods_of if job.period else None,
+    )
+
+
 class Feed:
-    def __init__(self, job: Job) -> None:
-        predictions = open_source(job.inputs, job)
-        self.source, self.job = open_joined(
-            predictions, job, job.labels, job.lookup, time=job.time, timezone=job.timezone
-        )
+    def __init__(self, job: NightlyJob, in_memory: InMemory) -> None:
+        self.source, self.job = open_job(job, job, in_memory)
         """`job` is the job as it is evaluated."""
 
     def as_of(self, newest: date) -> None:
@@ -29,19 +46,24 @@ class Feed:
         self.source = _waiting(self.source, self.job, lambda _: newest)
 
 
-def as_input(source: JoinedSource, job: Job, where: str | None) -> JoinedSource:
+def as_input(source: JoinedSource, job: NightlyJob, where: str | None) -> JoinedSource:
     """The whole periods that `where` can reach, with ages that count from the newest prediction."""
     calendar, tables, span = Calendar(job.period), source.tables, ALL_TIME
     assert tables.time
-    if where and isinstance(tables.time.column, Stored):
-        span = time_range(where, tables.time.column.name, job)
+    if where:
+        columns = [tables.time.column.name] if isinstance(tables.time.column, Stored) else []
+        if isinstance(source.named.get(PERIOD_COLUMN), Computed):
+            columns.append(PERIOD_COLUMN)
+        for start, end in (time_range(where, column, job) for column in columns):
+            span = max(span[0], start), min(span[1], end)
     if span != ALL_TIME:
         first, last = map(calendar.period_of, span)
         span = first, last if last == span[1] else calendar.shift(last, 1)
         source = source.during(span)
 
     def newest(engine: Engine) -> date:
-        # A prediction just `wait` after the span settles all of it, with no need to read on.
+        # If there is a prediction `wait` periods after the span, all of the span is old enough.
+        # That period is tried first, to avoid reading everything up to today.
         spans = [(span[0], ALL_TIME[1])]
         if span[1] < ALL_TIME[1]:
             beyond = calendar.shift(span[1], job.wait)
@@ -52,7 +74,9 @@ def as_input(source: JoinedSource, job: Job, where: str | None) -> JoinedSource:
     return _waiting(source, job, newest)
 
 
-def _waiting(source: JoinedSource, job: Job, newest: Callable[[Engine], date]) -> JoinedSource:
+def _waiting(
+    source: JoinedSource, job: NightlyJob, newest: Callable[[Engine], date]
+) -> JoinedSource:
     if not source.has_absent:
         return source
     calendar = Calendar(job.period)

@@ -1,33 +1,55 @@
-"""Judges one period's metrics against a gate's bound, giving rows of the `checks` table."""
+"""Judges metrics against a gate's bound, giving rows of the `checks` table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
-from evalframe._evaluation import Evaluation
+from evalframe._evaluation import Evaluation, evaluate_source
 from evalframe._evaluation.long_form import with_numbers
 from evalframe._inference.interval import far_tail_interval
 from evalframe._inference.multiplicity import Family
 from evalframe._jobs.definition import Gate, Job
+from evalframe._jobs.job_file import within_gate
 from evalframe._metrics.selection import parse_metric
+from evalframe._source import Engine, Source
 from evalframe._tables import GROUP_COLUMNS, OVERALL, TABLES
 from evalframe._tasks import TASKS
 
 PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
 NO_MATCH, NO_PREDICTIONS, ONE_CLASS = "no_match", "no_predictions", "one_class_labelled"
-# A drop from 0.9 to 0.88 is a little more than 0.02 in floats.
+# A value on the bound must pass, but in floats 0.9 - 0.88 is slightly more than 0.02.
 ROUNDING = 1e-12
 _NUMBERS = ("value", "ci_low", "ci_high")
 
 
+def evaluate_gates(
+    gates: Sequence[Gate], job: Job, source: Source | None, engine: Engine
+) -> Iterator[tuple[Gate, Evaluation | None]]:
+    """Each gate with what `judge` needs for it. Gates that need the same evaluation share it."""
+    evaluations: dict[Job, Evaluation] = {}
+    for gate in gates:
+        options = job.for_gate(gate)
+        if source and options not in evaluations:
+            with within_gate(gate):
+                evaluations[options] = evaluate_source(
+                    source, options, engine, periods_only=job.period is not None
+                )
+        yield gate, evaluations.get(options)
+
+
 def judge(
-    gate: Gate, job: Job, period: date, evaluation: Evaluation | None, stopped: Collection[str] = ()
+    gate: Gate,
+    job: Job,
+    period: date | None,
+    evaluation: Evaluation | None,
+    stopped: Collection[str] = (),
 ) -> pl.DataFrame:
     """`evaluation` is of `job.for_gate(gate)`, or None for a period without predictions.
 
-    The `stopped` models had rows in the period before, and have none in this one.
+    A job with no `time` has no `period`. The `stopped` models had rows in the period
+    before, and have none in this one.
     """
     found = [
         _nothing(gate, job, period, model, NO_PREDICTIONS)
@@ -90,12 +112,14 @@ def _without_one_class(checks: pl.DataFrame, job: Job, evaluation: Evaluation) -
     )
 
 
-def _nothing(gate: Gate, job: Job, period: date, model: str | None, status: str) -> pl.DataFrame:
-    """A row for what the gate could not look at, so that it cannot be taken for a pass."""
+def _nothing(
+    gate: Gate, job: Job, period: date | None, model: str | None, status: str
+) -> pl.DataFrame:
+    """A check for something that is missing. Without a row, it would look like a pass."""
     metric = parse_metric(gate.metric, job.task)
     row = {
         "model": model,
-        "grain": job.period,
+        "grain": job.period or "all",
         "period": period,
         "segment_by": gate.segment_by,
         "baseline": job.for_gate(gate).baseline,

@@ -1,4 +1,4 @@
-"""Reads a job file, and checks all that can be checked without its data."""
+"""Reads a job from a file or a dict, and checks all that can be checked without its data."""
 
 import glob
 import math
@@ -15,26 +15,36 @@ from msgspec.structs import replace
 from evalframe._errors import InputError
 from evalframe._evaluation import check_options
 from evalframe._interface import job_keys
-from evalframe._jobs.definition import BOUNDS, Gate, Job
+from evalframe._jobs.definition import BOUNDS, Gate, Job, NightlyJob
+from evalframe._jobs.variables import expand
 from evalframe._joining import Labels, Lookup
 from evalframe._metrics.selection import parse_metric
 from evalframe._options import S, parse
 
 Joined = TypeVar("Joined", bound=Lookup)
+_NIGHTLY_KEYS = ("time", "period", "lookback", "gate_lag")
 
 
 def load_job(path: Path) -> Job:
     """The checked job, with its paths made relative to the working folder."""
     given = _read(path)
     with within(str(path)):
-        if "labels" in given:
-            with within("[labels]"):
-                given["labels"] = _parse(Labels, _table(given["labels"]))
+        return parse_job(given, path.parent)
+
+
+def parse_job(keys: Mapping[str, Any], home: Path) -> Job:
+    """The checked job. Its relative paths start from `home`."""
+    given = {key: value for key, value in keys.items() if value is not None}
+    is_nightly = any(key in given for key in _NIGHTLY_KEYS)
+    if "labels" in given:
+        with within("[labels]"):
+            given["labels"] = _parse(Labels, _table(given["labels"]))
+        if is_nightly:
             given.setdefault("gate_lag", given["labels"].wait)
-        given["lookup"] = _sections(Lookup, "lookup", given.get("lookup", []))
-        given["gate"] = _sections(Gate, "gate", given.get("gate", []))
-        job = _anchored(_parse(Job, given), path.parent)
-        _check(job)
+    given["lookup"] = _sections(Lookup, "lookup", given.get("lookup", []))
+    given["gate"] = _sections(Gate, "gate", given.get("gate", []))
+    job = _anchored(_parse(NightlyJob if is_nightly else Job, given), home)
+    check_job(job)
     return job
 
 
@@ -77,7 +87,9 @@ def _table(given: Any) -> Mapping[str, Any]:
 
 def _sections(kind: type[S], name: str, given: Any) -> list[S]:
     parsed = []
-    for number, section in enumerate(given if isinstance(given, list) else [given], start=1):
+    for number, section in enumerate(
+        given if isinstance(given, list | tuple) else [given], start=1
+    ):
         with within(f"[[{name}]] number {number}"):
             parsed.append(_parse(kind, _table(section)))
     return parsed
@@ -87,7 +99,8 @@ def _anchored(job: Job, home: Path) -> Job:
     def local(name: str) -> str:
         return name if "://" in name else str(home / Path(name).expanduser())
 
-    def pattern(name: str) -> str:
+    def pattern(given: str) -> str:
+        name = expand(given, "inputs")
         if re.search(r"[*?\[]", name) and "://" not in name and not Path(local(name)).exists():
             return str(Path(glob.escape(str(home))) / Path(name).expanduser())
         return local(name)
@@ -100,42 +113,34 @@ def _anchored(job: Job, home: Path) -> Job:
     )
     plugins = tuple(local(name) if name.endswith(".py") else name for name in job.plugin)
     inputs = tuple(map(pattern, job.inputs))
-    return replace(job, inputs=inputs, out=local(job.out), plugin=plugins)
+    return replace(
+        job, inputs=inputs, out=job.out and local(expand(job.out, "out")), plugin=plugins
+    )
 
 
-def _check(job: Job) -> None:
+def check_job(job: Job) -> None:
     if not job.inputs:
         raise InputError('`inputs` is empty. Name the predictions: inputs = ["predictions/"].')
     if job.labels and not (job.labels.inputs and job.labels.on):
         raise InputError('[labels] needs both: inputs = ["labels/"] and on = ["id"].')
     if not all(lookup.inputs and lookup.on for lookup in job.lookup):
         raise InputError('Each [[lookup]] needs both: inputs = ["shops.csv"] and on = ["shop"].')
-    if job.labels:
-        with within("[labels]"):
-            _check_waiting(job.labels, job)
+    if job.labels and isinstance(absent := job.labels.absent, float) and not math.isfinite(absent):
+        raise InputError(f"[labels]: `absent` cannot be {absent}. Give a label or a finite number.")
     tables = (*filter(None, [job.labels]), *job.lookup)
     for name in (*job.inputs, *(name for table in tables for name in table.inputs)):
-        if Path(job.out).resolve().is_relative_to(Path(name).resolve()):
+        if job.out and Path(job.out).resolve().is_relative_to(Path(name).resolve()):
             raise InputError(
                 f"`out` is inside the input {name}, where the next run would read its tables. "
                 "Keep the two apart."
             )
-    if job.gate_lag > job.lookback:
+    if isinstance(job, NightlyJob):
+        _check_nightly(job)
+    elif job.labels and job.labels.wait is not None:
         raise InputError(
-            f"gate_lag = {job.gate_lag} reaches further back than lookback = {job.lookback}. "
-            "Gates judge a period that the run restates, so raise lookback."
+            "[labels]: `wait` counts periods, and the job has none. Set `time` and `period`, or "
+            "leave `wait` out, so that `absent` applies to every row."
         )
-    if job.tune_where is not None:
-        raise InputError(
-            "A job cannot use tune_where, since the threshold would move from period to period. "
-            "Tune it once with `evalframe evaluate`, and give that number as `threshold`."
-        )
-    for bands in job.bin:
-        if re.search(r"=\s*q\d+\s*$", bands, re.IGNORECASE):
-            raise InputError(
-                f"A job cannot use the quantile bands of bin = {bands!r}, since they would move "
-                'from period to period. Give fixed edges, such as "age=18,30,50".'
-            )
     check_options(job)
     for name, count in Counter(gate.name for gate in job.gate).items():
         if count > 1:
@@ -145,7 +150,29 @@ def _check(job: Job) -> None:
             _check_gate(gate, job)
 
 
-def _check_waiting(labels: Labels, job: Job) -> None:
+def _check_nightly(job: NightlyJob) -> None:
+    if job.labels:
+        with within("[labels]"):
+            _check_waiting(job.labels, job)
+    if job.gate_lag > job.lookback:
+        raise InputError(
+            f"gate_lag = {job.gate_lag} reaches further back than lookback = {job.lookback}. "
+            "Gates judge a period that the run restates, so raise lookback."
+        )
+    if job.tune_where is not None:
+        raise InputError(
+            "A nightly job cannot use tune_where: the threshold would move from period to period. "
+            "Tune it once with `evalframe evaluate`, and give that number as `threshold`."
+        )
+    for bands in job.bin:
+        if re.search(r"=\s*q\d+\s*$", bands, re.IGNORECASE):
+            raise InputError(
+                f"A nightly job cannot use the quantile bands of bin = {bands!r}: they would move "
+                'from period to period. Give fixed edges, such as "age=18,30,50".'
+            )
+
+
+def _check_waiting(labels: Labels, job: NightlyJob) -> None:
     if labels.absent is not None and labels.wait is None:
         raise InputError(
             f"`absent` needs `wait`: how many {job.period}s it takes until nearly every label has "
@@ -156,8 +183,6 @@ def _check_waiting(labels: Labels, job: Job) -> None:
             "`wait` says when a missing label starts to mean `absent`. Set that too, as in "
             "absent = 0. To hold back only the gates, use gate_lag."
         )
-    if isinstance(labels.absent, float) and not math.isfinite(labels.absent):
-        raise InputError(f"`absent` cannot be {labels.absent}. Give a label or a finite number.")
     if job.wait > job.lookback:
         raise InputError(
             f"wait = {job.wait} reaches further back than lookback = {job.lookback}, so no "
@@ -166,7 +191,7 @@ def _check_waiting(labels: Labels, job: Job) -> None:
 
 
 def _check_gate(gate: Gate, job: Job) -> None:
-    if job.gate_lag < job.wait:
+    if isinstance(job, NightlyJob) and job.gate_lag < job.wait:
         raise InputError(
             f"gate_lag = {job.gate_lag} is shorter than wait = {job.wait}, so the gate would judge "
             f"{job.period}s that have no truth yet. Raise gate_lag, or leave it out."

@@ -12,29 +12,32 @@ from evalframe._engines import open_engine
 from evalframe._errors import InputError
 from evalframe._evaluation import OWNED_TABLES, Evaluation, NoRows, evaluate_source
 from evalframe._interface import option
-from evalframe._jobs.definition import Gate, Job
+from evalframe._jobs.definition import Gate, NightlyJob
 from evalframe._jobs.feed import Feed
-from evalframe._jobs.gates import INCONCLUSIVE, NO_PREDICTIONS, judge
-from evalframe._jobs.job_file import within, within_gate
+from evalframe._jobs.gates import NO_PREDICTIONS, evaluate_gates, judge
+from evalframe._jobs.in_memory import InMemory
+from evalframe._jobs.job_file import within
 from evalframe._jobs.periods import Calendar
 from evalframe._jobs.restatement import check_restatement, label_coverage
 from evalframe._jobs.schedule import Schedule
 from evalframe._jobs.settings import Settings
-from evalframe._jobs.window import PeriodSource, Window
-from evalframe._jobs.wording import describe, heading
+from evalframe._jobs.window import KeptSource, Window
+from evalframe._jobs.wording import doubts, heading
 from evalframe._notices import holding_warnings, listening, progress, warn
 from evalframe._source import Engine, Source
 from evalframe._storage.runs import Run
 from evalframe._storage.store import Store, StoreWriter, Written
 from evalframe._tables import TABLES
 
-# A longer window searches the labels less often, and holds more rows meanwhile.
+# How many periods share one pass over the labels. More would save passes, but hold more rows.
 WINDOW_PERIODS = 16
-# Checks record what the gates said on the night, so a later restatement leaves them.
+# `checks` is not restated: it records what the gates said on the night.
 RESTATED = (*OWNED_TABLES, "runs")
 
 
-def run_job(job: Job, first: date, last: date, force: bool) -> tuple[Written, pl.DataFrame]:
+def run_job(
+    job: NightlyJob, first: date, last: date, *, force: bool, dry_run: bool, in_memory: InMemory
+) -> tuple[Written, pl.DataFrame]:
     """Do the work of each night from the period `first` to the period `last`.
 
     Returns the files' content, and this run's checks, which may share a file with earlier ones.
@@ -44,17 +47,20 @@ def run_job(job: Job, first: date, last: date, force: bool) -> tuple[Written, pl
     with open_engine(job.engine, job.memory_limit) as engine:
         night = _Night(job, engine, first, last, force)
         if not store.exists():
-            night.require_predictions(Feed(job))  # Taking the lock would create the store.
-        with store.writing() as writer:
-            # Listed under the lock: a run that had to wait must not publish an older view.
-            night.restate(Feed(job), writer)
+            # Taking the lock creates the store, which a run with a wrong date should not do.
+            night.require_predictions(Feed(job, in_memory))
+        with store.writing(dry_run=dry_run) as writer:
+            # The inputs are opened under the lock, so a run that had to wait sees the newest data.
+            night.restate(Feed(job, in_memory), writer)
     night.tell()
     checks = pl.concat([TABLES["checks"].empty(), *night.checks.values()])
     return writer.written, TABLES["checks"].sort(checks)
 
 
 class _Night:
-    def __init__(self, job: Job, engine: Engine, first: date, last: date, force: bool) -> None:
+    def __init__(
+        self, job: NightlyJob, engine: Engine, first: date, last: date, force: bool
+    ) -> None:
         self._job, self._engine, self._force = job, engine, force
         self._first, self._last = first, last
         self._calendar = calendar = Calendar(job.period)
@@ -62,7 +68,7 @@ class _Night:
         self._periods = list(calendar.span(calendar.shift(first, -job.lookback), last))
         self.checks: dict[date, pl.DataFrame] = {}
         self._models: dict[date, set[str]] = {}
-        """Of each period that was restated."""
+        """The models of each period that was restated."""
         self._has_labels = False
         self._warnings: dict[str, dict[date, None]] = defaultdict(dict)
         self._doubts: list[str] = []
@@ -128,13 +134,14 @@ class _Night:
             if gates := schedule.due(period):
                 stopped = self._models_before(period, writer.store) - self._models[period]
                 self._check(gates, source, job, period, stopped)
-        # An empty period is judged only if its night has predictions, or no run would get so far.
+        # Gates also report an empty period, on the night that would have judged it. That night
+        # must have predictions, since a run for one without any stops with an error.
         lagged = self._calendar.shift(period, -self._job.gate_lag)
         if lagged not in self._models and (gates := schedule.due(lagged)):
             self._check(gates, None, job, lagged)
 
     def _models_before(self, period: date, store: Store) -> set[str]:
-        """Those of the last period that had predictions, in this run or in the store."""
+        """The models of the last period that had predictions, in this run or in the store."""
         before = max((one for one in self._models if one < period), default=None)
         if before != self._calendar.shift(period, -1):
             known = (*self._models, *store.periods("metrics"))
@@ -144,7 +151,7 @@ class _Night:
         return self._models.get(before) or set(store.read("metrics", before)["model"].unique())
 
     def _explain_missing_labels(self, feed: Feed) -> None:
-        """Labels may be late. Where there are some and none matches, the keys are suspect."""
+        """Says why gates had no labels: they are late, or they exist and their keys differ."""
         cause = (
             f"they may come later than gate_lag = {self._job.gate_lag} allows. "
             "Raise it, or check the labels."
@@ -158,7 +165,7 @@ class _Night:
             )
         self._doubts += [f"{start} {cause}" for start in self._unlabelled]
 
-    def _evaluate(self, source: Source, job: Job, period: date) -> Evaluation | None:
+    def _evaluate(self, source: Source, job: NightlyJob, period: date) -> Evaluation | None:
         try:
             return evaluate_source(source, job, self._engine, periods_only=True)
         except NoRows:
@@ -167,7 +174,7 @@ class _Night:
             return None
 
     def _stamped(
-        self, evaluation: Evaluation, source: PeriodSource, period: date
+        self, evaluation: Evaluation, source: KeptSource, period: date
     ) -> dict[str, pl.DataFrame]:
         matched = source.joined.matched_share if source.joined.has_absent else None
         return self._run.stamp(
@@ -185,32 +192,21 @@ class _Night:
         self,
         gates: list[Gate],
         source: Source | None,
-        job: Job,
+        job: NightlyJob,
         period: date,
         stopped: Collection[str] = (),
     ) -> None:
         found = []
-        evaluations: dict[Job, Evaluation] = {}
-        for gate in gates:
-            options = job.for_gate(gate)
-            if source and options not in evaluations:
-                with within_gate(gate):
-                    evaluations[options] = evaluate_source(
-                        source, options, self._engine, periods_only=True
-                    )
-            evaluation = evaluations.get(options)
+        for gate, evaluation in evaluate_gates(gates, job, source, self._engine):
             found.append(checks := judge(gate, job, period, evaluation, stopped))
-            doubts = checks.filter(result=INCONCLUSIVE)
             if evaluation and not evaluation.n_used:
                 self._unlabelled.append(heading(checks, gate, job, "has no labels to judge"))
-                doubts = doubts.filter(status=NO_PREDICTIONS)
-            if doubts.height:
-                about = describe(doubts, gate, job, most=3)
-                self._doubts.append(heading(checks, gate, job, "is inconclusive") + about)
+                checks = checks.filter(status=NO_PREDICTIONS)
+            self._doubts += doubts(checks, job)
         self.checks[period] = self._run.mark(pl.concat(found))
 
     def _counting(self, period: date, number: int) -> AbstractContextManager[None]:
-        """Whatever step the evaluation announces, progress says how far the run has come."""
+        """Reports the period and its number as progress, in place of the evaluation's steps."""
         outside = copy_context()
         message = f"Evaluating {self._calendar.name(period)} ({number} of {len(self._periods)})"
         progress(message)
@@ -218,7 +214,7 @@ class _Night:
 
     @contextmanager
     def _naming(self, period: date) -> Iterator[None]:
-        """Errors name their period. Warnings wait, so that periods can share one."""
+        """Adds the period to errors. Warnings are held, so that each is told once a run."""
         with within(self._calendar.name(period)), holding_warnings() as held:
             yield
         for message in held:

@@ -7,7 +7,7 @@ import msgspec
 
 from evalframe._errors import InputError
 from evalframe._interface import option
-from evalframe._jobs.definition import Job
+from evalframe._jobs.definition import NightlyJob
 from evalframe._jobs.settings import changed_settings, matched_share
 from evalframe._notices import warn
 
@@ -23,7 +23,7 @@ def label_coverage(run: RunsRow) -> float:
     return 1 - unlabelled / rows if rows else 0.0
 
 
-def check_restatement(old: RunsRow, new: RunsRow, job: Job, force: bool) -> None:
+def check_restatement(old: RunsRow, new: RunsRow, job: NightlyJob, force: bool) -> None:
     changes = "; ".join(changed_settings(old["settings"], job))
     before, after = label_coverage(old), label_coverage(new)
     if after < before / 2 and not force:

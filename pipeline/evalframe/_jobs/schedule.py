@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from evalframe._jobs.definition import Gate, Job
+from evalframe._jobs.definition import Gate, NightlyJob
 from evalframe._jobs.periods import Calendar
 from evalframe._jobs.settings import night_of
 from evalframe._storage.store import Store
@@ -15,7 +15,7 @@ from evalframe._tables import TABLES
 class Schedule:
     """A night's own period for a gate is `gate_lag` before it. Earlier ones are caught up on."""
 
-    def __init__(self, job: Job, store: Store, first: date, last: date) -> None:
+    def __init__(self, job: NightlyJob, store: Store, first: date, last: date) -> None:
         self._job, self._store, self._first, self._last = job, store, first, last
         self._calendar = calendar = Calendar(job.period)
         self._oldest = calendar.shift(first, -job.lookback)

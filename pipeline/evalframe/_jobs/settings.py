@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from evalframe._inputs.faults import redacted
-from evalframe._jobs.definition import Job
+from evalframe._jobs.definition import Job, JobT, NightlyJob
 from evalframe._joining import Lookup
 
 # These say when, where and how fast a period is evaluated, and leave its metrics as they are.
@@ -19,7 +19,7 @@ _PATHS = ("inputs", "plugin")
 WithInputs = TypeVar("WithInputs", bound=Job | Lookup)
 
 
-class Settings(Job, frozen=True, kw_only=True):
+class Settings(NightlyJob, frozen=True, kw_only=True):
     night: date | None = None
     """The period of --date. The first release did not record it."""
     through: date | None = None
@@ -28,12 +28,12 @@ class Settings(Job, frozen=True, kw_only=True):
     """With `absent`, the share of the period's predictions that a label matched."""
 
     @classmethod
-    def of(cls, job: Job, first: date, last: date, matched: float | None) -> "Settings":
+    def of(cls, job: NightlyJob, first: date, last: date, matched: float | None) -> "Settings":
         through = last if last > first else None
-        return cls(**asdict(_without_secrets(job)), night=first, through=through, matched=matched)
+        return cls(**asdict(without_secrets(job)), night=first, through=through, matched=matched)
 
 
-def _without_secrets(job: Job) -> Job:
+def without_secrets(job: JobT) -> JobT:
     def cleaned(table: WithInputs) -> WithInputs:
         return replace(table, inputs=tuple(map(redacted, table.inputs)))
 
@@ -49,9 +49,9 @@ def night_of(stored: str) -> date | None:
     return _decode(stored).night
 
 
-def changed_settings(stored: str, job: Job) -> list[str]:
+def changed_settings(stored: str, job: NightlyJob) -> list[str]:
     """Such as `threshold was 0.5 and is now 0.7`."""
-    return list(_differences(_without_secrets(job), _decode(stored), ""))
+    return list(_differences(without_secrets(job), _decode(stored), ""))
 
 
 def _decode(stored: str) -> Settings:
@@ -73,7 +73,7 @@ def _differences(now: msgspec.Struct, before: msgspec.Struct, section: str) -> I
 
 
 def _are_same_paths(old: Sequence[str], new: Sequence[str]) -> bool:
-    """Paths are recorded from the working folder, so one may be the end of the other."""
+    """Paths are recorded from the working folder, which may differ, so only their ends count."""
     return len(old) == len(new) and all(
         ours == theirs or ".." in (ours, theirs)
         for paths in zip(old, new, strict=True)

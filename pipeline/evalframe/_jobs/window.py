@@ -58,9 +58,9 @@ class Window:
         self._kept.release()
 
     @contextmanager
-    def source(self, period: date) -> Iterator["PeriodSource"]:
+    def source(self, period: date) -> Iterator["KeptSource"]:
         reader = _PeriodReader(self, (period, self._calendar.shift(period, 1)))
-        source = PeriodSource(replace(self.feed.source, shared=reader))
+        source = KeptSource(replace(self.feed.source, shared=reader))
         try:
             yield source
         finally:
@@ -68,7 +68,8 @@ class Window:
 
     def predictions(self, engine: Engine, span: Span, wants: Mapping[str, Want]) -> Batches:
         own = self._tables.during(span)
-        # A column's type follows from the files that are read, so only the same files are shared.
+        # A column's type depends on which files are read, so rows are shared only between
+        # periods that read the same files.
         if own.table.files != self._tables.table.files:
             return own.predictions(engine, wants)
         rows = self._kept.get(None, wants, partial(self._tables.predictions, engine, wants))
@@ -82,7 +83,7 @@ class Window:
         return self._kept.get(join, wants, read)
 
     def _take_census(self, engine: Engine) -> None:
-        """Counts the predictions, and makes a sieve for each table whose key is theirs alone."""
+        """Counts the predictions, and makes a sieve for each table that joins on their columns."""
         joins = {
             f"hash {place}": join
             for place, join in enumerate(self.feed.source.joins)
@@ -116,8 +117,8 @@ class _PeriodReader:
 
 
 @dataclass(frozen=True)
-class PeriodSource:
-    """Keeps what it has loaded, since a period's gates often want the same columns."""
+class KeptSource:
+    """Keeps what it has loaded, since a job's gates often want the same columns."""
 
     joined: JoinedSource
     kept: _Kept = field(default_factory=_Kept)

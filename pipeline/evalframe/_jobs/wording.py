@@ -1,26 +1,59 @@
 """Sentences about checks that did not pass: which model and segment, and by how much."""
 
+import shlex
 from collections.abc import Iterator
+from datetime import date
 
 import polars as pl
 
+from evalframe._interface import option
 from evalframe._jobs.definition import Gate, Job
-from evalframe._jobs.gates import FAIL, NO_MATCH, NO_PREDICTIONS, ONE_CLASS
+from evalframe._jobs.gates import FAIL, INCONCLUSIVE, NO_MATCH, NO_PREDICTIONS, ONE_CLASS
+from evalframe._joining.opening import PERIOD_COLUMN
 from evalframe._tables import OVERALL
 from evalframe._wording.names import period_name
 from evalframe._wording.numbers import Row, apart, counted, interval, number
 from evalframe._wording.segments import equation
 
 
-def failures(checks: pl.DataFrame, job: Job, most: int) -> Iterator[str]:
-    """A message for each gate and period that failed."""
+def failures(checks: pl.DataFrame, job: Job, most: int, path: str) -> Iterator[str]:
+    """A message for each gate and period that failed. `path` is that of the job file."""
+    for gate, failed in _by_gate(checks.filter(result=FAIL), job):
+        message = heading(failed, gate, job, "failed") + _describe(failed, gate, job, most)
+        if failed["n"].sum():
+            message += f"\n  To look into it: {_command(gate, job, failed['period'][0], path)}"
+        yield message
+
+
+def doubts(checks: pl.DataFrame, job: Job) -> Iterator[str]:
+    """A message for each gate and period that was inconclusive."""
+    for gate, unsure in _by_gate(checks.filter(result=INCONCLUSIVE), job):
+        yield heading(unsure, gate, job, "is inconclusive") + _describe(unsure, gate, job, most=3)
+
+
+def _by_gate(checks: pl.DataFrame, job: Job) -> Iterator[tuple[Gate, pl.DataFrame]]:
     gates = {gate.name: gate for gate in job.gate}
-    for failed in checks.filter(result=FAIL).sort("period", "gate").partition_by("period", "gate"):
-        gate = gates[failed["gate"][0]]
-        yield heading(failed, gate, job, "failed") + describe(failed, gate, job, most)
+    for own in checks.sort("period", "gate").partition_by("period", "gate"):
+        yield gates[own["gate"][0]], own
 
 
-def describe(checks: pl.DataFrame, gate: Gate, job: Job, most: int) -> str:
+def _command(gate: Gate, job: Job, period: date | None, path: str) -> str:
+    """The shell command that evaluates the gate's metric and segments on the rows it judged."""
+    words = ["evalframe evaluate", shlex.quote(path)]
+    if period:
+        where = f"{PERIOD_COLUMN} = '{period}'"
+        if job.where:
+            # A comment at the end of the job's condition would swallow the bracket.
+            end = "\n)" if "--" in job.where else ")"
+            where = f"({job.where}{end} AND {where}"
+        words.append(option("where", where))
+    words.append(option("metrics", gate.metric))
+    if gate.segment_by != OVERALL:
+        words.append(option("by", gate.segment_by))
+    return " ".join(words)
+
+
+def _describe(checks: pl.DataFrame, gate: Gate, job: Job, most: int) -> str:
     """Some of one gate's checks in one period, the furthest from the bound first."""
     excess = (pl.col("value") - pl.col("bound")) * (1 if gate.min is None else -1)
     worst = checks.sort(excess, descending=True, nulls_last=True, maintain_order=True).head(most)
@@ -31,7 +64,8 @@ def describe(checks: pl.DataFrame, gate: Gate, job: Job, most: int) -> str:
 
 
 def heading(checks: pl.DataFrame, gate: Gate, job: Job, outcome: str) -> str:
-    return f"Gate {gate.name!r} {outcome} for {period_name(job.period, checks['period'][0])}:"
+    when = f" for {period_name(job.period, checks['period'][0])}" if job.period else ""
+    return f"Gate {gate.name!r} {outcome}{when}:"
 
 
 def _sentence(check: Row, gate: Gate, job: Job) -> str:
@@ -42,12 +76,14 @@ def _sentence(check: Row, gate: Gate, job: Job) -> str:
     if check["status"] == NO_MATCH:
         named = {"model": gate.model, "target": gate.target, "baseline": check["baseline"]}
         sought = " and ".join(f"{key} = {name!r}" for key, name in named.items() if name)
-        return f"Nothing in that {job.period} matches {sought or 'the gate'}. Check the spelling."
+        place = f"that {job.period}" if job.period else "the input"
+        return f"Nothing in {place} matches {sought or 'the gate'}. Check the spelling."
     subject = _subject(check)
     if check["status"] == ONE_CLASS:
+        wait = "raise gate_lag" if job.period else "set `absent`"
         return (
             f"{subject}: the {check['n']:,} labelled rows are all of one class and others have no "
-            "label, so they are no fair sample. Supply the other labels, or raise gate_lag."
+            f"label, so they are no fair sample. Supply the other labels, or {wait}."
         )
     if check["value"] is None:
         return f"{subject}: {gate.metric} has no value ({check['status']})."

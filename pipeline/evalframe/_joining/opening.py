@@ -1,6 +1,7 @@
 """Opens the labels and lookups, and decides which table or derivation each name stands for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
@@ -23,6 +24,8 @@ from evalframe._source import Kind, Want, find_column, require_column
 from evalframe._sql import RowSql
 
 OptionsT = TypeVar("OptionsT", bound=ColumnOptions)
+PERIOD_COLUMN = "job_period"
+"""With a job, `where` may name this: the first date of a row's period, in the job's zone."""
 
 
 def open_joined(
@@ -34,15 +37,25 @@ def open_joined(
     time: str | None = None,
     timezone: str = "UTC",
     label_data: Any = None,
+    opened: Mapping[str, TableSource] | None = None,
+    period_of: Callable[[pl.Expr], pl.Expr] | None = None,
 ) -> tuple[JoinedSource, OptionsT]:
     """The source, and the options to evaluate it with.
 
     `time` is a column of the predictions that tells their periods. `label_data` is any input that
-    the caller gave as the labels; it stands in for `labels.inputs`.
+    the caller gave as the labels; it stands in for `labels.inputs`. `opened` has the inputs that
+    are already open, by name. `period_of` turns times into periods, for a `where` that names
+    PERIOD_COLUMN.
     """
     truths = (options.truth or ("y_true",)) if labels else ()
     derivations = list(options.derive)
-    tables = [(lookup, _open(lookup.inputs, lookup, options)) for lookup in lookups]
+
+    def open_table(data: Any, given: Lookup) -> TableSource:
+        if opened and given.inputs and given.inputs[0] in opened:
+            return opened[given.inputs[0]]
+        return open_source(data, replace(options, table=given.table))
+
+    tables = [(lookup, open_table(lookup.inputs, lookup)) for lookup in lookups]
     if labels:
         data = label_data if label_data is not None else _present(labels.inputs)
         if label_data is None and not data:
@@ -51,7 +64,7 @@ def open_joined(
             data = pl.DataFrame(schema=dict.fromkeys(filter(None, names), pl.Null))
             labels = replace(labels, table=None)
             derivations = [one for one in derivations if not find_column(truths, derived_name(one))]
-        tables.insert(0, (labels, _open(data, labels, options)))
+        tables.insert(0, (labels, open_table(data, labels)))
     stored = _stored_columns(predictions, [table for _, table in tables], truths)
     named = _with_derived(stored, derivations, labels, truths)
 
@@ -60,6 +73,9 @@ def open_joined(
         own = _up_to(0, named, stored)
         column = own[require_column(list(own), time, "time")]
         time_need = Need.of(column, Want(time, Kind.TIME, timezone))
+        if period_of and _names_period(options.where):
+            compute = partial(_periods, period_of)
+            named.setdefault(PERIOD_COLUMN, Computed(PERIOD_COLUMN, {"time": time_need}, compute))
     joins = [
         _join(number, given, table, _up_to(number - 1, named, stored), time_need)
         for number, (given, table) in enumerate(tables, start=1)
@@ -80,8 +96,12 @@ def open_joined(
     return source, options
 
 
-def _open(data: Any, given: Lookup, options: ColumnOptions) -> TableSource:
-    return open_source(data, replace(options, table=given.table))
+def _names_period(where: str | None) -> bool:
+    return bool(where and find_column(RowSql.parse(where, "where").names, PERIOD_COLUMN))
+
+
+def _periods(period_of: Callable[[pl.Expr], pl.Expr], rows: pl.DataFrame) -> pl.Series:
+    return rows.select(period_of(pl.first())).to_series()
 
 
 def _present(inputs: Sequence[str]) -> list[str]:

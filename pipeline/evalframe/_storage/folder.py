@@ -7,8 +7,9 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._storage import layout
+from evalframe._storage.backend import Folder
 from evalframe._storage.files import AnyPath, open_folder
-from evalframe._storage.transaction import transaction
+from evalframe._storage.transaction import Changes, transaction
 from evalframe._tables import TABLES
 
 
@@ -38,14 +39,16 @@ def publish(place: AnyPath, tables: Mapping[str, pl.DataFrame], owned: Collectio
             else:
                 changes.remove(layout.flat_name(table))
         if "runs" in tables:
-            name = layout.flat_name("runs")
-            changes.write(
-                name, _with_other_commands(tables["runs"], layout.read_rows(folder, name))
-            )
+            _record(tables, folder, changes)
 
 
-def _with_other_commands(runs: pl.DataFrame, stored: pl.DataFrame | None) -> pl.DataFrame:
-    if stored is None:
-        return runs
-    others = stored.join(runs, on="command", how="anti")
-    return TABLES["runs"].sort(pl.concat([others, runs]))
+def _record(tables: Mapping[str, pl.DataFrame], folder: Folder, changes: Changes) -> None:
+    """The folder holds one search and one evaluation, which is `evaluate`'s or a job's."""
+    name, runs = layout.flat_name("runs"), tables["runs"]
+    if (stored := layout.read_rows(folder, name)) is not None:
+        is_search = pl.col("command") == "slices"
+        kept = stored.filter(~is_search.is_in(runs.select(is_search).to_series().implode()))
+        if "run" in stored["command"] and "run" not in kept["command"] and "checks" not in tables:
+            changes.remove(layout.flat_name("checks"))  # They judged the metrics being replaced.
+        runs = TABLES["runs"].sort(pl.concat([kept, runs]))
+    changes.write(name, runs)

@@ -36,7 +36,7 @@ def _figures(content: Content, checks: pl.DataFrame) -> list[Figure]:
         pl.col("baseline").eq_missing(newest["baseline"]), measure=newest["measure"]
     )
     judged = checks.filter(HAS_VALUE)["model"].unique(maintain_order=True).to_list()
-    if not judged:
+    if not judged or newest["period"] is None:
         return []
     models = (
         content.best_models() if set(judged) <= set(content.best_models()) else judged[:MOST_MODELS]

@@ -1,4 +1,4 @@
-"""The gates of the newest period that was judged."""
+"""The gates of the newest period that was judged, or those of a job with no periods."""
 
 from collections.abc import Iterator
 
@@ -19,21 +19,22 @@ def gate_results(content: Content) -> Iterator[Conclusion]:
     checks = worst_checks(content)
     if checks.is_empty():
         return
-    is_newest = pl.col("period") == pl.col("period").max()
+    is_newest = pl.col("period").eq_missing(pl.col("period").max())
     newest = checks.filter(is_newest)
-    when = period_name(content.grain, newest["period"][0])
+    period = newest["period"][0]
+    when = f" for {period_name(content.grain, period)}" if period else ""
     gates = newest.partition_by("gate")
     not_passed = [rows for rows in gates if rows["result"][0] != "pass"]
     for rows in not_passed[:MOST_GATES]:
         failed = rows["result"][0] == "fail"
         outcome = "failed" if failed else "was inconclusive"
-        claim = html("The gate {} {} for {}.", name(rows["gate"][0]), outcome, when)
+        claim = html("The gate {} {}{}.", name(rows["gate"][0]), outcome, when)
         yield Conclusion("bad" if failed else "caution", claim, _evidence(content, rows))
     if rest := [name(rows["gate"][0]) for rows in not_passed[MOST_GATES:]]:
         yield Conclusion("caution", html("Other gates did not pass either: {}.", series(rest)))
     if not not_passed:
         every = "The gate" if len(gates) == 1 else f"All {len(gates)} gates"
-        yield Conclusion("good", html("{} passed for {}.", every, when))
+        yield Conclusion("good", html("{} passed{}.", every, when))
     earlier = checks.filter(~is_newest, result="fail").sort("period", descending=True)
     if earlier.height:
         last = earlier.filter(is_newest)
