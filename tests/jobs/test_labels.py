@@ -110,3 +110,11 @@ def test_a_float32_score_meets_its_threshold_as_a_float32(world):
     world.add(1, table.filter(model="old").cast({"y_score": pl.Float64}))
     world.job(threshold=0.7, metrics="recall")
     assert world.run(1).metrics.select("model", "value").rows() == [("new", 1.0), ("old", 0.0)]
+
+
+def test_labels_that_are_still_pending_do_not_cast_doubt_on_the_keys(world):
+    pending = labels_of(world.add(1)).with_columns(y_true=pl.lit(None, pl.Int64))
+    world.put("labels/1.parquet", pending)
+    world.run(1)
+    assert coverage(world) == [(0, ROWS, "no_labels")]
+    assert "No label matches" not in world.warnings

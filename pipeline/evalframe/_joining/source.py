@@ -49,6 +49,8 @@ class JoinedSource:
     shared: Reader | None = None
     """A night reads through this, to share the reading between periods. It also explains missing
     labels itself, since they may just be late."""
+    matched_joins: set[Join] = field(default_factory=set)
+    """Those in which any key has matched. A night's periods, which are copies, share this set."""
     matched_share: float | None = field(default=None, init=False)
     """The share of the predictions that a label matched, once the labels have been joined."""
     _last_ready: date | None = field(default=None, init=False)
@@ -92,8 +94,8 @@ class JoinedSource:
             self._kept.pop().release()
 
     def unmatched_keys(self, engine: Engine) -> str | None:
-        """A sentence with a key from each side, or None where there are no labels at all."""
-        if not (self.joins and (join := self.joins[0]).is_labels):
+        """A sentence with a key from each side, or None if there are no labels or some match."""
+        if not (self.joins and (join := self.joins[0]).is_labels) or join in self.matched_joins:
             return None
         least = partial(_least_key, list(join.ours))
         if not (theirs := join.table.load(engine, join.theirs).reduce(least, _least_of_all)):
@@ -126,6 +128,8 @@ class JoinedSource:
         self._kept.append(rows)
         period = waiting.period_of(pl.col(TIME)) if waiting else pl.lit(None, pl.Date)
         matches = rows.reduce(partial(_count_matches, period), _add_matches)
+        if any(is_matched for _, is_matched in matches):
+            self.matched_joins.add(join)
         flag = pl.col(MATCHED)
         if join.is_labels:
             flag = pl.when(self._is_ready(engine, matches, period)).then(flag)
