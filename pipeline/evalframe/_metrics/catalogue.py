@@ -12,6 +12,7 @@ from evalframe._errors import InputError, suggestion
 from evalframe._metrics.averages import macro_average, weighted_average
 from evalframe._metrics.formula import Formula
 from evalframe._metrics.registry import Registry
+from evalframe._metrics.reserved import RESERVED
 from evalframe._options import TaskName
 
 Direction = Literal["higher", "lower", "zero"]
@@ -77,10 +78,12 @@ CATALOGUE: Registry[tuple[TaskName, str], Declaration] = Registry()
 
 
 def register(new: Declaration) -> None:
-    old = CATALOGUE.get((new.task, new.name))
-    if old and old.built_in:
+    key = new.task, new.name
+    if key in RESERVED and not new.built_in:
         raise InputError(f"{new.name!r} is a built-in {new.task} metric. Give yours another name.")
-    CATALOGUE[new.task, new.name] = new
+    # Built-ins are declared on first use, which may be after a user's metric has taken the name.
+    if not (new.built_in and key in CATALOGUE):
+        CATALOGUE[key] = new
 
 
 def register_per_class(each: Declaration, *, null_counts_as_zero: bool = False) -> None:

@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
+    from evalframe._metrics.catalogue import Declaration
 
 K = TypeVar("K")
-V = TypeVar("V", bound="DataclassInstance")
+V = TypeVar("V", bound="Declaration")
 
 _of_call: ContextVar[dict[Any, Any] | None] = ContextVar("plugin_metrics", default=None)
 # The plugin that is being loaded, and the modules that were imported before it.
@@ -80,8 +80,9 @@ class Registry(MutableMapping[K, V]):
                     of_call.setdefault(key, value)
 
     def _visible(self) -> dict[K, V]:
-        # The process's entries come first in a listing, and outrank the dormant ones.
-        return self._of_process | self._dormant | self._of_process | (_of_call.get() or {})
+        # A dormant entry replaces a built-in, but not one that the program declared itself.
+        declared = {key: one for key, one in self._of_process.items() if not one.built_in}
+        return self._of_process | self._dormant | declared | (_of_call.get() or {})
 
 
 @contextmanager
