@@ -17,9 +17,11 @@ from evalframe._interface import option
 DEFAULT_REPLICATES = 1000
 MOST_REPLICATES = 100_000
 MOST_CURVE_POINTS = 1_000_000
+MOST_PERIODS = 10_000
 
 TaskName = Literal["binary", "multiclass", "regression"]
 Grain = Literal["day", "week", "month"]
+Length = Annotated[int, Meta(ge=1, le=MOST_PERIODS)]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 
@@ -66,6 +68,8 @@ class Options(ColumnOptions, frozen=True, kw_only=True):
     by: tuple[str, ...] = ()
     time: str | None = None
     period: Grain | None = None
+    rolling: tuple[Length, ...] = ()
+    past: Length | None = None
     timezone: str = "UTC"
     fold: tuple[str, ...] = ()
     bootstrap: Annotated[int, Meta(ge=0, le=MOST_REPLICATES)] = 0

@@ -10,6 +10,8 @@ FORMAT_VERSION_KEY = "evalframe.format_version"
 OVERALL = "(all)"
 NULL_LABEL = "(null)"
 SEGMENT_VALUES = ("segment_1", "segment_2", "segment_3", "segment_4")
+PERIOD_UNITS = {"day": "d", "week": "w", "month": "mo"}
+"""As in a window's grain, such as `7d`. Polars spells durations the same way."""
 
 Columns = dict[str, pl.DataType]
 

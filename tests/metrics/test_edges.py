@@ -52,7 +52,7 @@ def test_a_segment_with_no_truth_has_no_labels():
 
 
 def test_every_reason_is_tried_here():
-    assert {*UNDEFINED, "no_labels", "ok"} == set(STATUSES)
+    assert {*UNDEFINED, "no_labels", "too_few_periods", "ok"} == set(STATUSES)
 
 
 def test_margins_null_just_the_metrics_that_need_a_threshold_or_probabilities():

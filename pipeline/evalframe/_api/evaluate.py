@@ -8,7 +8,7 @@ from evalframe._api.inputs import open_input
 from evalframe._api.paths import out_folder
 from evalframe._api.result import Result
 from evalframe._engines import open_engine
-from evalframe._evaluation import OWNED_TABLES, check_options, evaluate_source
+from evalframe._evaluation import OWNED_TABLES, Periods, check_options, evaluate_source
 from evalframe._metrics.registry import plugin_scope
 from evalframe._notices import progress
 from evalframe._options import Options
@@ -37,7 +37,9 @@ def evaluate(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result
         check_writable(out_folder(out), OWNED_TABLES)
     source, checked = open_input(data, Options, options, check_options)
     with open_engine(checked.engine, checked.memory_limit) as engine:
-        evaluation = evaluate_source(source, checked, engine)
+        waiting = source.waiting if checked.rolling or checked.past else None
+        periods = Periods(last_ready=waiting.last_ready_day(engine) if waiting else None)
+        evaluation = evaluate_source(source, checked, engine, periods=periods)
     tables = run.stamp(
         evaluation.tables,
         settings=replace(checked, task=evaluation.task),

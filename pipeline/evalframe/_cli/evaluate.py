@@ -34,6 +34,10 @@ def command(
     where: flags.Where = None,
     time: Annotated[Text, option("COL", "A date or timestamp, for --period.")] = None,
     period: Annotated[Text, option("day|week|month", "Add rows for each period.")] = None,
+    rolling: Annotated[
+        list[int] | None, option("N", "Add rows that pool the last N periods; repeatable.")
+    ] = None,
+    past: Annotated[int | None, option("N", "Compare each period with the N before it.")] = None,
     timezone: Annotated[Text, option("ZONE", "Where days begin. Default: UTC.")] = None,
     fold: Annotated[Texts, option("COL", "Add rows for each fold; repeatable.")] = None,
     role: flags.Role = None,

@@ -12,6 +12,7 @@ from evalframe._dataset.keys import Key
 from evalframe._dataset.limits import MOST_GROUPS
 from evalframe._dataset.prepare import TRAIN
 from evalframe._dataset.roles import Grouping, Roles
+from evalframe._dataset.windows import OUTSIDE, SPAN_COLUMNS, Periods, Spans, find_spans
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._source import Batches
@@ -21,6 +22,9 @@ from evalframe._totals.kernels.arrays import Array, Bins, index_in
 from evalframe._totals.sums import KEY, WEIGHT, Columns, arrays, combine, merge
 
 _SMALL_FAMILY = 2**16
+# Every level maps each cell to a group, and a window of N periods takes N levels.
+_MOST_MAPPED_CELLS = 100 * MOST_GROUPS
+_ALL_TIME = {"period": pl.lit(None, pl.Date), **SPAN_COLUMNS}
 
 
 def _too_many() -> InputError:
@@ -130,7 +134,17 @@ class CellCoder:
 @dataclass(frozen=True)
 class Groups:
     table: pl.DataFrame
-    """The group columns, `model_code`, `is_train`, `n`, `n_excluded`, `unlabelled` and `weight`."""
+    """A row for each group: first those that are shown, then hidden ones, then training rows'.
+
+    It has the group columns, `model_code`, `is_train`, `n`, `n_excluded`, `unlabelled`, `weight`,
+    and these, about the group's span of time:
+
+    - `first_period` and `last_period`: the numbers of its ends.
+    - `is_hidden`: it is a past, or a period that is needed only for one, and gets no output row.
+    - `is_past`: it pools the periods that a later group is compared with.
+    - `is_incomplete`: it is a window that reaches before the input's first period.
+    - `is_waiting`: it holds a period that is younger than `wait`.
+    """
     group_index: GroupIndex
     coder: CellCoder
 
@@ -139,28 +153,43 @@ class Groups:
         """Groups of training rows come after all others."""
         return len(self.table) - int(self.table["is_train"].sum())
 
+    @property
+    def n_shown(self) -> int:
+        return self.n_tested - int(self.table["is_hidden"].sum())
+
 
 def find_groups(
-    counted: Sequence[Columns], cells: Cells, roles: Roles, periods_only: bool
+    counted: Sequence[Columns], cells: Cells, roles: Roles, periods_only: bool, periods: Periods
 ) -> Groups:
-    grains = [roles.period] if periods_only else dict.fromkeys([None, roles.period])
-    tables, levels, count = [], [], 0
-    for grouping, own_grain, by_fold in product(
-        (Grouping(OVERALL, ()), *roles.groupings), grains, {False, bool(roles.folds)}
+    times: list[Spans | None] = [] if periods_only and roles.period else [None]
+    if roles.period:
+        times += find_spans(cells.keys["period"].values, roles, periods)
+    codes = [
+        cells.unpack(*pair)
+        for pair in zip(cells.families, (own[KEY] for own in counted), strict=True)
+    ]
+    tables, levels, count, mapped = [], [], 0, 0
+    for grouping, spans, by_fold in product(
+        (Grouping(OVERALL, ()), *roles.groupings), times, {False, bool(roles.folds)}
     ):
         fitting = (
             place for place, own in enumerate(cells.families) if set(grouping.keys) <= set(own)
         )
         family = min(fitting, key=lambda place: counted[place][KEY].size)
-        level = _Level(cells, grouping, own_grain, roles.fold_keys if by_fold else [])
-        table, group_of_cell = level.groups(cells.families[family], counted[family])
+        level = _Level(cells, grouping, spans, roles.fold_keys if by_fold else [])
+        table, group_of_cell = level.groups(codes[family], counted[family])
         tables.append(table)
         levels.append(
             (family, np.where(group_of_cell == NO_GROUP, NO_GROUP, group_of_cell + count))
         )
         if (count := count + len(table)) > MOST_GROUPS:
             raise _too_many()
-    table = pl.concat(tables).with_row_index().sort("is_train", *GROUP_COLUMNS)
+        if (mapped := mapped + group_of_cell.size) > _MOST_MAPPED_CELLS:
+            raise InputError(
+                f"There are too many segments for windows this long. Shorten {option('rolling')} "
+                f"or {option('past')}, cross fewer columns, or use a longer {option('period')}."
+            )
+    table = pl.concat(tables).with_row_index().sort("is_train", "is_hidden", *GROUP_COLUMNS)
     # The last place maps NO_GROUP to itself.
     numbers = np.full(count + 1, NO_GROUP, np.int32)
     numbers[table["index"].to_numpy()] = np.arange(count)
@@ -177,24 +206,25 @@ def find_groups(
 class _Level:
     cells: Cells
     grouping: Grouping
-    grain: str | None
+    spans: Spans | None
+    """None for all time."""
     folds: Sequence[str]
 
-    def groups(self, family: Sequence[str], counted: Columns) -> tuple[pl.DataFrame, Array]:
-        keys = self.cells.keys
-        codes = self.cells.unpack(family, counted[KEY])
+    def groups(self, codes: Columns, counted: Columns) -> tuple[pl.DataFrame, Array]:
+        keys, spans = self.cells.keys, self.spans
         names = ["model", *self.grouping.keys, *self.folds]
         inside = np.ones(counted[KEY].size, bool)
-        if self.grain:
+        if spans:
             names.append("period")
-            inside &= keys["period"].values.is_not_null().to_numpy()[codes["period"]]
+            codes = codes | {"period": spans.span_of_period[codes["period"]]}
+            inside &= codes["period"] != OUTSIDE
         if "split" in keys:
             names.append("split")
-            if "fold0" in keys and not self.folds:
+            if ("fold0" in keys and not self.folds) or (spans and not spans.is_shown):
                 inside &= keys["split"].values.to_numpy()[codes["split"]] != TRAIN
         bins = Bins(self.cells.pack(names, codes)[inside])
         sums = combine(bins, {name: values[inside] for name, values in counted.items()})
-        group_of_cell = np.full(inside.size, NO_GROUP)
+        group_of_cell = np.full(inside.size, NO_GROUP, np.int32)
         group_of_cell[inside] = bins.back(np.arange(bins.keys.size))
         codes = self.cells.unpack(names, sums[KEY])
         table = pl.DataFrame(
@@ -202,9 +232,10 @@ class _Level:
             | {name: sums[name].astype(np.int64) for name in ("n", "n_excluded", "unlabelled")}
             | {"weight": sums.get(WEIGHT, sums["n"]), "model_code": codes["model"].astype(np.int32)}
         )
-        labelled = table.with_columns(self._labels(names))
+        when = spans.facts[codes["period"]].to_dict() if spans else _ALL_TIME
+        labelled = table.with_columns(self._labels(names), **when)
         counts = ("model_code", "is_train", "n", "n_excluded", "unlabelled", "weight")
-        return labelled.select(*GROUP_COLUMNS, *counts), group_of_cell
+        return labelled.select(*GROUP_COLUMNS, *counts, *SPAN_COLUMNS), group_of_cell
 
     def _labels(self, names: Sequence[str]) -> Iterator[pl.Expr]:
         def joined(keys: Sequence[str], separator: str) -> pl.Expr:
@@ -213,8 +244,7 @@ class _Level:
             )
 
         nothing, keys = pl.lit(None, pl.String), self.grouping.keys
-        yield pl.lit(self.grain or "all").alias("grain")
-        yield (pl.col("period") if self.grain else nothing).str.to_date("%Y-%m-%d").alias("period")
+        yield pl.lit(self.spans.grain if self.spans else "all").alias("grain")
         yield pl.lit(self.grouping.name).alias("segment_by")
         yield (joined(keys, " / ") if keys else pl.lit(OVERALL)).alias("segment")
         for place, name in enumerate(SEGMENT_VALUES):

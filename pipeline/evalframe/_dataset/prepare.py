@@ -18,12 +18,12 @@ from evalframe._interface import option
 from evalframe._options import ColumnOptions
 from evalframe._resampling.hashing import fingerprint, mix
 from evalframe._source import Batches, Kind, Source, Want
+from evalframe._tables import PERIOD_UNITS
 
 TEST, TRAIN, TUNE = 0, 1, 2
 """The values of the `split` column, which is there only if some rows may not be test rows."""
 REASONS = ("missing_truth", "missing_score", "missing_prediction", "missing_weight")
 """Why a row is left out. Its `excluded` column is 1 for the first reason and so on, or else 0."""
-_PERIODS = {"day": "1d", "week": "1w", "month": "1mo"}
 
 
 def is_receipt(batch: pl.DataFrame) -> bool:
@@ -118,7 +118,7 @@ class Preparation:
 
     def _tidied(self, column: pl.Series) -> pl.Series:
         if column.name == "period" and self.roles.period:
-            return column.dt.date().dt.truncate(_PERIODS[self.roles.period])
+            return column.dt.date().dt.truncate(f"1{PERIOD_UNITS[self.roles.period]}")
         if column.name in self.roles.segments and column.dtype.is_float():
             return column.set(column == 0, 0.0)  # -0.0 and 0.0 are one segment.
         kind = self.wants[column.name].kind if column.name in self.wants else None

@@ -48,6 +48,8 @@ class Roles:
     role: str | None
     time: Want | None = None
     period: Grain | None = None
+    rolling: tuple[int, ...] = ()
+    past: int | None = None
     folds: tuple[str, ...] = ()
     segments: Mapping[str, Want] = field(default_factory=dict)
     """The columns that make segments, by the name that each is read under."""
@@ -115,7 +117,8 @@ def resolve_roles(
 def with_groups(roles: Roles, columns: Sequence[str], options: Options) -> Roles:
     if options.time is not None:
         time = Want(require_column(columns, options.time, "time"), Kind.TIME, options.timezone)
-        roles = replace(roles, time=time, period=options.period)
+        rolling = tuple(sorted(set(options.rolling)))
+        roles = replace(roles, time=time, period=options.period, rolling=rolling, past=options.past)
     segments, groupings = _groupings(columns, options.by)
     bins = _bins(columns, options.bin, segments)
     wants = {

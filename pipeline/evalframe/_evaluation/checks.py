@@ -26,6 +26,12 @@ def check_column_options(options: ColumnOptions) -> None:
 
 def check_options(options: Options) -> None:
     check_column_options(options)
+    for name in ("rolling", "past"):
+        if getattr(options, name) and not options.period:
+            raise InputError(
+                f"{option(name)} counts periods, so it needs {option('period')} set to day, week "
+                f"or month, and {option('time')}, the column that dates each row."
+            )
     if options.period and not options.time:
         raise InputError(
             f"{option('period')} needs {option('time')}, the column that dates each row."

@@ -66,6 +66,7 @@ def compare(
     baseline = dataset.models.index(options.baseline)
     progress("Pairing the models")
     rows = paired_rows(dataset, baseline)
+    rows = replace(rows, group_index=rows.group_index.only(0, 2 * dataset.groups.n_shown))
     shared = densely(
         sum_by_group(rows.batches, rows.group_index, 1, _nothing),
         [COUNT],
@@ -74,8 +75,9 @@ def compare(
     groups = dataset.groups.table.with_columns(
         own=pl.col("n"), n=shared[COUNT][::2].astype(np.int64)
     )
-    is_compared = (pl.col("model_code") != baseline) & ~pl.col("is_train")
-    _check_overlap(groups.filter(is_compared), options.baseline, periods_only)
+    is_compared = (pl.col("model_code") != baseline) & ~pl.col("is_train") & ~pl.col("is_hidden")
+    grain = options.period if periods_only else "all"
+    _check_overlap(groups.filter(is_compared, grain=grain), options.baseline, periods_only)
 
     progress("Comparing the models")
     parts = [
@@ -86,7 +88,8 @@ def compare(
     ]
     rows.batches.release()
     form = LongForm(
-        groups.select(*GROUP_COLUMNS, "n", "model_code", "is_train"), [one.values for one in parts]
+        groups.select(*GROUP_COLUMNS, "n", "model_code", "is_train", "is_hidden"),
+        [one.values for one in parts],
     )
     table = form.keys().with_columns(
         baseline=pl.lit(options.baseline), status=form.statuses([one.status for one in parts])
@@ -135,7 +138,6 @@ def _nothing(_: pl.DataFrame) -> tuple[int, Columns]:
 
 def _check_overlap(groups: pl.DataFrame, baseline: str, periods_only: bool) -> None:
     overall = groups.filter(pl.col("segment_by") == OVERALL, pl.col("fold").is_null())
-    overall = overall if periods_only else overall.filter(grain="all")
     for model, shared, own in overall.select("model", "n", "own").iter_rows():
         check_overlap(model, baseline, shared, own, may_be_none=periods_only)
 
@@ -212,7 +214,7 @@ def _resample(
     for one in estimates:
         own, other = _sides(one.columns["value"])
         moments.append((Moments(own - other), Moments(own + other)))
-    n_groups = 2 * dataset.groups.n_tested
+    n_groups = 2 * dataset.groups.n_shown
     for groups, _, values in replicate(accumulated, estimates, resampling, n_groups, clustered):
         pairs = slice(groups.start // 2, groups.stop // 2)
         for one, (differences, sums), block in zip(estimates, moments, values, strict=True):

@@ -14,6 +14,7 @@ from evalframe._dataset.limits import LOOKS_LIKE_AN_ID, too_many_values
 from evalframe._dataset.prepare import TEST, TRAIN, Preparation, Stacking, in_splits, usable
 from evalframe._dataset.profile import Profile, Profiling
 from evalframe._dataset.roles import Roles, resolve_roles
+from evalframe._dataset.windows import Periods
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._metrics.selection import select
@@ -37,6 +38,7 @@ def load_dataset(
     is_resampled: bool,
     keeps_hashes: bool,
     periods_only: bool = False,
+    periods: Periods | None = None,
 ) -> Dataset:
     """Rows that may be resampled get a `bucket`, or with `keeps_hashes` their hash as `unit`."""
     _check_pairing(roles, options)
@@ -74,7 +76,7 @@ def load_dataset(
     for key, (option_name, column) in described.items():
         if len(keys[key]) > LOOKS_LIKE_AN_ID and cells.with_models(key, counted) > rows.count / 2:
             raise too_many_values(option_name, column, len(keys[key]))
-    groups = find_groups(counted, cells, roles, periods_only)
+    groups = find_groups(counted, cells, roles, periods_only, periods or Periods())
     pairing_keys = [
         *(roles.id_keys or ["id0"]),
         *(key for key in keys if key != "model" and key not in roles.segments),

@@ -108,9 +108,11 @@ class MetricsTable:
             )
 
     def estimates(self) -> Inferred[Estimate]:
-        """The metrics table, with the training rows too."""
+        """The metrics table, with the hidden groups and the training rows too."""
         results, confidence = self._results, self.options.confidence
-        groups = self.dataset.groups.table.drop("model_code", "unlabelled")
+        groups = self.dataset.groups.table.select(
+            *GROUP_COLUMNS, "is_train", "is_hidden", "n", "n_excluded", "weight"
+        )
         form = LongForm(groups, [one.values for one in results])
         estimate = Estimate.combine([one.estimate for one in results], form.flatten)
         low, high = interval(estimate, 1 - confidence)
@@ -132,9 +134,9 @@ class MetricsTable:
         return Inferred(rows, estimate)
 
     def replicates_table(self) -> pl.DataFrame:
-        groups = self.dataset.groups.table.head(self.dataset.groups.n_tested).select(GROUP_COLUMNS)
+        groups = self.dataset.groups.table.head(self.dataset.groups.n_shown).select(GROUP_COLUMNS)
         form = LongForm(groups, [one for one, _ in self._replicates])
-        values = np.concatenate([kept for _, kept in self._replicates], axis=2)
+        values = np.concatenate([kept[: len(groups)] for _, kept in self._replicates], axis=2)
         rows = form.keys()
         return with_numbers(
             rows[np.repeat(np.arange(len(rows)), self.replicates)],

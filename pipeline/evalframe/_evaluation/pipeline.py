@@ -9,6 +9,7 @@ import polars as pl
 from evalframe._dataset.dataset import Dataset
 from evalframe._dataset.limits import check_output
 from evalframe._dataset.roles import with_groups
+from evalframe._dataset.windows import Periods
 from evalframe._errors import InputError, listing
 from evalframe._evaluation.comparisons import compare, needs_bootstrap
 from evalframe._evaluation.loading import load_dataset, roles_of
@@ -48,11 +49,14 @@ class Evaluation:
     estimates: Inferred[Estimate]
     comparisons: Inferred[Contrast] | None
     """The metrics and comparisons, from which a gate builds intervals at its own level."""
-    """The comparisons, with the inputs of their intervals."""
 
 
 def evaluate_source(
-    source: Source, options: Options, engine: Engine, periods_only: bool = False
+    source: Source,
+    options: Options,
+    engine: Engine,
+    periods_only: bool = False,
+    periods: Periods | None = None,
 ) -> Evaluation:
     """With `periods_only` there are no rows of grain `all`, and labels may all be missing."""
     dataset = load_dataset(
@@ -63,6 +67,7 @@ def evaluate_source(
         is_resampled=bool(options.replicates),
         keeps_hashes=options.exact_bootstrap,
         periods_only=periods_only,
+        periods=periods,
     )
     subjects = dataset.task.views(dataset.metrics)
     metrics = MetricsTable(dataset, options)
@@ -72,7 +77,7 @@ def evaluate_source(
 
     tables = _measure(dataset, subjects, options, metrics)
     progress("Finishing the tables")
-    with_training = metrics.estimates()
+    with_training = metrics.estimates().filter(~pl.col("is_hidden"))
     estimates = with_training.filter(~pl.col("is_train"))
     tables["metrics"] = estimates.rows
     if dataset.roles.folds or dataset.profile.counts["train"]:
@@ -115,7 +120,12 @@ def _measure(
         if subject.metrics or points:
             totals, resampled = metrics.totals(subject), bool(metrics.replicates)
             with accumulate(
-                dataset.rows, subject.view, totals, points=points, resampled=resampled
+                dataset.rows,
+                subject.view,
+                totals,
+                points=points,
+                n_drawn=dataset.groups.n_shown,
+                resampled=resampled,
             ) as accumulated:
                 metrics.add(subject, accumulated)
             by_view[subject.view] = accumulated
@@ -126,7 +136,9 @@ def _measure(
 def _shown(dataset: Dataset, options: Options) -> Array:
     """Which groups have rows in the side tables."""
     groups = dataset.groups.table
-    return ((groups["n"] >= max(options.min_rows, 1)) & ~groups["is_train"]).to_numpy()
+    has_no_values = pl.any_horizontal("is_train", "is_hidden", "is_incomplete", "is_waiting")
+    is_shown = (pl.col("n") >= max(options.min_rows, 1)) & ~has_no_values
+    return groups.select(is_shown).to_series().to_numpy()
 
 
 def _check_sizes(

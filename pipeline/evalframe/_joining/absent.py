@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 
 import polars as pl
@@ -22,6 +22,13 @@ class Waiting:
     period_of: Callable[[pl.Expr], pl.Expr]
     """From wall-clock times to their periods' first dates."""
     last_ready: Callable[[Engine], date]
+
+    def last_ready_day(self, engine: Engine) -> date:
+        """The end of the last period that is old enough."""
+        first = self.last_ready(engine)
+        days = pl.date_range(first, first + timedelta(31))
+        last: date = pl.select(days.filter(self.period_of(days) == first).max()).item()
+        return last
 
 
 def with_absent(truth: Column, match: Match, absent: Value) -> Computed:

@@ -29,6 +29,7 @@ Reason = Literal[
     "constant_truth",
     "zero_truth",
     "too_few_rows",
+    "too_few_periods",
     "no_labels",
     "undefined",
 ]

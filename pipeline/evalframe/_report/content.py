@@ -11,7 +11,7 @@ import polars as pl
 from evalframe._dataset.task import Task
 from evalframe._metrics.catalogue import CATALOGUE
 from evalframe._metrics.selection import label_column, split_names
-from evalframe._tables import OVERALL, TABLES
+from evalframe._tables import OVERALL, PERIOD_UNITS, TABLES
 from evalframe._tasks import TASKS
 from evalframe._tasks.stored import task_of_tables
 from evalframe._wording.names import period_name
@@ -23,7 +23,6 @@ Descriptions = Mapping[tuple[str | None, str], str]
 
 MOST_MODELS = 7
 MOST_MEASURES = 12
-PERIOD_UNITS = {"day": "d", "week": "w", "month": "mo"}
 
 IS_OVERALL = pl.col("segment_by") == OVERALL
 IS_POOLED = pl.col("fold").is_null()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -49,9 +49,13 @@ def accumulate(
     totals: Sequence[Total],
     *,
     points: int = 0,
+    n_drawn: int = 0,
     resampled: bool = False,
 ) -> Iterator[Accumulated]:
-    """`resampled` also finds what replicates of curve totals need; `points` caps each curve."""
+    """`resampled` also finds what replicates of curve totals need.
+
+    The curves of the first `n_drawn` groups are kept, with at most `points` points each.
+    """
     size = rows.group_index.n_groups * view.targets
     by_row, by_step = row_accumulators(totals), curve_accumulators(totals)
     tallied = tally(rows, view, by_row)
@@ -67,10 +71,13 @@ def accumulate(
     if by_step:
         aggregators["totals"] = StepTotals(by_step, with_ranks=resampled)
     if points:
-        aggregators["points"] = CurvePoints(points - 1)
+        aggregators["points"] = CurvePoints(points - 1, n_drawn * view.targets)
     summaries = {}
     if aggregators and accumulated.counts("tn", "fp", "fn", "tp").any():
-        if resampled:
+        if not by_step:
+            drawn = replace(rows, group_index=rows.group_index.only(0, n_drawn))
+            frames = aggregate_once(drawn, view, list(aggregators.values()))
+        elif resampled:
             accumulated.curves = Curves.of(rows, view)
             frames = accumulated.curves.aggregate(rows.group_index, list(aggregators.values()))
         else:

@@ -9,8 +9,9 @@ import polars as pl
 from evalframe._report.charts.points import with_value_text
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import INK, Layer, Palette, data, inert, layered, tips
-from evalframe._report.content import HAS_VALUE, IS_OVERALL, MOST_MEASURES, PERIOD_UNITS, Content
+from evalframe._report.content import HAS_VALUE, IS_OVERALL, MOST_MEASURES, Content
 from evalframe._report.gates import limit
+from evalframe._tables import PERIOD_UNITS
 from evalframe._wording.numbers import percent
 
 MOST_POINTS = 600

@@ -18,8 +18,12 @@ class CurvePoints:
 
     most: int
     """The most points that a curve keeps, not counting the point where nothing is flagged."""
+    n_series: int
+    """The series from this number on need no points."""
 
     def summarise(self, sweep: Sweep) -> pl.DataFrame:
+        if sweep.series[0] >= self.n_series:
+            return pl.DataFrame()
         runs, steps = sweep.runs, sweep.steps
         carry = sweep.piece.carry
         flagged = sweep.carried(carry.before, "all")
