@@ -66,6 +66,7 @@ class ColumnOptions(TextOptions, frozen=True, kw_only=True):
 
 class Options(ColumnOptions, frozen=True, kw_only=True):
     by: tuple[str, ...] = ()
+    reference: tuple[str, ...] = ()
     time: str | None = None
     period: Grain | None = None
     rolling: tuple[Length, ...] = ()

@@ -103,6 +103,14 @@ TABLES: dict[str, TableSchema] = {
         _counts("n"),
         _text("verdict status"),
     ),
+    "gaps": _grouped(
+        _text("against reference") | _METRIC,
+        _floats("value reference_value difference std_error ci_low ci_high"),
+        _floats("ratio ratio_low ratio_high p_value p_adjusted"),
+        _text("method"),
+        _counts("n n_reference"),
+        _text("verdict status"),
+    ),
     "replicates": _grouped(_METRIC | _counts("replicate"), _floats("value")),
     "checks": _grouped(
         _text("gate baseline") | _METRIC,

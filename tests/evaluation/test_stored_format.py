@@ -32,12 +32,18 @@ KEYS_AND_VALUES = {
         "value baseline_value difference std_error ci_low ci_high p_value p_adjusted method n "
         "verdict status",
     ),
+    "gaps": (
+        f"against reference {METRIC}",
+        "value reference_value difference std_error ci_low ci_high ratio ratio_low ratio_high "
+        "p_value p_adjusted method n n_reference verdict status",
+    ),
     "replicates": (f"{METRIC} replicate", "value"),
 }
 TEXT = (
     f"{GROUP} target metric ci_method better status truth predicted baseline method verdict run_id"
+    " against reference"
 )
-COUNTS = "n n_positive n_excluded n_folds n_undefined replicate"
+COUNTS = "n n_positive n_excluded n_folds n_undefined replicate n_reference"
 TYPES = dict.fromkeys(TEXT.split(), pl.String) | dict.fromkeys(COUNTS.split(), pl.Int64)
 TYPES["period"] = pl.Date
 ASKED = {
@@ -50,7 +56,7 @@ FILLED = {
     "multiclass": {"metrics", "confusion", "curves", "calibration"},
     "regression": {"metrics"},
 }
-FILLED_BY_OPTIONS = {"fold_summary", "comparisons", "replicates"}
+FILLED_BY_OPTIONS = {"fold_summary", "comparisons", "gaps", "replicates"}
 
 
 def with_every_option(task):
@@ -64,7 +70,7 @@ def with_every_option(task):
     rows = pl.concat([rows.with_columns(model=pl.lit(name)) for name in ("b", "C")])
     options = {"by": ["x", "y_true,x"], "time": "t", "period": "month", "fold": "k", "id": "id"}
     options |= {"baseline": "b", "bootstrap": 11, "keep_replicates": True, "metrics": ASKED[task]}
-    return evalframe.evaluate(rows, **options)
+    return evalframe.evaluate(rows, reference=["x", "model"], past=3, **options)
 
 
 @pytest.mark.parametrize("has_options", [False, True])

@@ -75,8 +75,9 @@ def test_holm_adjusts_one_models_segments_together():
     for _, family in found.group_by("model", "metric"):
         statistics = (family["difference"] / family["std_error"]).abs().to_numpy()
         p = 2 * stats.t.sf(statistics, np.array([positives.sum(), *positives]) - 1)
+        overall, p = p[0], p[1:]
         expected = [min(1, max((p >= other).sum() * other for other in p[p <= one])) for one in p]
-        assert family["p_adjusted"].to_list() == pytest.approx(expected)
+        assert family["p_adjusted"].to_list() == pytest.approx([overall, *expected])
         assert ((family["verdict"] != "unclear") == (family["p_adjusted"] < 0.05)).all()
     assert set(found["verdict"]) == {"better", "worse", "unclear"}
 

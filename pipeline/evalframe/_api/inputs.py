@@ -98,6 +98,8 @@ def _merged(job: "Job", options: OptionsT, given: Mapping[str, Any]) -> OptionsT
         taken.pop("metrics", None)  # The other commands judge by a single metric.
     if "bin" in taken and (columns := getattr(options, "by", ()) or getattr(options, "column", ())):
         taken["bin"] = job.bins_for(columns)
+    if "reference" in taken and (groupings := getattr(options, "by", ())):
+        taken["reference"] = job.references_for(groupings)
     # The job's other options may rest on its derived columns, so they are replaced only by name.
     ours = {derived_name(one): one for one in options.derive}
     theirs = [ours.get(derived_name(one), one) for one in job.derive]

@@ -36,6 +36,7 @@ class Result:
     calibration = _Table()
     fold_summary = _Table()
     comparisons = _Table()
+    gaps = _Table()
     replicates = _Table()
     checks = _Table()
     slices = _Table()

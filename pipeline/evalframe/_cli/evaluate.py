@@ -44,6 +44,9 @@ def command(
     metrics: flags.Metrics = None,
     plugin: flags.Plugin = None,
     baseline: flags.Baseline = None,
+    reference: Annotated[
+        Texts, option("COL[=VALUE]", "Compare the other segments or models with this; repeatable.")
+    ] = None,
     bootstrap: Annotated[int | None, option("N", "Replicates: intervals for every metric.")] = None,
     seed: flags.Seed = None,
     confidence: flags.Confidence = None,

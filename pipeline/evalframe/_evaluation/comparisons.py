@@ -16,14 +16,13 @@ from evalframe._evaluation.estimates import (
     replicate,
     totals_for,
 )
-from evalframe._evaluation.long_form import Inferred, LongForm, with_numbers
+from evalframe._evaluation.long_form import Inferred, LongForm, families_of, with_numbers
 from evalframe._evaluation.metrics_table import clustered_groups
 from evalframe._evaluation.pairing import check_overlap, paired_rows
 from evalframe._inference.contrast import Contrast
 from evalframe._inference.estimate import ErrorMethod, Estimate
 from evalframe._inference.interval import error_method_names
 from evalframe._inference.moments import Moments
-from evalframe._inference.multiplicity import HolmFamilies
 from evalframe._metrics.curve_metrics import AUC
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import Largest, totals_in
@@ -36,8 +35,6 @@ from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import COUNT, Columns, densely, sum_by_group
 from evalframe._totals.views import ViewMetrics
-
-_FAMILY = ("model", "grain", "period", "metric", "parameter")
 
 
 @dataclass(frozen=True)
@@ -103,7 +100,7 @@ def compare(
     contrast = Contrast(
         Estimate.combine([one.both[::2] for one in parts], flatten),
         Estimate.combine([one.both[1::2] for one in parts], flatten),
-        HolmFamilies(options.confidence, keys=table.select(_FAMILY)),
+        families_of(table, options.confidence),
         difference_error=flatten([one.difference_error for one in parts]),
         sum_error=flatten([one.sum_error for one in parts]),
         is_paired=True,

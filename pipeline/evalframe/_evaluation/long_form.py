@@ -11,9 +11,12 @@ import polars as pl
 from evalframe._evaluation.estimates import MetricValues
 from evalframe._inference.contrast import Contrast
 from evalframe._inference.estimate import Array, Estimate
+from evalframe._inference.gap import Gap
+from evalframe._inference.multiplicity import HolmFamilies
 from evalframe._metrics.formula import STATUSES
+from evalframe._tables import OVERALL
 
-Inference = TypeVar("Inference", Estimate, Contrast)
+Inference = TypeVar("Inference", Estimate, Contrast, Gap)
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,16 @@ class LongForm:
         texts = dict.fromkeys(("target", "metric", "better"), pl.String)
         table = pl.DataFrame(labels, schema={**texts, "parameter": pl.Float64}, orient="row")
         return table.with_row_index().sort("target", "metric", "parameter")
+
+
+def families_of(rows: pl.DataFrame, confidence: float) -> HolmFamilies:
+    """For one metric and period, a model's pooled overall rows are a family, and the rest another.
+
+    So asking for segments or folds does not weaken the overall verdict.
+    """
+    is_overall = (pl.col("segment_by") == OVERALL) & pl.col("fold").is_null()
+    keys = ("model", "grain", "period", "metric", "parameter", "^against$")
+    return HolmFamilies(confidence, keys=rows.select(*keys, is_overall=is_overall))
 
 
 def with_numbers(rows: pl.DataFrame, **columns: Array) -> pl.DataFrame:

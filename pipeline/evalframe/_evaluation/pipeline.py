@@ -12,12 +12,15 @@ from evalframe._dataset.roles import with_groups
 from evalframe._dataset.windows import Periods
 from evalframe._errors import InputError, listing
 from evalframe._evaluation.comparisons import compare, needs_bootstrap
+from evalframe._evaluation.gaps import Pairs, find_gaps
 from evalframe._evaluation.loading import load_dataset, roles_of
 from evalframe._evaluation.long_form import Inferred
 from evalframe._evaluation.metrics_table import MetricsTable
+from evalframe._evaluation.references import parse_references
 from evalframe._inference.contrast import Contrast
 from evalframe._inference.estimate import Estimate
 from evalframe._inference.folds import summarise_folds
+from evalframe._inference.gap import Gap
 from evalframe._interface import option
 from evalframe._notices import progress, warn
 from evalframe._options import Options, TaskName
@@ -34,6 +37,7 @@ OWNED_TABLES = (
     "calibration",
     "fold_summary",
     "comparisons",
+    "gaps",
     "replicates",
 )
 
@@ -48,7 +52,8 @@ class Evaluation:
     exclusions: Mapping[str, int]
     estimates: Inferred[Estimate]
     comparisons: Inferred[Contrast] | None
-    """The metrics and comparisons, from which a gate builds intervals at its own level."""
+    gaps: Inferred[Gap] | None
+    """The metrics, comparisons and gaps, from which a gate builds intervals at its own level."""
 
 
 def evaluate_source(
@@ -59,9 +64,11 @@ def evaluate_source(
     periods: Periods | None = None,
 ) -> Evaluation:
     """With `periods_only` there are no rows of grain `all`, and labels may all be missing."""
+    roles = with_groups(roles_of(source, options), source.columns, options)
+    references = parse_references(options.reference, roles, source.columns)
     dataset = load_dataset(
         source,
-        with_groups(roles_of(source, options), source.columns, options),
+        roles,
         options,
         engine,
         is_resampled=bool(options.replicates),
@@ -70,6 +77,7 @@ def evaluate_source(
         periods=periods,
     )
     subjects = dataset.task.views(dataset.metrics)
+    pairs = Pairs.of(dataset, references, periods_only) if references or roles.past else None
     metrics = MetricsTable(dataset, options)
     _check_sizes(dataset, subjects, options, metrics.replicates)
     _check_units(dataset, options)
@@ -77,7 +85,12 @@ def evaluate_source(
 
     tables = _measure(dataset, subjects, options, metrics)
     progress("Finishing the tables")
-    with_training = metrics.estimates().filter(~pl.col("is_hidden"))
+    every_group = metrics.estimates()
+    gaps = None
+    if pairs:
+        gaps = find_gaps(pairs, every_group, len(dataset.groups.table), options.confidence)
+        tables["gaps"] = gaps.rows
+    with_training = every_group.filter(~pl.col("is_hidden"))
     estimates = with_training.filter(~pl.col("is_train"))
     tables["metrics"] = estimates.rows
     if dataset.roles.folds or dataset.profile.counts["train"]:
@@ -106,6 +119,7 @@ def evaluate_source(
         dataset.profile.exclusions,
         estimates,
         comparisons,
+        gaps,
     )
 
 

@@ -1,6 +1,6 @@
 """A contrast: is this estimate worse than that one?
 
-Comparisons, gates, the search and the report all ask it here. The constants were chosen by
+Comparisons, gaps, gates, the search and the report all ask it here. The constants were chosen by
 simulation: after a change, run the studies in tests/studies/.
 """
 
@@ -103,15 +103,17 @@ class Contrast:
         uses_t = t_quantile(alpha, self._size_for_t)
         return self._interval(alpha, np.where(self._uses_normal, normal_quantile(alpha), uses_t))
 
-    def shortfall_interval(self) -> Interval:
-        """Of the shortfall, at the family's level. NaN with too few examples to reach that level.
-
-        The metric must be better when higher or when lower.
-        """
+    def family_interval(self) -> Interval:
+        """Of the difference, at the family's level. NaN with too few examples to reach it."""
         level = self.family.level
         quantile = t_quantile(level, self._size_for_t)
         quantile *= np.where(self.estimate.is_unbounded_loss, skew_factor(quantile, self.size), 1)
         low, high = np.where(least_p(self.size) < level, self._interval(level, quantile), np.nan)
+        return low, high
+
+    def shortfall_interval(self) -> Interval:
+        """The same for the shortfall. The metric must be better when higher or when lower."""
+        low, high = self.family_interval()
         low, high = np.where(self.estimate.better == Better.LOWER, (low, high), (0 - high, 0 - low))
         return low, high
 

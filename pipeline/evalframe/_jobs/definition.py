@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from evalframe._evaluation.references import MODEL, split_reference
 from evalframe._joining import Labels, Lookup
 from evalframe._metrics.selection import parse_metric
 from evalframe._options import Grain, Options, TaskName
@@ -61,6 +62,18 @@ class Job(Options, frozen=True, kw_only=True):
             if any(find_column([column], bands.rpartition("=")[0]) for column in columns)
         )
 
+    def references_for(self, groupings: Iterable[str]) -> tuple[str, ...]:
+        """The job's references that compare something with just these groupings."""
+        kept: set[str | None] = set()
+        for one in (self.model or MODEL, *groupings):
+            for columns in ([one], one.split(",")):
+                found = {
+                    next((text for text in self.reference if split_reference(text, [name])), None)
+                    for name in columns
+                }
+                kept |= set() if None in found else found
+        return tuple(text for text in self.reference if text in kept)
+
     def for_gate(self, gate: Gate) -> Self:
         """The options that give just the rows that a gate judges."""
         is_closed = parse_metric(gate.metric, self.task).has_closed_form and self.cluster is None
@@ -72,6 +85,7 @@ class Job(Options, frozen=True, kw_only=True):
             by=() if gate.segment_by == OVERALL else (gate.segment_by,),
             bin=self.bins_for([gate.segment_by]),
             baseline=None if gate.max_drop is None else self.baseline,
+            reference=(),
             no_intervals=False,
             keep_replicates=False,
             curves=0,

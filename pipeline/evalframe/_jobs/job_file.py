@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from evalframe._errors import InputError
 from evalframe._evaluation import check_options
+from evalframe._evaluation.references import needs_a_value
 from evalframe._interface import job_keys
 from evalframe._jobs.definition import BOUNDS, Gate, Job, NightlyJob
 from evalframe._jobs.variables import expand
@@ -142,6 +143,9 @@ def check_job(job: Job) -> None:
             "leave `wait` out, so that `absent` applies to every row."
         )
     check_options(job)
+    for text in job.reference:
+        if "=" not in text:
+            raise needs_a_value(text)
     for name, count in Counter(gate.name for gate in job.gate).items():
         if count > 1:
             raise InputError(f"{count} gates are named {name!r}. Give each a name of its own.")

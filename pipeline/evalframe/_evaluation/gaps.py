@@ -1,0 +1,145 @@
+"""The `gaps` table: groups against a reference segment, a reference model, or their own past."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from evalframe._dataset.dataset import Dataset
+from evalframe._evaluation.long_form import Inferred, families_of, with_numbers
+from evalframe._evaluation.past import FEWEST_PERIODS, Past, Variation
+from evalframe._evaluation.references import Reference, reference_pairs
+from evalframe._inference.estimate import Array, Estimate, Floats, Scale
+from evalframe._inference.gap import Gap
+from evalframe._inference.interval import error_method_names
+from evalframe._tables import GROUP_COLUMNS, METRIC_COLUMNS
+
+NO_REFERENCE = "no_reference"
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Which groups are held against which."""
+
+    table: pl.DataFrame
+    """Each `group`, its `reference_group` (null if it has none), `against` and `reference`."""
+    past: Past | None
+
+    @classmethod
+    def of(cls, dataset: Dataset, references: Sequence[Reference], periods_only: bool) -> Self:
+        shown = dataset.groups.table.head(dataset.groups.n_shown).with_row_index("group")
+        grain, length = dataset.roles.period, dataset.roles.past
+        past = Past(dataset, grain, length) if grain and length else None
+        tables = [*reference_pairs(references, dataset, shown, periods_only)]
+        return cls(
+            pl.concat([*tables, past.pairs] if past else tables).sort("group", "against"), past
+        )
+
+    @property
+    def groups(self) -> Array:
+        return self.table["group"].cast(pl.Int64).to_numpy()
+
+    @property
+    def reference_groups(self) -> Array:
+        """A group that has no reference stands in for it."""
+        return (
+            self.table["reference_group"].fill_null(self.table["group"]).cast(pl.Int64).to_numpy()
+        )
+
+    @property
+    def is_past(self) -> Array:
+        return (self.table["against"] == "past").to_numpy()
+
+    def labelled(self, own: pl.DataFrame, theirs: pl.DataFrame, periods: Floats) -> pl.DataFrame:
+        """The rows of `gaps` without their numbers, from the same number of rows for each pair.
+
+        Both sides have `n` and `status`, and `own` has the key too.
+        """
+        pairs = self.table[
+            np.repeat(np.arange(len(self.table)), len(own) // max(len(self.table), 1))
+        ]
+        has_reference = pairs["reference_group"].is_not_null()
+        return own.select(*GROUP_COLUMNS, *METRIC_COLUMNS, "n", "status").with_columns(
+            *pairs.select("against", "reference"),
+            n_reference=theirs["n"] * has_reference,
+            status=pl.when(pl.col("status") != "ok")
+            .then("status")
+            .when(pl.Series(periods < FEWEST_PERIODS))
+            .then(pl.lit("too_few_periods"))
+            .when(has_reference)
+            .then(theirs["status"])
+            .otherwise(pl.lit(NO_REFERENCE)),
+        )
+
+
+def find_gaps(
+    pairs: Pairs, estimates: Inferred[Estimate], n_groups: int, confidence: float
+) -> Inferred[Gap]:
+    """`estimates` has the same metrics and targets, in the same order, for each of the groups."""
+    each = estimates.rows.height // n_groups
+    own, other = (
+        (groups[:, None] * each + np.arange(each)).ravel()
+        for groups in (pairs.groups, pairs.reference_groups)
+    )
+    over_time = _variation(pairs, estimates.inference, each)
+    periods = over_time.periods.ravel()
+    table = pairs.labelled(estimates.rows[own], estimates.rows["n", "status"][other], periods)
+    is_compared = (table["status"] == "ok").to_numpy()
+    has_reference = np.repeat(pairs.table["reference_group"].is_not_null().to_numpy(), each)
+    has_reference &= ~(periods < FEWEST_PERIODS)
+    factor = np.where(has_reference, over_time.factor.ravel(), np.nan)
+    estimate, reference = estimates.inference[own], _times(estimates.inference[other], factor)
+    error = np.hypot(estimate.error, reference.error)
+    gap = Gap(
+        estimate,
+        reference,
+        families_of(table, confidence),
+        difference_error=error,
+        sum_error=error,
+        is_paired=False,
+        period_error=np.where(is_compared, over_time.error.ravel(), np.nan),
+        periods=periods,
+    )
+    return Inferred(_with_tests(table, gap), gap)
+
+
+def _variation(pairs: Pairs, estimate: Estimate, each: int) -> Variation:
+    """For every pair. One that is not against the past has no periods, and a factor of 1."""
+    periods, error = np.full((2, len(pairs.table), each), np.nan)
+    factor = np.ones_like(error)
+    if pairs.past:
+        is_past, is_count = pairs.is_past, estimate.scale[:each] == Scale.COUNT
+        own = pairs.past.variation(
+            pairs.groups[is_past], estimate.value.reshape(-1, each), is_count
+        )
+        periods[is_past], error[is_past], factor[is_past] = own.periods, own.error, own.factor
+    return Variation(periods, error, factor)
+
+
+def _times(estimate: Estimate, factor: Floats) -> Estimate:
+    scaled = ("value", "error", "bias", "unit", "ceiling")
+    return replace(estimate, **{name: getattr(estimate, name) * factor for name in scaled})
+
+
+def _with_tests(table: pl.DataFrame, gap: Gap) -> pl.DataFrame:
+    (low, high), (ratio_low, ratio_high) = gap.interval(), gap.ratio_interval()
+    method = error_method_names(gap.estimate).set(pl.Series(gap.is_set_by_periods), "past_spread")
+    return with_numbers(
+        table,
+        value=gap.estimate.value,
+        reference_value=gap.reference.value,
+        difference=gap.difference,
+        std_error=gap.error,
+        ci_low=low,
+        ci_high=high,
+        ratio=gap.ratio,
+        ratio_low=ratio_low,
+        ratio_high=ratio_high,
+        p_value=gap.p_value,
+        p_adjusted=gap.p_adjusted,
+    ).with_columns(
+        method=pl.when(pl.col("p_value").is_not_null()).then(method),
+        verdict=pl.when(pl.col("status") == "ok").then(gap.verdict),
+    )
