@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
-import polars as pl
 from msgspec import Meta, Struct
 
 from evalframe._errors import InputError, suggestion
@@ -117,6 +116,8 @@ def parse(kind: type[S], given: Mapping[str, Any]) -> S:
 
 def _zone_name(zone: str) -> str:
     """Polars also takes `utc` and `+02:00`. This is its name for them, which Python knows too."""
+    import polars as pl  # Here, since the command line imports this module even for its help.
+
     try:
         dtype = pl.Series(dtype=pl.Datetime("us", "UTC")).dt.convert_time_zone(zone).dtype
         assert isinstance(dtype, pl.Datetime)

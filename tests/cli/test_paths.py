@@ -33,7 +33,7 @@ def test_a_tilde_is_the_home_folder_everywhere(cli, tmp_path, monkeypatch):
         (lambda result: evalframe.export(result, to="x.duckdb"), "result.write.*not a Result"),
         (lambda result: evalframe.report(result, out=None), r"\.html file.*not a NoneType"),
         (lambda _: evalframe.evaluate(scored(), out=True), "a folder.*not a bool"),
-        (lambda _: evalframe.run({}, date="2025-03-07"), "TOML job file, not a dict"),
+        (lambda _: evalframe.run([], date="2025-03-07"), "TOML job file.*not a list"),
     ],
 )
 def test_what_is_not_a_path_is_refused_with_advice(call, advice):
