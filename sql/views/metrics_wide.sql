@@ -57,7 +57,11 @@ SELECT
     max(value) FILTER (WHERE metric = 'max_error') AS max_error,
     max(value) FILTER (WHERE metric = 'mape') AS mape,
     max(value) FILTER (WHERE metric = 'smape') AS smape,
-    max(value) FILTER (WHERE metric = 'wape') AS wape
+    max(value) FILTER (WHERE metric = 'wape') AS wape,
+    max(value) FILTER (WHERE metric = 'volume') AS volume,
+    max(value) FILTER (WHERE metric = 'flag_rate') AS flag_rate,
+    max(value) FILTER (WHERE metric = 'mean_score') AS mean_score,
+    max(value) FILTER (WHERE metric = 'mean_prediction') AS mean_prediction
 FROM metrics
 WHERE fold IS NULL
 GROUP BY

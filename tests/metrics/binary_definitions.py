@@ -107,6 +107,15 @@ class Binary:
             self.both()
         return (self.accuracy() - chance) / (1 - chance)
 
+    def volume(self):
+        return self.all
+
+    def flag_rate(self):
+        return (self.tp() + self.fp()) / self.all
+
+    def mean_score(self):
+        return math.fsum(score * weight for _, score, weight in self.rows) / self.all
+
     def prevalence(self):
         return self.p / self.all
 

@@ -10,7 +10,8 @@ from metrics.binary_definitions import Binary, Undefined, exact, need
 from metrics.cases import CLASSES, THRESHOLD
 
 COUNTED = ("precision", "recall", "fpr", "f1", "fbeta")
-PER_CLASS = (*COUNTED, "roc_auc", "average_precision")
+AVERAGED = (*COUNTED, "roc_auc", "average_precision")
+PER_CLASS = (*AVERAGED, "flag_rate", "mean_score")
 
 
 class Multiclass:
@@ -19,7 +20,7 @@ class Multiclass:
         self.each = {name: self._against_the_rest(rows, name) for name in CLASSES}
         self.occurring = [one for one in self.each.values() if one.p + one.fp()]
         self.all = self.occurring[0].all
-        for name in PER_CLASS:
+        for name in AVERAGED:
             setattr(self, f"{name}_macro", partial(self._average, name, lambda one: 1))
             setattr(self, f"{name}_weighted", partial(self._average, name, lambda one: one.p))
         for name in COUNTED:
@@ -52,6 +53,9 @@ class Multiclass:
 
     def _chance(self, first, second):
         return sum(first(one) * second(one) for one in self.occurring) / self.all**2
+
+    def volume(self):
+        return self.all
 
     def accuracy(self):
         return sum(one.tp() for one in self.occurring) / self.all
@@ -110,6 +114,12 @@ class Regression:
     def _truth_variance(self):
         need(len({truth for truth, *_ in self.rows}) - 1, "constant_truth")
         return self._variance(lambda t, p: t)
+
+    def volume(self):
+        return math.fsum(w for *_, w in self.rows)
+
+    def mean_prediction(self):
+        return self._mean(lambda t, p: p)
 
     def mse(self):
         return self._mean(lambda t, p: (p - t) ** 2)

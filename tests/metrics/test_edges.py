@@ -47,8 +47,10 @@ def test_a_segment_with_no_truth_has_no_labels():
     rows = pl.DataFrame({"y_true": [0, 1, None], "y_score": 0.5, "g": ["a", "a", "b"]})
     with pytest.warns(evalframe.EvalframeWarning, match="left out"):
         waiting = evaluate_all("binary", rows, weight=None).filter(segment="b")
-    shown = waiting.select("value", "status", "n", "n_excluded").unique()
+    is_early = pl.col("metric").is_in(["volume", "flag_rate", "mean_score"])
+    shown = waiting.filter(~is_early).select("value", "status", "n", "n_excluded").unique()
     assert shown.rows() == [(None, "no_labels", 0, 1)]
+    assert waiting.filter(is_early)["value"].to_list() == [1, 0.5, 1]
 
 
 def test_every_reason_is_tried_here():
@@ -64,9 +66,9 @@ def test_margins_null_just_the_metrics_that_need_a_threshold_or_probabilities():
     assert set(by_status["not_probabilities"]) == {"log_loss", "brier", "ece"}
     assert set(by_status["no_threshold"]) == {
         *("tp", "fp", "fn", "tn", "accuracy", "precision", "recall", "fpr", "fnr", "specificity"),
-        *("npv", "f1", "fbeta", "balanced_accuracy", "mcc", "kappa"),
+        *("npv", "f1", "fbeta", "balanced_accuracy", "mcc", "kappa", "flag_rate"),
     }
-    is_kept = wide["status"] == "ok"
+    is_kept = (wide["status"] == "ok") & (wide["metric"] != "mean_score")
     assert wide["value"].filter(is_kept).to_list() == close(
         plain.filter(is_kept)["value"].to_list()
     )
@@ -140,7 +142,7 @@ def test_a_mean_of_outputs_is_undefined_where_one_output_is():
 
 def test_labels_alone_give_the_same_counts_as_with_scores():
     rows = table("multiclass", 5, "skewed")
-    scored = ("roc_auc", "average_precision", "log_loss", "brier")
+    scored = ("roc_auc", "average_precision", "log_loss", "brier", "mean_score")
     asked = [name for name in every_metric("multiclass") if not name.startswith(scored)]
     with_scores, without = (
         evaluate_all("multiclass", rows, metrics=asked, prediction=column).select("value", "status")

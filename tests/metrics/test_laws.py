@@ -14,7 +14,7 @@ KEY = ("segment", "target", "metric", "parameter")
 RESULT = ("value", "threshold", "status")
 INTERVAL = ("std_error", "ci_low", "ci_high", "ci_method")
 COUNTS = ("n", "n_positive", "n_excluded", "weight")
-IS_WEIGHT = pl.col("metric").is_in(["tp", "fp", "fn", "tn"])
+IS_WEIGHT = pl.col("metric").is_in(["tp", "fp", "fn", "tn", "volume"])
 
 pytestmark = pytest.mark.parametrize("task", TASKS)
 

@@ -1,7 +1,7 @@
 """An input as it is being loaded, and once its rows are encoded and its groups are known."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from evalframe._notices import warn
 from evalframe._source import Batches, Engine
 from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array
+from evalframe._totals.views import ViewMetrics
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,26 @@ class Dataset:
     """Whether repeated folds test an example more than once."""
     pairing_keys: Sequence[str]
     """The columns on which two models' rows of one example agree."""
+    with_unlabelled: "Dataset | None" = None
+    """If only some metrics need the truth: the same groups, with the unlabelled rows too."""
+
+    def covering(self, needs_truth: bool) -> "Dataset":
+        """The rows that such a metric covers."""
+        return self if needs_truth else self.with_unlabelled or self
+
+    def subjects(self) -> list[ViewMetrics]:
+        """The task's views, for the metrics that need the truth and then for the others."""
+        labelled = [one for one in self.metrics if one.needs_truth]
+        others = self.task.views([one for one in self.metrics if not one.needs_truth])
+        return [
+            *(self.task.views(labelled) if labelled else []),
+            *(replace(one, needs_truth=False, has_classes=False) for one in others if one.metrics),
+        ]
+
+    def release(self) -> None:
+        self.rows.batches.release()
+        if self.with_unlabelled:
+            self.with_unlabelled.release()
 
     @property
     def has_scores(self) -> bool:

@@ -25,9 +25,11 @@ class Encoding:
     """None where nothing is resampled."""
     keeps_hashes: bool
     """Whether a row keeps the hash of its example or cluster, rather than just its bucket."""
+    ignored: Sequence[str]
+    """The truth columns, where rows that lack them are kept."""
 
     def __call__(self, batch: pl.DataFrame) -> pl.DataFrame:
-        batch = usable(batch)
+        batch = usable(batch.drop(self.ignored))
         columns: dict[str, pl.Series | Array] = dict(self.coder(batch))
         columns |= self.task.encode(batch, self.thresholds, np.asarray(columns["model_code"]))
         columns |= batch.select(pl.col("^weight$"), *self.carried).to_dict()

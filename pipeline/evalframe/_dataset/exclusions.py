@@ -5,6 +5,7 @@ from evalframe._dataset.profile import Profile
 from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
+from evalframe._metrics.selection import need_truth, split_names
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
 
@@ -36,14 +37,19 @@ def check_counts(
         why = "; ".join(
             f"{n:,} with no value in {listing(columns[r])}" for r, n in exclusions.items()
         )
-        waits_for_labels = periods_only and "missing_truth" in exclusions
+        has_unlabelled = "missing_truth" in exclusions
+        use_unlabelled = has_unlabelled and not all(
+            need_truth([name], options.task) for name in split_names(options.metrics)
+        )
+        waits_for_labels = use_unlabelled or (has_unlabelled and periods_only)
         if options.strict:
             raise InputError(
                 f"{option('strict', True)} allows no row to be left out, but there are {why}."
             )
         if not counts["usable"] and not waits_for_labels:
             raise InputError(f"No row can be evaluated: there are {why}.")
-        warn(f"{sum(exclusions.values()):,} of {counts['rows']:,} rows were left out: {why}.")
+        but = " Metrics that need no truth still count unlabelled rows." * use_unlabelled
+        warn(f"{sum(exclusions.values()):,} of {counts['rows']:,} rows were left out: {why}.{but}")
     if counts["n_zero_weight"]:
         weight = sql_name(str(roles.weight))
         warn(

@@ -56,6 +56,15 @@ class Roles:
     groupings: tuple[Grouping, ...] = ()
     bins: Mapping[str, BinRequest] = field(default_factory=dict)
     """For those of the `segments` that are cut into bands."""
+    needs_truth: bool = True
+
+    def keeping_unlabelled(self) -> "Roles":
+        """The roles for metrics that need no truth, so that no row is left out for lacking one."""
+        columns = {
+            key: replace(column, missing=None) if column.option == "truth" else column
+            for key, column in self.columns.items()
+        }
+        return replace(self, columns=columns, needs_truth=False)
 
     def of(self, option_name: str) -> list[TaskColumn]:
         return [column for column in self.columns.values() if column.option == option_name]

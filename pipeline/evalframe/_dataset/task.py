@@ -85,7 +85,10 @@ class Task(ABC):
 
     @abstractmethod
     def encode(self, units: pl.DataFrame, thresholds: "Thresholds", model_codes: Array) -> Encoded:
-        """The `truth_columns` and `output_columns` of a batch, as numbers."""
+        """The `truth_columns` and `output_columns` of a batch, as numbers.
+
+        For metrics that need no truth, `units` has no truth columns, and any constant will do.
+        """
 
     def warn(self, dataset: "Dataset", options: ColumnOptions) -> None:  # noqa: B027
         """Warn of values that can be evaluated, but probably not as the user means."""

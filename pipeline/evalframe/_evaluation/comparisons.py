@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 import polars as pl
@@ -42,6 +44,7 @@ class _Pairs:
     """One metric. In `values` and `both`, group 2g is a model's and 2g + 1 is the baseline's."""
 
     values: MetricValues
+    n: Array
     both: Estimate
     difference_error: Array
     sum_error: Array | float
@@ -61,35 +64,27 @@ def compare(
 ) -> Inferred[Contrast]:
     assert options.baseline is not None
     baseline = dataset.models.index(options.baseline)
-    progress("Pairing the models")
-    rows = paired_rows(dataset, baseline)
-    rows = replace(rows, group_index=rows.group_index.only(0, 2 * dataset.groups.n_shown))
-    shared = densely(
-        sum_by_group(rows.batches, rows.group_index, 1, _nothing),
-        [COUNT],
-        rows.group_index.n_groups,
-    )
-    groups = dataset.groups.table.with_columns(
-        own=pl.col("n"), n=shared[COUNT][::2].astype(np.int64)
-    )
     is_compared = (pl.col("model_code") != baseline) & ~pl.col("is_train") & ~pl.col("is_hidden")
-    grain = options.period if periods_only else "all"
-    _check_overlap(groups.filter(is_compared, grain=grain), options.baseline, periods_only)
-
-    progress("Comparing the models")
-    parts = [
-        part
-        for subject in subjects
-        if subject.metrics
-        for part in _compared(dataset, rows, groups, subject, baseline, options)
-    ]
-    rows.batches.release()
+    parts = []
+    for needs_truth, own in groupby(subjects, attrgetter("needs_truth")):
+        progress("Pairing the models")
+        rows, groups = _shared_rows(dataset.covering(needs_truth), baseline)
+        if needs_truth == subjects[-1].needs_truth:  # The last covers the most rows.
+            grain = options.period if periods_only else "all"
+            _check_overlap(groups.filter(is_compared, grain=grain), options.baseline, periods_only)
+        progress("Comparing the models")
+        for subject in own:
+            if subject.metrics:
+                parts += _compared(dataset, rows, groups, subject, baseline, options)
+        rows.batches.release()
     form = LongForm(
-        groups.select(*GROUP_COLUMNS, "n", "model_code", "is_train", "is_hidden"),
+        groups.select(*GROUP_COLUMNS, "model_code", "is_train", "is_hidden"),
         [one.values for one in parts],
     )
     table = form.keys().with_columns(
-        baseline=pl.lit(options.baseline), status=form.statuses([one.status for one in parts])
+        baseline=pl.lit(options.baseline),
+        n=form.flatten([one.n for one in parts]),
+        status=form.statuses([one.status for one in parts]),
     )
     kept = table.select(is_compared).to_series().to_numpy()
     table = table.filter(kept)
@@ -106,6 +101,15 @@ def compare(
         is_paired=True,
     )
     return Inferred(_with_tests(table, contrast), contrast)
+
+
+def _shared_rows(dataset: Dataset, baseline: int) -> tuple[GroupedRows, pl.DataFrame]:
+    """The paired rows, and the groups with `n` counting pairs and `own` the model's rows."""
+    rows = paired_rows(dataset, baseline)
+    rows = replace(rows, group_index=rows.group_index.only(0, 2 * dataset.groups.n_shown))
+    sums = sum_by_group(rows.batches, rows.group_index, 1, _nothing)
+    shared = densely(sums, [COUNT], rows.group_index.n_groups)[COUNT][::2].astype(np.int64)
+    return rows, dataset.groups.table.with_columns(own=pl.col("n"), n=shared)
 
 
 def _with_tests(table: pl.DataFrame, contrast: Contrast) -> pl.DataFrame:
@@ -177,7 +181,15 @@ def _compared(
             inverse_df=np.where(both.is_resampled, _inverse_df(one, resampling), 0.0),
         )
         error = np.where(np.isnan(np.subtract(*_sides(both.value))), np.nan, np.sqrt(variance))
-        parts.append(_Pairs(one, both, error, np.sqrt(sums.variance) if sums else np.nan))
+        parts.append(
+            _Pairs(
+                one,
+                groups["n"].to_numpy()[:, None],
+                both,
+                error,
+                np.sqrt(sums.variance) if sums else np.nan,
+            )
+        )
     return parts
 
 

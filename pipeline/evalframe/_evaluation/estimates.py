@@ -134,7 +134,9 @@ def overrule_undefined(
         if one.metric.needs_threshold:
             one.overrule(dataset.thresholds.are_missing[model_codes].any(axis=1), "no_threshold")
         one.overrule(rows < max(least, 1), "too_few_rows")
-        one.overrule((rows == 0) & (unlabelled > 0) | counts["is_waiting"].to_numpy(), "no_labels")
+        if one.metric.needs_truth:
+            is_waiting = counts["is_waiting"].to_numpy()
+            one.overrule(is_waiting | ((rows == 0) & (unlabelled > 0)), "no_labels")
         one.overrule(counts["is_incomplete"].to_numpy(), "too_few_periods")
 
 

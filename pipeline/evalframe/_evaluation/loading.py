@@ -1,13 +1,14 @@
 """Reads an input into checked, encoded rows and their groups."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from evalframe._dataset import cautions
 from evalframe._dataset.bins import Edges, band_labels, quantile_edges
 from evalframe._dataset.dataset import CheckedRows, Dataset, Thresholds
 from evalframe._dataset.encode import Encoding
 from evalframe._dataset.exclusions import NoRows, check_counts
-from evalframe._dataset.groups import Cells, find_groups
+from evalframe._dataset.groups import Cells, Groups, find_groups
 from evalframe._dataset.identity import check_ids
 from evalframe._dataset.keys import Key
 from evalframe._dataset.limits import LOOKS_LIKE_AN_ID, too_many_values
@@ -17,7 +18,7 @@ from evalframe._dataset.roles import Roles, resolve_roles
 from evalframe._dataset.windows import Periods
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
-from evalframe._metrics.selection import select
+from evalframe._metrics.selection import need_truth, select
 from evalframe._notices import progress
 from evalframe._options import ColumnOptions
 from evalframe._source import Batches, Engine, Source
@@ -26,7 +27,8 @@ from evalframe._totals.group_index import GroupedRows
 
 
 def roles_of(source: Source, options: ColumnOptions) -> Roles:
-    return resolve_roles(source.columns, options, task_columns(source.columns, options))
+    roles = resolve_roles(source.columns, options, task_columns(source.columns, options))
+    return roles if need_truth(options.metrics, options.task) else roles.keeping_unlabelled()
 
 
 def load_dataset(
@@ -68,47 +70,64 @@ def load_dataset(
         cautions.warn_of_ratio(roles, keys, ids_recur)
     thresholds = task.thresholds(rows, options) or Thresholds.unused(len(rows.models))
 
-    progress("Finding the segments")
-    units = task.units(rows)
-    judged = in_splits(units, TEST, TRAIN) if profile.counts["tune"] else units
-    cells = Cells.of(keys, roles)
-    counted = cells.counted(judged)
-    for key, (option_name, column) in described.items():
-        if len(keys[key]) > LOOKS_LIKE_AN_ID and cells.with_models(key, counted) > rows.count / 2:
-            raise too_many_values(option_name, column, len(keys[key]))
-    groups = find_groups(counted, cells, roles, periods_only, periods or Periods())
     pairing_keys = [
         *(roles.id_keys or ["id0"]),
         *(key for key in keys if key != "model" and key not in roles.segments),
     ]
     is_compared = options.baseline is not None
-    encoding = Encoding(
-        task,
-        thresholds,
-        groups.coder,
-        ["example", *pairing_keys] if is_compared else [],
-        options.seed if is_resampled or ids_recur or is_compared else None,
-        keeps_hashes,
-    )
-    encoded = judged.map(encoding).keep()
+
+    def encoded(rows: CheckedRows) -> Dataset:
+        units, roles = task.units(rows), rows.roles
+        judged = in_splits(units, TEST, TRAIN) if profile.counts["tune"] else units
+        groups = _groups(judged, rows, described, periods or Periods())
+        encoding = Encoding(
+            task,
+            thresholds,
+            groups.coder,
+            ["example", *pairing_keys] if is_compared else [],
+            options.seed if is_resampled or ids_recur or is_compared else None,
+            keeps_hashes,
+            [] if roles.needs_truth else [column.key for column in roles.of("truth")],
+        )
+        batches = judged.map(encoding).keep()
+        return Dataset(
+            GroupedRows(
+                batches, groups.group_index, rows.count, engine.batch_rows, engine.result_bytes
+            ),
+            groups,
+            roles,
+            task,
+            metrics,
+            rows.models,
+            thresholds,
+            profile,
+            stacking.edges,
+            ids_recur,
+            pairing_keys,
+        )
+
+    progress("Finding the segments")
+    dataset = encoded(rows)
+    if roles.needs_truth and not all(one.needs_truth for one in metrics):
+        # Rows that are left out have groups too, so both datasets number the groups alike.
+        wider = replace(stacking, roles=roles.keeping_unlabelled())
+        every_row = replace(rows, batches=prepared.spread(wider), roles=wider.roles)
+        dataset = replace(dataset, with_unlabelled=encoded(every_row))
     prepared.release()
-    dataset = Dataset(
-        GroupedRows(
-            encoded, groups.group_index, rows.count, engine.batch_rows, engine.result_bytes
-        ),
-        groups,
-        roles,
-        task,
-        metrics,
-        rows.models,
-        thresholds,
-        profile,
-        stacking.edges,
-        ids_recur,
-        pairing_keys,
-    )
     task.warn(dataset, options)
     return dataset
+
+
+def _groups(
+    units: Batches, rows: CheckedRows, described: Mapping[str, tuple[str, str]], periods: Periods
+) -> Groups:
+    cells = Cells.of(rows.keys, rows.roles)
+    counted = cells.counted(units)
+    for key, (option_name, column) in described.items():
+        values = len(rows.keys[key])
+        if values > LOOKS_LIKE_AN_ID and cells.with_models(key, counted) > rows.count / 2:
+            raise too_many_values(option_name, column, values)
+    return find_groups(counted, cells, rows.roles, rows.periods_only, periods)
 
 
 def _check_pairing(roles: Roles, options: ColumnOptions) -> None:

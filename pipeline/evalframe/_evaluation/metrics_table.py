@@ -80,7 +80,8 @@ class MetricsTable:
         return totals_for([self._wanted(metric) for metric in subject.metrics])
 
     def add(self, subject: ViewMetrics, accumulated: Accumulated) -> None:
-        dataset, groups = self.dataset, self.dataset.groups.table
+        dataset = self.dataset.covering(subject.needs_truth)
+        groups = dataset.groups.table
         estimates = estimate(accumulated, subject, [self._wanted(one) for one in subject.metrics])
         model_codes = groups["model_code"].to_numpy()
         overrule_undefined(estimates, dataset, model_codes[:, None], groups, self.options.min_rows)
@@ -110,9 +111,7 @@ class MetricsTable:
     def estimates(self) -> Inferred[Estimate]:
         """The metrics table, with the hidden groups and the training rows too."""
         results, confidence = self._results, self.options.confidence
-        groups = self.dataset.groups.table.select(
-            *GROUP_COLUMNS, "is_train", "is_hidden", "n", "n_excluded", "weight"
-        )
+        groups = self.dataset.groups.table.select(*GROUP_COLUMNS, "is_train", "is_hidden")
         form = LongForm(groups, [one.values for one in results])
         estimate = Estimate.combine([one.estimate for one in results], form.flatten)
         low, high = interval(estimate, 1 - confidence)
@@ -124,6 +123,10 @@ class MetricsTable:
             ci_high=high,
             threshold=form.flatten([one.threshold for one in results]),
             n_positive=form.flatten([one.n_positive for one in results]),
+            **{
+                name: form.flatten([self._of_groups(one.values.metric, name) for one in results])
+                for name in ("n", "n_excluded", "weight")
+            },
         ).with_columns(status=form.statuses([one.columns["status"] for one in form.metrics]))
         if rows["ci_low"].count():
             has_interval = pl.when(pl.col("ci_low").is_not_null())
@@ -176,11 +179,15 @@ class MetricsTable:
             inverse_df=is_resampled * (self._resampling.inverse_df + one.inverse_df),
         )
 
+    def _of_groups(self, metric: Metric, name: str) -> Array:
+        """A count of the rows that the metric covers, as a column."""
+        return self.dataset.covering(metric.needs_truth).groups.table[name].to_numpy()[:, None]
+
     def _unit(self, metric: Metric) -> Array:
         """The default for `Estimate.unit`. It is unknown for a user's own metric."""
         if metric.scale == "count":
-            groups = self.dataset.groups.table
-            return (groups["weight"] / groups["n"]).to_numpy()[:, None]
+            rows = np.maximum(self._of_groups(metric, "n"), 1)
+            return np.asarray(self._of_groups(metric, "weight") / rows)
         return np.array(1.0) if metric.built_in else _UNKNOWN
 
     def _methods(self, metric: Metric) -> Array:

@@ -76,7 +76,7 @@ def evaluate_source(
         periods_only=periods_only,
         periods=periods,
     )
-    subjects = dataset.task.views(dataset.metrics)
+    subjects = dataset.subjects()
     pairs = Pairs.of(dataset, references, periods_only) if references or roles.past else None
     metrics = MetricsTable(dataset, options)
     _check_sizes(dataset, subjects, options, metrics.replicates)
@@ -107,7 +107,7 @@ def evaluate_source(
         warn(f"The baseline {options.baseline!r} is the only model, so nothing is compared.")
     if options.baseline is not None:
         tables["comparisons"] = comparisons.rows if comparisons else pl.DataFrame()
-    dataset.rows.batches.release()
+    dataset.release()
 
     counts = dataset.profile.counts
     stored = {name: TABLES[name].conform(tables[name]) for name in OWNED_TABLES if name in tables}
@@ -134,7 +134,7 @@ def _measure(
         if subject.metrics or points:
             totals, resampled = metrics.totals(subject), bool(metrics.replicates)
             with accumulate(
-                dataset.rows,
+                dataset.covering(subject.needs_truth).rows,
                 subject.view,
                 totals,
                 points=points,
@@ -142,8 +142,11 @@ def _measure(
                 resampled=resampled,
             ) as accumulated:
                 metrics.add(subject, accumulated)
-            by_view[subject.view] = accumulated
+            if subject.needs_truth:
+                by_view[subject.view] = accumulated
     empty = dict.fromkeys(("confusion", "curves", "calibration"), pl.DataFrame())
+    if not by_view:  # These tables all need the truth.
+        return empty
     return empty | dataset.task.side_tables(dataset, by_view, _shown(dataset, options))
 
 
@@ -168,7 +171,7 @@ def _check_sizes(
         check_output("replicates", sizes.size * each * replicates, room, remedy)
     if dataset.has_scores and options.curves:
         shown = sizes[_shown(dataset, options)]
-        targets = max(one.view.targets for one in subjects if one.has_classes)
+        targets = max((one.view.targets for one in subjects if one.has_classes), default=0)
         points = int(np.minimum(shown + 1, options.curves).sum()) * targets
         check_output("curves", points, room, f"Give {option('curves')} a smaller number, or 0")
 

@@ -60,6 +60,8 @@ class Declaration:
     across: bool = False
     """The formula aggregates a segment's classes or outputs into one value."""
     built_in: bool = True
+    needs_truth: bool = True
+    """If not, it covers every row that has a prediction, labelled or not."""
     averaged: "Declaration | None" = None
     """The per-class metric of which this is an average."""
 

@@ -25,6 +25,7 @@ for _family in (
     "probability",
     "multiclass",
     "regression",
+    "predictions",
 ):
     import_module(f"evalframe._metrics.{_family}")
 
@@ -44,6 +45,7 @@ class Metric:
     scope: str
     across: bool
     built_in: bool
+    needs_truth: bool
     formula: Formula
 
     @property
@@ -109,6 +111,7 @@ def choose(declared: Declaration, parameter: float | None) -> Metric:
         declared.scope,
         declared.across,
         declared.built_in,
+        declared.needs_truth,
         formula,
     )
 
@@ -137,6 +140,13 @@ def check_known(text: str) -> None:
         meant = metric_meant(name, known)
         hint = f" Did you mean {meant!r}?" if meant else ""
         raise InputError(f"There is no metric {name!r}.{hint} `evalframe metrics` lists them all.")
+
+
+def need_truth(names: Iterable[str], task: TaskName | None) -> bool:
+    """Whether any of these metrics does, in any task that this may be. The defaults do."""
+    asked = {text.partition("@")[0].strip() for text in split_names(names)}
+    found = [one for one in CATALOGUE.values() if one.name in asked and task in (None, one.task)]
+    return not found or any(one.needs_truth for one in found)
 
 
 def parse_metric(text: str, task: TaskName) -> Metric:

@@ -28,6 +28,7 @@ from evalframe._tasks.labels import (
     labels_held,
     named_differently,
     share_a_label,
+    true_codes,
 )
 from evalframe._tasks.score_cautions import warn_of_operating_points, warn_of_scores
 from evalframe._tasks.side_tables import confusion, score_tables
@@ -73,6 +74,10 @@ class Binary(Task):
             return fixed_thresholds(
                 request, models, rows.profile.improbable, bool(roles.predictions)
             )
+        if not roles.truths:
+            raise InputError(
+                f"{option('tune_where')} needs the truth. Name its column with {option('truth')}."
+            )
         count = rows.profile.counts["tune"] * len(roles.column_models)
         tuning = GroupedRows(
             in_splits(rows.batches, TUNE).map(partial(self._for_tuning, rows.keys["model"])),
@@ -84,7 +89,7 @@ class Binary(Task):
         return tuned_thresholds(request.tuned_by, tuning, models)
 
     def _for_tuning(self, models: Key, batch: pl.DataFrame) -> pl.DataFrame:
-        batch = usable(batch)
+        batch = usable(batch).drop_nulls("truth0")
         return batch.select(pl.col("^weight$"), "score").with_columns(
             model_code=models.codes(batch["model"]),
             positive=self.labels.encode(batch["truth0"]) == 1,
@@ -104,7 +109,7 @@ class Binary(Task):
         if thresholds.predicts.any():
             predicted = self.labels.encode(units["prediction0"]) == 1
             flagged = np.where(thresholds.predicts.take(model_codes), predicted, flagged)
-        return {**columns, "positive": self.labels.encode(units["truth0"]) == 1, "flagged": flagged}
+        return {**columns, "positive": true_codes(self.labels, units) == 1, "flagged": flagged}
 
     def warn(self, dataset: Dataset, options: ColumnOptions) -> None:
         warn_of_scores(dataset.roles, options, self.labels, dataset.profile)
@@ -140,7 +145,7 @@ def _two_labels(
     roles: Roles, positive: object, truths: Collection[str], predictions: Collection[str]
 ) -> Labels:
     spelling = as_spelt_in(truths, {*truths, *predictions})
-    labels = sorted(set(spelling.values()))
+    labels, column = sorted(set(spelling.values())), (*roles.truths, *roles.predictions, "")[0]
     if len(labels) > 2:
         sizes = len(truths), len(predictions)
         if sizes == (2, 2) or (max(sizes) == 2 and not share_a_label(truths, predictions)):
@@ -154,12 +159,12 @@ def _two_labels(
     plain = set(map(plain_label, labels))
     if len(plain) < len(labels):
         raise InputError(
-            f"{roles.truths[0]!r} holds {listing(labels)}: one label in two spellings, not two "
+            f"{column!r} holds {listing(labels)}: one label in two spellings, not two "
             "classes. Spell it one way."
         )
     if positive is None and not any(plain <= convention for convention in CONVENTIONS):
         raise InputError(
-            f"Which label of {roles.truths[0]!r} is the positive one: {listing(labels)}? Name it "
+            f"Which label of {column!r} is the positive one: {listing(labels)}? Name it "
             f"with {option('positive')}."
         )
     given = "1" if positive is None else str(positive)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from evalframe._dataset.roles import TaskColumn, several_columns, single_column
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
+from evalframe._metrics.selection import need_truth
 from evalframe._options import ColumnOptions
 from evalframe._source import Kind, find_column
 
@@ -18,12 +19,13 @@ def usual_columns(
 
     If no output is named, `y_pred` is taken, and the usual names of the options in `defaults`.
     """
-    if not options.truth and not find_column(columns, "y_true"):
+    named = options.truth or (("y_true",) if find_column(columns, "y_true") else ())
+    if not named and need_truth(options.metrics, options.task):
         raise InputError(
             f"There is no column 'y_true'. Name the true labels or values with {option('truth')}: "
             f"the columns are {listing(columns, most=20)}."
         )
-    truths = several_columns(columns, options.truth or ("y_true",), "truth")
+    truths = several_columns(columns, named, "truth")
     has_outputs = len(truths) > 1
     scores = several_columns(columns, options.score, "score")
     predictions = several_columns(columns, options.prediction, "prediction", may_repeat=has_outputs)

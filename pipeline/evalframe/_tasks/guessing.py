@@ -4,6 +4,8 @@ from evalframe._dataset.profile import Profile, Values
 from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
+from evalframe._metrics.catalogue import CATALOGUE
+from evalframe._metrics.selection import split_names
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions, TaskName
 from evalframe._tasks.labels import (
@@ -19,9 +21,14 @@ def guess_task(roles: Roles, options: ColumnOptions, profile: Profile) -> TaskNa
     truth, prediction = profile.truth, profile.prediction
     if roles.class_scores:
         return "multiclass"
+    if truth == Values() and not roles.scores:
+        # With no truth, a metric that only one task has says more than the predictions do.
+        if tasks := _only_tasks(options):
+            return tasks.pop()
+        truth = prediction
     if roles.scores or options.positive is not None or _is_conventional(truth, prediction):
         return "binary"
-    named = f"{roles.truths[0]!r} and {listing(roles.predictions)}"
+    named = " and ".join([*map(repr, roles.truths[:1]), listing(roles.predictions)])
     is_zero_or_one = _is_conventional(truth) and "outside" not in truth.kinds
     if is_zero_or_one and "fraction" in prediction.kinds and "outside" not in prediction.kinds:
         raise InputError(
@@ -47,6 +54,13 @@ def guess_task(roles: Roles, options: ColumnOptions, profile: Profile) -> TaskNa
         f"The task is not clear from {named}. Set {option('task')} to binary, multiclass or "
         f"regression, or name scores with {option('score')}."
     )
+
+
+def _only_tasks(options: ColumnOptions) -> list[TaskName]:
+    """The task of each metric that was asked for and that no other task has."""
+    names = split_names(options.metrics)
+    each = ([task for task, known in CATALOGUE if known == name] for name in names)
+    return [tasks[0] for tasks in each if len(tasks) == 1]
 
 
 def _is_conventional(*columns: Values) -> bool:

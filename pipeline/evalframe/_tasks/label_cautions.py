@@ -30,6 +30,8 @@ def warn_of_labels(
     *,
     may_be_codes: bool = False,
 ) -> None:
+    if not roles.truths:
+        return
     true, predicted = (
         {labels.names[labels.codes[label]] for label in column.labels or ()}
         for column in (profile.truth, profile.prediction)

@@ -33,6 +33,13 @@ class Labels:
         return codes.take(key.codes(column))
 
 
+def true_codes(labels: Labels, units: pl.DataFrame) -> Array:
+    """All 0 for units that come without their truth."""
+    if "truth0" not in units.columns:
+        return np.zeros(units.height, np.int32)
+    return labels.encode(units["truth0"])
+
+
 def as_spelt_in(known: Collection[str], labels: Iterable[str]) -> dict[str, str]:
     """For each label, the known label that means the same, or else one spelling of its own."""
     alike = {plain_label(label): label for label in sorted(known)}

@@ -23,6 +23,7 @@ from evalframe._tasks.labels import (
     Labels,
     as_spelt_in,
     labels_held,
+    true_codes,
 )
 from evalframe._tasks.side_tables import confusion, score_tables
 from evalframe._totals.accumulate import Accumulated
@@ -71,7 +72,7 @@ class Multiclass(Task):
             predicted = self.labels.encode(units["prediction0"])
         else:
             predicted = scores.to_numpy().argmax(axis=1).astype(np.int32)
-        true = self.labels.encode(units["truth0"])
+        true = true_codes(self.labels, units)
         return {**scores.to_dict(), "true_class": true, "predicted_class": predicted}
 
     def warn(self, dataset: Dataset, options: ColumnOptions) -> None:

@@ -42,8 +42,9 @@ class Regression(Task):
 
     def __init__(self, roles: Roles, options: ColumnOptions, profile: Profile) -> None:
         self.outputs = roles.truths
-        self.truth_columns = [f"truth{place}" for place in range(len(self.outputs))]
-        self.output_columns = [f"prediction{place}" for place in range(len(self.outputs))]
+        places = range(max(len(self.outputs), 1))
+        self.truth_columns = [f"truth{place}" for place in places]
+        self.output_columns = [f"prediction{place}" for place in places]
         if self.outputs[1:] and options.task is None and not profile.counts["not_flags"]:
             warn(
                 f"{listing(roles.truths)} hold only 0 and 1, but several truths are taken as "
@@ -52,10 +53,11 @@ class Regression(Task):
             )
 
     def encode(self, units: pl.DataFrame, thresholds: Thresholds, model_codes: Array) -> Encoded:
-        return units.select(*self.truth_columns, *self.output_columns).cast(pl.Float64).to_dict()
+        truths = (name if name in units else pl.lit(0).alias(name) for name in self.truth_columns)
+        return units.select(*truths, *self.output_columns).cast(pl.Float64).to_dict()
 
     def views(self, metrics: Sequence[Metric]) -> list[ViewMetrics]:
-        if len(self.outputs) == 1:
+        if len(self.outputs) <= 1:
             return [ViewMetrics(Outputs(), [None], metrics)]
         means = [metric.over_outputs() for metric in metrics]
         return [ViewMetrics(Outputs(len(self.outputs)), self.outputs, [*metrics, *means])]

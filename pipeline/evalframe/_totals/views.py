@@ -53,3 +53,5 @@ class ViewMetrics:
     metrics: Sequence[Metric]
     has_classes: bool = False
     """Whether its rows are positive or negative, with a curve if they have scores."""
+    needs_truth: bool = True
+    """If not, the view is of every row that has a prediction, and its truths are placeholders."""
