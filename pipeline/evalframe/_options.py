@@ -81,6 +81,10 @@ class Options(ColumnOptions, frozen=True, kw_only=True):
     engine: Literal["polars", "spark"] | None = None
 
     @property
+    def has_gaps(self) -> bool:
+        return bool(self.reference or self.past)
+
+    @property
     def replicates(self) -> int:
         """`bootstrap`, or the default number where another option implies one."""
         is_implied = self.cluster is not None or self.exact_bootstrap or self.keep_replicates

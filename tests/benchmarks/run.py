@@ -103,6 +103,20 @@ def bootstrap():
     must(ratio >= 15 and own.peak_gb < 2, "15 x as fast as the NumPy bootstrap, in under 2 GB")
 
 
+def gaps():
+    sloped = ("-m", "roc_auc,average_precision,recall,fpr,precision,flag_rate,mcc,log_loss")
+    reference = ("--reference", "region", "--reference", "device")
+    for label, rows, more in (
+        ("10M rows", 10 * M, ()),
+        ("1M, clustered", M, ("--cluster", "shop")),
+    ):
+        plain = ours("binary", rows, *BY, *sloped, *more)
+        own = ours("binary", rows, *BY, *sloped, *more, *reference)
+        ratio = own.seconds / plain.seconds
+        show(f"**`--reference`**: {label}, 336 groups, 8 metrics", own, f"{ratio:.2f} x without it")
+        must(ratio <= 1.5, f"--reference, {label}: at most 1.5 x the evaluation without it")
+
+
 def growth():
     limit = ("--memory-limit", "2GB")
     for rows in (M, 10 * M):
@@ -131,7 +145,7 @@ def script(name):
 
 SECTIONS = {
     section.__name__: section
-    for section in (points, slow_peers, groups, tasks, bootstrap, growth, start_up)
+    for section in (points, slow_peers, groups, tasks, bootstrap, gaps, growth, start_up)
 } | {name: script(name) for name in ("search", "history")}
 
 

@@ -10,16 +10,16 @@ NAMES = {
         balanced_accuracy mcc kappa prevalence* roc_auc* gini* average_precision* partial_auc@FPR ks
         break_even* precision_at_top@SHARE lift@SHARE precision_at_recall@R recall_at_precision@P
         recall_at_fpr@F max_f1 max_accuracy youden min_cost@C log_loss* brier* ece@BINS
-        volume flag_rate mean_score""",
+        volume psi flag_rate mean_score""",
     "multiclass": """accuracy* balanced_accuracy* mcc kappa log_loss* brier roc_auc_ovo
         precision* precision_macro* precision_weighted precision_micro
         recall* recall_macro* recall_weighted recall_micro fpr fpr_macro fpr_weighted fpr_micro
         f1* f1_macro* f1_weighted f1_micro fbeta@B fbeta_macro@B fbeta_weighted@B fbeta_micro@B
         roc_auc* roc_auc_macro* roc_auc_weighted
         average_precision average_precision_macro average_precision_weighted
-        volume flag_rate mean_score""",
+        volume psi flag_rate mean_score""",
     "regression": """mse* rmse* mae* median_ae* explained_variance* r2* bias* max_error mape smape
-        wape pinball@Q volume mean_prediction""",
+        wape pinball@Q volume psi mean_prediction""",
 }
 
 

@@ -34,7 +34,7 @@ def metrics(**options: Any) -> pl.DataFrame:
     load_plugins(checked.plugin)
     rows = []
     for task in [checked.task] if checked.task else get_args(TaskName):
-        for metric in metrics_of(task):
+        for metric in metrics_of(task, with_psi=True):
             definition, _, use = metric.description.partition("\n\n")
             rows.append(
                 (

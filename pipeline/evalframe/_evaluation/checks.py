@@ -4,8 +4,9 @@ from evalframe._dataset.bins import parse_bins
 from evalframe._dataset.conditions import Condition
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._metrics.catalogue import CATALOGUE
 from evalframe._metrics.plugins import load_plugins
-from evalframe._metrics.selection import check_known, parse_metric, split_names
+from evalframe._metrics.selection import check_known, is_psi, parse_metric, split_names
 from evalframe._options import ColumnOptions, Options
 from evalframe._tasks.thresholds import parse_thresholds
 
@@ -17,11 +18,24 @@ def check_column_options(options: ColumnOptions) -> None:
         check_known(name)
         if options.task:
             parse_metric(name, options.task)
+    _check_psi(options)
     parse_thresholds(options)
     parse_bins(options.bin)
     for sql, option_name in ((options.where, "where"), (options.tune_where, "tune_where")):
         if sql is not None:
             Condition.parse(sql, option_name)
+
+
+def _check_psi(options: ColumnOptions) -> None:
+    asked = split_names(options.metrics)
+    found = [
+        one for one in CATALOGUE.values() if one.name in asked and options.task in (None, one.task)
+    ]
+    if any(map(is_psi, found)) and not (isinstance(options, Options) and options.has_gaps):
+        raise InputError(
+            f"psi compares two groups' scores, so it needs an evaluation with {option('past')} or "
+            f"{option('reference')}."
+        )
 
 
 def check_options(options: Options) -> None:

@@ -52,6 +52,11 @@ class Pairs:
     def is_past(self) -> Array:
         return (self.table["against"] == "past").to_numpy()
 
+    def places(self, each: int) -> list[Array]:
+        """Both sides' rows in a table that has `each` rows for every group."""
+        sides = self.groups, self.reference_groups
+        return [(groups[:, None] * each + np.arange(each)).ravel() for groups in sides]
+
     def labelled(self, own: pl.DataFrame, theirs: pl.DataFrame, periods: Floats) -> pl.DataFrame:
         """The rows of `gaps` without their numbers, from the same number of rows for each pair.
 
@@ -75,14 +80,12 @@ class Pairs:
 
 
 def find_gaps(
-    pairs: Pairs, estimates: Inferred[Estimate], n_groups: int, confidence: float
-) -> Inferred[Gap]:
+    dataset: Dataset, pairs: Pairs, estimates: Inferred[Estimate], confidence: float
+) -> Inferred[Gap] | None:
     """`estimates` has the same metrics and targets, in the same order, for each of the groups."""
-    each = estimates.rows.height // n_groups
-    own, other = (
-        (groups[:, None] * each + np.arange(each)).ravel()
-        for groups in (pairs.groups, pairs.reference_groups)
-    )
+    if not (each := estimates.rows.height // len(dataset.groups.table)):
+        return None
+    own, other = pairs.places(each)
     over_time = _variation(pairs, estimates.inference, each)
     periods = over_time.periods.ravel()
     table = pairs.labelled(estimates.rows[own], estimates.rows["n", "status"][other], periods)

@@ -13,10 +13,11 @@ from evalframe._inference.contrast import Contrast
 from evalframe._inference.estimate import Array, Estimate
 from evalframe._inference.gap import Gap
 from evalframe._inference.multiplicity import HolmFamilies
+from evalframe._inference.shift import Shift
 from evalframe._metrics.formula import STATUSES
 from evalframe._tables import OVERALL
 
-Inference = TypeVar("Inference", Estimate, Contrast, Gap)
+Inference = TypeVar("Inference", Estimate, Contrast, Gap, Shift)
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,14 @@ from evalframe._evaluation.loading import load_dataset, roles_of
 from evalframe._evaluation.long_form import Inferred
 from evalframe._evaluation.metrics_table import MetricsTable
 from evalframe._evaluation.references import parse_references
+from evalframe._evaluation.shifts import find_shifts
 from evalframe._inference.contrast import Contrast
 from evalframe._inference.estimate import Estimate
 from evalframe._inference.folds import summarise_folds
 from evalframe._inference.gap import Gap
+from evalframe._inference.shift import Shift
 from evalframe._interface import option
+from evalframe._metrics.selection import is_psi
 from evalframe._notices import progress, warn
 from evalframe._options import Options, TaskName
 from evalframe._source import Engine, Source
@@ -53,7 +56,8 @@ class Evaluation:
     estimates: Inferred[Estimate]
     comparisons: Inferred[Contrast] | None
     gaps: Inferred[Gap] | None
-    """The metrics, comparisons and gaps, from which a gate builds intervals at its own level."""
+    shifts: Inferred[Shift] | None
+    """The metrics, comparisons, gaps and `psi`, from which a gate builds its own intervals."""
 
 
 def evaluate_source(
@@ -77,7 +81,7 @@ def evaluate_source(
         periods=periods,
     )
     subjects = dataset.subjects()
-    pairs = Pairs.of(dataset, references, periods_only) if references or roles.past else None
+    pairs = Pairs.of(dataset, references, periods_only) if options.has_gaps else None
     metrics = MetricsTable(dataset, options)
     _check_sizes(dataset, subjects, options, metrics.replicates)
     _check_units(dataset, options)
@@ -86,11 +90,14 @@ def evaluate_source(
     tables = _measure(dataset, subjects, options, metrics)
     progress("Finishing the tables")
     every_group = metrics.estimates()
-    gaps = None
+    of_one_group = (pl.col("metric") != "psi") | (not any(map(is_psi, dataset.metrics)))
+    gaps = shifts = None
     if pairs:
-        gaps = find_gaps(pairs, every_group, len(dataset.groups.table), options.confidence)
-        tables["gaps"] = gaps.rows
-    with_training = every_group.filter(~pl.col("is_hidden"))
+        gaps = find_gaps(dataset, pairs, every_group.filter(of_one_group), options.confidence)
+        shifts = find_shifts(dataset, pairs, every_group.filter(~of_one_group), options.confidence)
+        found = [TABLES["gaps"].conform(one.rows) for one in (gaps, shifts) if one]
+        tables["gaps"] = TABLES["gaps"].sort(pl.concat(found)) if shifts else found[0]
+    with_training = every_group.filter(~pl.col("is_hidden"), of_one_group)
     estimates = with_training.filter(~pl.col("is_train"))
     tables["metrics"] = estimates.rows
     if dataset.roles.folds or dataset.profile.counts["train"]:
@@ -99,10 +106,10 @@ def evaluate_source(
             with_training.rows, with_training.inference, k, options.confidence
         )
     if options.keep_replicates:
-        tables["replicates"] = metrics.replicates_table()
+        tables["replicates"] = metrics.replicates_table().filter(of_one_group)
     comparisons = None
     if options.baseline in dataset.models and len(dataset.models) > 1:
-        comparisons = compare(dataset, subjects, options, periods_only)
+        comparisons = compare(dataset, subjects, options, periods_only).filter(of_one_group)
     elif options.baseline in dataset.models:
         warn(f"The baseline {options.baseline!r} is the only model, so nothing is compared.")
     if options.baseline is not None:
@@ -120,6 +127,7 @@ def evaluate_source(
         estimates,
         comparisons,
         gaps,
+        shifts,
     )
 
 

@@ -3,7 +3,10 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
+
+import polars as pl
 
 from evalframe._metrics.catalogue import Declaration, register
 from evalframe._metrics.formula import Formula, mean, share
@@ -44,9 +47,21 @@ def mean_prediction() -> Formula:
     return replace(formula, unit=formula.value.abs())
 
 
-def _declare(define: Callable[[], Formula], task: TaskName, **traits: Any) -> None:
+def psi(term: pl.Expr) -> Formula:
+    """The population stability index: how far the scores' distribution is from a reference's.
+
+    For a shift in the predictions that leaves their mean alone. It needs no truth, but does need
+    `--past` or `--reference`, and has rows in `gaps` alone.
+    """
+    # One group has no index. This mean names the column, and tells `_evaluation/shifts` how many
+    # independent rows the group is worth.
+    return mean(term)
+
+
+def _declare(define: Callable[..., Formula], task: TaskName, *given: Any, **traits: Any) -> None:
     description = inspect.getdoc(define) or ""
-    register(Declaration(define.__name__, task, define, description, needs_truth=False, **traits))
+    own = partial(define, *given)
+    register(Declaration(define.__name__, task, own, description, needs_truth=False, **traits))
 
 
 _declare(volume, "binary", bounds=(0, None))
@@ -57,3 +72,6 @@ _declare(flag_rate, "multiclass", bounds=(0, 1), scope="classes")
 _declare(mean_score, "binary")
 _declare(mean_score, "multiclass", scope="classes")
 _declare(mean_prediction, "regression")
+_declare(psi, "binary", SCORE, bounds=(0, None))
+_declare(psi, "multiclass", SCORE, bounds=(0, None), scope="classes")
+_declare(psi, "regression", PREDICTION, bounds=(0, None))

@@ -125,8 +125,14 @@ def finds_threshold(name: str) -> bool:
     return declared is not None and example_of(declared).formula.threshold is not None
 
 
-def metrics_of(task: TaskName) -> list[Declaration]:
-    return [declared for declared in CATALOGUE.values() if declared.task == task]
+def is_psi(metric: Metric | Declaration) -> bool:
+    """Whether this is the one metric that only a pair of groups has a value of."""
+    return metric.name == "psi" and metric.built_in
+
+
+def metrics_of(task: TaskName, *, with_psi: bool = False) -> list[Declaration]:
+    own = (declared for declared in CATALOGUE.values() if declared.task == task)
+    return [declared for declared in own if with_psi or not is_psi(declared)]
 
 
 def split_names(lists: Iterable[str]) -> list[str]:

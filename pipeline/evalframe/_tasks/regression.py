@@ -10,7 +10,7 @@ from evalframe._dataset.roles import Roles, TaskColumn
 from evalframe._dataset.task import Encoded, Task
 from evalframe._errors import listing
 from evalframe._interface import option
-from evalframe._metrics.selection import Metric
+from evalframe._metrics.selection import Metric, is_psi
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
 from evalframe._source import Kind
@@ -59,7 +59,7 @@ class Regression(Task):
     def views(self, metrics: Sequence[Metric]) -> list[ViewMetrics]:
         if len(self.outputs) <= 1:
             return [ViewMetrics(Outputs(), [None], metrics)]
-        means = [metric.over_outputs() for metric in metrics]
+        means = [metric.over_outputs() for metric in metrics if not is_psi(metric)]
         return [ViewMetrics(Outputs(len(self.outputs)), self.outputs, [*metrics, *means])]
 
     def search_metric(self, dataset: Dataset) -> str:
