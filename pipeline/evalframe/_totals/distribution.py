@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import polars as pl
@@ -34,8 +34,7 @@ def weights_up_to(rows: GroupedRows, view: View, series: Array, cuts: Array) -> 
     """For each of these series, a row of its weight at or below each of its row of cuts."""
     group_index = _only(rows.group_index, series // view.targets)
     step = partial(_up_to, group_index, view, series, cuts)
-    found: Array = rows.batches.spread(view).reduce(step, partial(sum, start=np.zeros(cuts.shape)))
-    return found
+    return np.asarray(rows.batches.spread(view).reduce(step, partial(reduce, np.add)))
 
 
 def _only(group_index: GroupIndex, groups: Array) -> GroupIndex:
