@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from scipy.signal import lfilter
 from scipy.special import expit, logit
 from simulated import (
     Classifiers,
@@ -106,12 +107,15 @@ def segments(runs=400):
         print_table(["Equal segments", "Rows", *(f"`{name}`" for name in metrics)], lines)
 
 
-def calm_days(design, days, effect, segments=1):
+def calm_days(design, days, effect, segments=1, correlation=0):
     """Each day, and each segment in it, has a random shift in the logits, and random traffic."""
     random = np.random.default_rng(SEED)
     table = sample(GOOD, design, days * segments, random)
     day, part = (table["part"] // segments).to_numpy(), table["part"].to_numpy()
     shared, own = random.normal(0, effect / np.sqrt(2), (2, days * segments))
+    shared, own = (
+        lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], one) for one in (shared, own)
+    )
     shift = (shared[day] + own[part]) * np.where(table["y_true"], 1.5, 1)
     kept = 0.8 + effect / 5 * random.normal(size=days)[day]
     return table.with_columns(
@@ -123,23 +127,32 @@ def calm_days(design, days, effect, segments=1):
 
 def past(days=1000):
     metrics, lines = ("volume", "mean_score", "flag_rate", "psi", "recall", "roc_auc"), []
-    for effect, length, window, count in (
-        (0, 7, 1, 1),
-        (0.4, 3, 1, 1),
-        (0.4, 14, 1, 1),
-        (0.4, 14, 7, 1),
-        (0.4, 7, 1, 10),
+    for effect, correlation, length, window, count in (
+        (0, 0, 7, 1, 1),
+        (0.4, 0, 3, 1, 1),
+        (0.4, 0, 14, 1, 1),
+        (0.4, 0, 14, 7, 1),
+        (0.4, 0, 7, 1, 10),
+        (0.4, 0.6, 28, 1, 1),
+        (0.4, 0.6, 28, 7, 1),
     ):
         design = Design(250 if count == 1 else 50)
-        table = calm_days(design, days, effect, count)
-        asked = {"past": length} | {"rolling": window} if window > 1 else {"past": length}
-        gaps = gaps_of(GOOD, table, design, metrics, by=["segment"][: count - 1], **asked)
+        table = calm_days(design, days, effect, count, correlation)
+        asked = {"rolling": window if window > 1 else None, "by": "segment" if count > 1 else None}
+        gaps = gaps_of(GOOD, table, design, metrics, past=length, **asked)
         gaps = gaps.filter(
             grain=f"{window}d" if window > 1 else "day",
             segment_by="segment" if count > 1 else "(all)",
         )
         judged = f"{window} days" if window > 1 else f"{count} segments" if count > 1 else "A day"
-        lines.append([effect or "None", judged, length, *with_verdicts(gaps, metrics)])
+        lines.append(
+            [
+                f"{effect or None}" + ", in runs" * bool(correlation),
+                judged,
+                length,
+                *with_verdicts(gaps, metrics),
+            ]
+        )
     print_table(["Daily effect", "Judged", "`--past`", *(f"`{one}`" for one in metrics)], lines)
 
 

@@ -9,11 +9,12 @@ import polars as pl
 
 from evalframe._dataset.dataset import Dataset
 from evalframe._evaluation.long_form import Inferred, families_of, with_numbers
-from evalframe._evaluation.past import FEWEST_PERIODS, Past, Variation
+from evalframe._evaluation.past import FEWEST_PERIODS, Past
 from evalframe._evaluation.references import Reference, reference_pairs
 from evalframe._inference.estimate import Array, Estimate, Floats, Scale
 from evalframe._inference.gap import Gap
 from evalframe._inference.interval import error_method_names
+from evalframe._inference.over_time import OverTime
 from evalframe._tables import GROUP_COLUMNS, METRIC_COLUMNS
 
 NO_REFERENCE = "no_reference"
@@ -86,13 +87,12 @@ def find_gaps(
     if not (each := estimates.rows.height // len(dataset.groups.table)):
         return None
     own, other = pairs.places(each)
-    over_time = _variation(pairs, estimates.inference, each)
-    periods = over_time.periods.ravel()
+    over_time, factor = _variation(pairs, estimates.inference, each)
+    periods = over_time.periods
     table = pairs.labelled(estimates.rows[own], estimates.rows["n", "status"][other], periods)
-    is_compared = (table["status"] == "ok").to_numpy()
     has_reference = np.repeat(pairs.table["reference_group"].is_not_null().to_numpy(), each)
     has_reference &= ~(periods < FEWEST_PERIODS)
-    factor = np.where(has_reference, over_time.factor.ravel(), np.nan)
+    factor = np.where(has_reference, factor, np.nan)
     estimate, reference = estimates.inference[own], _times(estimates.inference[other], factor)
     error = np.hypot(estimate.error, reference.error)
     gap = Gap(
@@ -102,23 +102,22 @@ def find_gaps(
         difference_error=error,
         sum_error=error,
         is_paired=False,
-        period_error=np.where(is_compared, over_time.error.ravel(), np.nan),
-        periods=periods,
+        over_time=over_time.only((table["status"] == "ok").to_numpy()),
     )
     return Inferred(_with_tests(table, gap), gap)
 
 
-def _variation(pairs: Pairs, estimate: Estimate, each: int) -> Variation:
-    """For every pair. One that is not against the past has no periods, and a factor of 1."""
-    periods, error = np.full((2, len(pairs.table), each), np.nan)
-    factor = np.ones_like(error)
+def _variation(pairs: Pairs, estimate: Estimate, each: int) -> tuple[OverTime, Floats]:
+    """For each row of the table, with the factor that makes its reference comparable."""
+    found = np.full((5, len(pairs.table), each), np.nan)
+    found[-1] = 1
     if pairs.past:
-        is_past, is_count = pairs.is_past, estimate.scale[:each] == Scale.COUNT
-        own = pairs.past.variation(
-            pairs.groups[is_past], estimate.value.reshape(-1, each), is_count
+        values, is_count = estimate.value.reshape(-1, each), estimate.scale[:each] == Scale.COUNT
+        found[:, pairs.is_past] = pairs.past.variation(
+            pairs.groups[pairs.is_past], values, is_count
         )
-        periods[is_past], error[is_past], factor[is_past] = own.periods, own.error, own.factor
-    return Variation(periods, error, factor)
+    *variation, factor = found.reshape(5, -1)
+    return OverTime.of(*variation), factor
 
 
 def _times(estimate: Estimate, factor: Floats) -> Estimate:

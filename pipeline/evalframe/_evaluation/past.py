@@ -10,23 +10,13 @@ from evalframe._dataset.dataset import Dataset
 from evalframe._dataset.pasts import Pasts
 from evalframe._dataset.windows import window_grain
 from evalframe._inference.estimate import Array, Flags, Floats
+from evalframe._inference.over_time import correlation_with_next
 from evalframe._options import Grain
 from evalframe._tables import OVERALL, PERIOD_UNITS
 from evalframe._totals.group_index import NO_GROUP
 
 FEWEST_PERIODS = 3
 _VALUES_AT_ONCE = 2**20
-
-
-@dataclass(frozen=True)
-class Variation:
-    """What a past's periods say about each gap, in arrays by pair and by metric and target."""
-
-    periods: Floats
-    """How many have a value."""
-    error: Floats
-    factor: Floats
-    """What the pooled past is multiplied by: for a count, the window's periods over the past's."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +38,7 @@ class Past:
         ).cast({"reference_group": pl.UInt32})
 
     def periods_in(self, pasts: Array) -> Array:
-        """A row for each of these pasts: the groups of its periods, padded with `NO_GROUP`."""
+        """A row for each of these pasts: the groups of its periods in order, padded with `NO_GROUP`."""
         held = self._pasts.periods.with_columns(place=pl.int_range(pl.len()).over("past"))
         known, rows = np.unique(held["past"].to_numpy(), return_inverse=True)
         places = held["place"].to_numpy()
@@ -66,20 +56,25 @@ class Past:
         return (dates.search_sorted(table["period"], "right") - first).cast(pl.Float64).to_numpy()
 
     @np.errstate(all="ignore")
-    def variation(self, groups: Array, values: Floats, is_count: Flags) -> Variation:
-        """Of these groups' pasts. `values` has a row for every group, and `is_count` is one row."""
+    def variation(self, groups: Array, values: Floats, is_count: Flags) -> Floats:
+        """Of these groups' pasts: `OverTime.of`'s arguments, and a factor for the pooled value.
+
+        `values` has a row for every group, and `is_count` is one such row. A count's factor is the
+        window's periods over the past's.
+        """
         pasts = self._pasts.past_of_group[groups]
-        periods, sums, squares = self._moments(pasts, values)
+        periods, sums, squares, correlation = self._moments(pasts, values)
         if is_count.any():
             # A segment's count is 0 in a period where its model has rows and it has none.
             of_model = self._moments(self._overall(pasts), values)[0]
             zeros = np.where(is_count & (periods > 0), (of_model - periods).clip(min=0), 0)
             squares += np.nan_to_num(sums**2 / periods * zeros / (periods + zeros))
             periods += zeros
-        width = self.widths(groups)[:, None]
-        error = np.sqrt(squares / (periods - 1) * (1 / width + 1 / periods))
-        factor = np.where(is_count, width / periods, 1.0)
-        return Variation(periods, np.where(is_count, width * error, error), factor)
+        width = np.broadcast_to(self.widths(groups)[:, None], periods.shape)
+        squares *= np.where(is_count, width**2, 1)
+        return np.stack(
+            [periods, width, squares, correlation, np.where(is_count, width / periods, 1)]
+        )
 
     @cached_property
     def _pasts(self) -> Pasts:
@@ -95,14 +90,17 @@ class Past:
         return found["index"].cast(pl.Int64).fill_null(NO_GROUP).to_numpy()
 
     def _moments(self, pasts: Array, values: Floats) -> Floats:
-        """Over each past's periods that have a value: their number, sum and squared deviations."""
+        """Over each past's periods that have a value: their number, sum, squared deviations, and
+        correlation with the next.
+        """
         periods = self.periods_in(pasts)
-        moments = np.zeros((3, len(pasts), values.shape[1]))
+        moments = np.zeros((4, len(pasts), values.shape[1]))
         step = max(_VALUES_AT_ONCE // (periods.shape[1] * values.shape[1]), 1)
         for start in range(0, len(pasts), step):
             some = periods[start : start + step]
             own = np.where((some == NO_GROUP)[:, :, None], np.nan, values[some])
             count, total = np.isfinite(own).sum(axis=1), np.nansum(own, axis=1)
-            squares = np.nansum((own - (total / count)[:, None]) ** 2, axis=1)
-            moments[:, start : start + step] = count, total, squares
+            own -= (total / count)[:, None]
+            squares = np.nansum(own**2, axis=1)
+            moments[:, start : start + step] = count, total, squares, correlation_with_next(own)
         return moments

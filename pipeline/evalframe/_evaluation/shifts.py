@@ -11,6 +11,7 @@ from evalframe._evaluation.estimates import estimate, expressions_of, totals_for
 from evalframe._evaluation.gaps import Pairs
 from evalframe._evaluation.long_form import Inferred, families_of, with_numbers
 from evalframe._inference.estimate import Array, Estimate, Flags, Floats
+from evalframe._inference.over_time import OverTime, correlation_with_next
 from evalframe._inference.shift import Shift, stability_index
 from evalframe._metrics.selection import is_psi
 from evalframe._metrics.totals import Sum, totals_in
@@ -59,10 +60,11 @@ def find_shifts(
     )
     sizes = np.where(np.isnan(mean.value), np.nan, mean.rows).reshape(-1, targets)
     found = _indices(rows, _Distributed(targets, view=subject.view, term=term), pairs, sizes)
-    index, bands, period_error, periods = (one[:, order].ravel() for one in found)
+    index, bands, *variation = (one[:, order].ravel() for one in found)
+    over_time = OverTime.of(*variation)
 
     own, other = pairs.places(targets)
-    table = pairs.labelled(means.rows[own], means.rows[other], periods)
+    table = pairs.labelled(means.rows[own], means.rows[other], over_time.periods)
     index[(table["status"] != "ok").to_numpy()] = np.nan
     noise = (_design_effect(rows, subject, mean) / mean.rows)[np.argsort(by_series)]
     unknown = np.full(index.size, np.nan)
@@ -75,14 +77,13 @@ def find_shifts(
         is_paired=False,
         noise=noise[own] + noise[other],
         bands=bands,
-        period_error=period_error,
-        periods=periods,
+        over_time=over_time,
     )
     return Inferred(_with_tests(table, shift), shift)
 
 
 def _indices(rows: GroupedRows, view: View, pairs: Pairs, sizes: Floats) -> Floats:
-    """By pair and target: the index, its bands, and `Shift`'s `period_error` and `periods`.
+    """By pair and target: the index, its bands, and the arguments of `OverTime.of`.
 
     `sizes` is each series' effective number of rows, or NaN where it has no value.
     """
@@ -92,7 +93,7 @@ def _indices(rows: GroupedRows, view: View, pairs: Pairs, sizes: Floats) -> Floa
     width = pairs.past.widths(own) if pairs.past else np.ones(own.size)
     deciles = quantiles(rows, view, other, _DECILES)
     cuts = np.concatenate([deciles, np.full((*deciles.shape[:2], 1), np.inf)], axis=2)
-    found = np.full((4, own.size, view.targets), np.nan)
+    found = np.full((6, own.size, view.targets), np.nan)
     each = groups.shape[1] * cuts[:1].size
     step = max(rows.result_bytes // (_BYTES_A_CUT * max(each, 1)), 1)
     for start in range(0, own.size, step):
@@ -121,9 +122,15 @@ def _compared(counts: Floats, width: Floats, is_past: Flags) -> tuple[Floats, ..
     # Tied deciles leave bands that no row can fall in.
     is_band = own + other > 0
     periods = np.where(is_past, np.isfinite(by_period[..., 0]).sum(axis=1), np.nan)
-    ordinary = stability_index(by_period, other[:, None], is_band[:, None]).sum(axis=1)
-    period_error = np.sqrt(ordinary / (periods - 1) * (1 / width + 1 / periods))
-    return stability_index(own, other, is_band), is_band.sum(axis=-1), period_error, periods
+    sizes = by_period.sum(axis=-1, keepdims=True)
+    usual = (other / other.sum(axis=-1, keepdims=True))[:, None]
+    # An index is not linear in the shares, so each period is judged as it would act in a window:
+    # beside periods that are just like the past.
+    diluted = by_period + (width - 1)[:, :, None, None] * sizes * usual
+    squares = width**2 * stability_index(diluted, other[:, None], is_band[:, None]).sum(axis=1)
+    correlation = correlation_with_next((by_period / sizes - usual) / np.sqrt(usual), (1, 3))
+    index, widths = stability_index(own, other, is_band), np.broadcast_to(width, periods.shape)
+    return index, is_band.sum(axis=-1), periods, widths, squares, correlation
 
 
 @np.errstate(all="ignore")

@@ -5,7 +5,6 @@ two shares this is Newcombe's interval). So they inherit each metric's scale, an
 a small side shows no spread. After a change, run tests/studies/gaps.py.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -13,11 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from evalframe._inference.contrast import Contrast
-from evalframe._inference.distributions import normal_p, normal_quantile, t_p, t_quantile
+from evalframe._inference.distributions import normal_p, normal_quantile, t_quantile
 from evalframe._inference.estimate import Better, Estimate, Flags, Floats, Index, Interval
 from evalframe._inference.interval import far_tail_interval, interval, within_limits
+from evalframe._inference.over_time import OverTime
 
-_Intervals = Callable[[Estimate, float], Interval]
 # The normal quantiles at which a p-value looks whether the interval still excludes 0.
 _QUANTILES = (0.5, 1.2, 2.6, 3.3, 4.2, 5.5, 7.0)
 
@@ -44,25 +43,18 @@ class _Margins(NamedTuple):
 class Gap(Contrast):
     """`difference_error` is the rows' own. It allows for any cluster that lies on both sides."""
 
-    period_error: Floats
-    """Against the past: the error that the past periods' own spread implies. Otherwise NaN."""
-    periods: Floats
-    """How many periods that spread rests on."""
+    over_time: OverTime
 
     def __getitem__(self, some: Index) -> Self:
-        return replace(
-            super().__getitem__(some),
-            period_error=self.period_error[some],
-            periods=self.periods[some],
-        )
+        return replace(super().__getitem__(some), over_time=self.over_time[some])
 
     @cached_property
     def error(self) -> Floats:
-        return self._denoised(np.fmax(self.difference_error, self.period_error))
+        return self._denoised(np.fmax(self.difference_error, self.over_time.error))
 
     @property
     def is_set_by_periods(self) -> Flags:
-        return (self.period_error > 0) & ~(self.difference_error >= self.period_error)
+        return (self.over_time.error > 0) & ~(self.difference_error >= self.over_time.error)
 
     @cached_property
     @np.errstate(all="ignore")
@@ -76,7 +68,7 @@ class Gap(Contrast):
         return self._ends(*self._own_margins)
 
     def family_interval(self) -> Interval:
-        return self._ends(*self._margins(far_tail_interval, self.family.level))
+        return self._ends(*self._margins(self.family.level, is_cautious=True))
 
     @np.errstate(all="ignore")
     def ratio_interval(self) -> Interval:
@@ -100,59 +92,70 @@ class Gap(Contrast):
 
     @property
     def p_value(self) -> Floats:
-        return self._p(interval)
+        return self._p(is_cautious=False)
 
     @cached_property
     def p_adjusted(self) -> Floats:
-        p = self._p(far_tail_interval)
+        p = self._p(is_cautious=True)
         # Which of |a| and |b| is larger depends on the signs of a - b and a + b, so test both.
         from_zero = np.flatnonzero(self.estimate.better == Better.ZERO)
-        p[from_zero] = np.maximum(p[from_zero], self[from_zero]._p(far_tail_interval, sign=-1))
+        p[from_zero] = np.maximum(p[from_zero], self[from_zero]._p(is_cautious=True, sign=-1))
         return self.family.adjust(p)
 
     @cached_property
     def _own_margins(self) -> tuple[_Margins, _Margins]:
-        return self._margins(interval, self.family.alpha)
+        return self._margins(self.family.alpha, is_cautious=False)
+
+    def _margins(self, alpha: float, is_cautious: bool) -> tuple[_Margins, _Margins]:
+        """Downwards and upwards. Cautious ones hold at the tiny alpha that a family needs."""
+        least = self.over_time.quantile(alpha) * self._error_over_time(is_cautious)
+        down, up = self._margins_of_rows(alpha, is_cautious)
+        return down.at_least(least), up.at_least(least)
 
     @np.errstate(all="ignore")
-    def _margins(
-        self, intervals: _Intervals, alpha: float, sign: int = 1
+    def _margins_of_rows(
+        self, alpha: float, is_cautious: bool, sign: int = 1
     ) -> tuple[_Margins, _Margins]:
-        """Downwards and upwards, for the estimate less `sign` times the reference."""
+        """For the estimate less `sign` times the reference."""
         own, other = self.estimate, self.reference
+
+        def margins(one: Estimate, beside: Estimate) -> Floats:
+            ends = (far_tail_interval if is_cautious else interval)(one, alpha)
+            found: Floats = np.abs(ends - one.value)
+            if is_cautious and one.is_unbounded_loss.any():
+                # A small side may lack the rare large losses. If the two sides are alike, its rows
+                # spread as widely as the other's do.
+                if_alike = (
+                    t_quantile(alpha, one.size) * beside.error * np.sqrt(beside.size / one.size)
+                )
+                found = np.where(one.is_unbounded_loss & (if_alike > found), if_alike, found)
+            return found
+
         covariance = (own.error**2 + other.error**2 - self.difference_error**2) / 2
         is_known = own.error * other.error > 0
         correlation = np.where(is_known, sign * covariance / (own.error * other.error), 0.0)
         correlation = np.nan_to_num(correlation).clip(-1, 1)
-        own_margins = np.abs(intervals(own, alpha) - own.value)
-        other_margins = np.abs(intervals(other, alpha) - other.value)[::-sign]
-        down, up = (
-            _Margins(*pair, correlation) for pair in zip(own_margins, other_margins, strict=True)
-        )
-        least = t_quantile(alpha, np.nan_to_num(self.periods)) * self._error_over_time
-        return down.at_least(least), up.at_least(least)
+        sides = zip(margins(own, other), margins(other, own)[::-sign], strict=True)
+        down, up = (_Margins(*pair, correlation) for pair in sides)
+        return down, up
 
-    @property
-    def _error_over_time(self) -> Floats:
-        return np.where((self.periods > 0) & (self.error > 0), self.error, np.nan)
+    def _error_over_time(self, is_cautious: bool) -> Floats:
+        error = np.fmax(self.error, self._denoised(self.over_time.cautious_error) * is_cautious)
+        return np.where(error > 0, error, np.nan)
 
     def _ends(self, down: _Margins, up: _Margins) -> Interval:
         low, high = self.difference - down.combined, self.difference + up.combined
         return within_limits(self.difference, low, high, *self._limits)
 
     @np.errstate(all="ignore")
-    def _p(self, intervals: _Intervals, sign: int = 1) -> Floats:
+    def _p(self, is_cautious: bool, sign: int = 1) -> Floats:
         """The least alpha at which the interval excludes 0, interpolated between a few levels."""
         gap = self.difference if sign > 0 else self.estimate.value + self.reference.value
-        distance = np.abs(gap)
-        # Only the rows' own margins need the search: Student's t has a closed form.
-        by_rows = replace(self, periods=np.full(gap.shape, np.nan))
-        statistic = np.full(gap.shape, np.nan)
+        distance, statistic = np.abs(gap), np.full(gap.shape, np.nan)
         places, last_quantile, last_margin = np.arange(gap.size), 0.0, np.zeros(gap.size)
         for quantile in sorted({*_QUANTILES, normal_quantile(self.family.alpha)}):
-            down, up = by_rows[places]._margins(
-                intervals, float(normal_p(np.array(quantile))), sign
-            )
+            alpha = float(normal_p(np.array(quantile)))
+            down, up = self[places]._margins_of_rows(alpha, is_cautious, sign)
             margin = np.where(gap[places] > 0, down.combined, up.combined)
             is_beyond = margin < distance[places]
             share = (distance[places] - last_margin) / (margin - last_margin)
@@ -160,5 +163,5 @@ class Gap(Contrast):
             found = np.where(is_beyond, quantile * distance[places] / margin, between)
             statistic[places] = np.where(np.isnan(margin), statistic[places], found)
             places, last_quantile, last_margin = places[is_beyond], quantile, margin[is_beyond]
-        over_time = t_p(distance / self._error_over_time, np.nan_to_num(self.periods))
-        return np.where(gap == 0, 1.0, np.fmax(normal_p(statistic), over_time))
+        of_periods = self.over_time.p(distance / self._error_over_time(is_cautious))
+        return np.where(gap == 0, 1.0, np.fmax(normal_p(statistic), of_periods))

@@ -10,8 +10,9 @@ from typing import Self
 import numpy as np
 
 from evalframe._inference.contrast import Contrast
-from evalframe._inference.distributions import normal_quantile, t_p, t_quantile
+from evalframe._inference.distributions import normal_quantile
 from evalframe._inference.estimate import Flags, Floats, Index, Interval
+from evalframe._inference.over_time import OverTime
 
 # From here on the root of a noncentral chi-square is normal, and SciPy's search for it is slow.
 _LARGE = 1e4
@@ -34,32 +35,38 @@ class Shift(Contrast):
 
     noise: Floats
     bands: Floats
-    period_error: Floats
-    """Against the past: the root of the index that an ordinary period or window has. Else NaN."""
-    periods: Floats
+    over_time: OverTime
+    """Its errors are those of the index's root.
+
+    Ordinary periods may all differ in one way, such as their mean. The index is then the square of
+    a single normal variable, which has the longest tail of all the cases.
+    """
 
     def __getitem__(self, some: Index) -> Self:
-        own = ("noise", "bands", "period_error", "periods")
+        own = ("noise", "bands", "over_time")
         return replace(super().__getitem__(some), **{one: getattr(self, one)[some] for one in own})
 
     def interval(self) -> Interval:
-        return self._ends(self.family.alpha)
+        return self._ends(self.family.alpha, self.over_time.error)
 
     def family_interval(self) -> Interval:
-        return self._ends(self.family.level)
+        return self._ends(self.family.level, self.over_time.cautious_error)
 
     @property
     def p_value(self) -> Floats:
-        return np.fmax(self._p_of_rows, self._p_of_periods)
+        return np.fmax(self._p_of_rows, self._p_of_periods(self.over_time.error))
 
     @cached_property
     def p_adjusted(self) -> Floats:
         # Doubled, so that a verdict needs an interval that excludes 0.
-        return self.family.adjust(np.fmax(2 * self._p_of_rows, self._p_of_periods))
+        of_rows = 2 * self._p_of_rows
+        return self.family.adjust(
+            np.fmax(of_rows, self._p_of_periods(self.over_time.cautious_error))
+        )
 
     @property
     def is_set_by_periods(self) -> Flags:
-        return self._p_of_periods > self._p_of_rows
+        return self._p_of_periods(self.over_time.error) > self._p_of_rows
 
     @property
     def _degrees(self) -> Floats:
@@ -71,15 +78,12 @@ class Shift(Contrast):
 
         return np.asarray(chdtrc(self._degrees, self.difference / self.noise))
 
-    @cached_property
     @np.errstate(all="ignore")
-    def _p_of_periods(self) -> Floats:
-        # Ordinary periods may all differ in one way, such as their mean. The index is then the
-        # square of a single normal variable, which has the longest tail of all the cases.
-        return t_p(np.sqrt(self.difference) / self.period_error, np.nan_to_num(self.periods))
+    def _p_of_periods(self, error: Floats) -> Floats:
+        return self.over_time.p(np.sqrt(self.difference) / error)
 
     @np.errstate(all="ignore")
-    def _ends(self, alpha: float) -> Interval:
+    def _ends(self, alpha: float, period_error: Floats) -> Interval:
         from scipy.special import chdtr, chndtrinc
 
         index, degrees = self.difference, self._degrees
@@ -93,7 +97,7 @@ class Shift(Contrast):
             found[sought] = chndtrinc(statistic[sought], degrees[sought], below)
             return np.asarray(found)
 
-        margin = t_quantile(alpha, np.nan_to_num(self.periods)) * self.period_error
+        margin = self.over_time.quantile(alpha) * period_error
         low = self.noise * noncentrality(1 - alpha / 2, -1)
         low = np.fmin(low, (np.sqrt(index) - margin).clip(min=0) ** 2)
         # Sides that agree more closely than chance would have it still leave room for a shift.

@@ -1,0 +1,72 @@
+"""How far an ordinary period or window lies from its past, judged by the past's own periods.
+
+The constants were chosen by simulation: after a change, run tests/studies/gaps.py.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from evalframe._inference.distributions import t_p, t_quantile
+from evalframe._inference.estimate import Flags, Floats, Index
+
+# A correlation between neighbouring periods is believed from this many standard errors on.
+_BELIEVED = 1.5
+_MOST_CORRELATION = 0.9
+
+
+@dataclass(frozen=True)
+class OverTime:
+    """All NaN for a contrast that is not against the past."""
+
+    periods: Floats
+    """How many past periods have a value."""
+    error: Floats
+    """The standard error of the difference, if the periods are independent."""
+    cautious_error: Floats
+    """The same, but larger where unusual periods come in runs. Verdicts and gates use it."""
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, periods: Floats, width: Floats, squares: Floats, correlation: Floats) -> Self:
+        """For a window of `width` periods.
+
+        `squares` is the sum of the past periods' squared deviations, and `correlation` the sample
+        correlation of each with the next.
+        """
+        error = np.sqrt(squares / (periods - 1) * (1 / width + 1 / periods))
+        is_believed = (periods > 3) & (correlation + 1 / periods > _BELIEVED / np.sqrt(periods))
+        # A short series understates its correlation by about (1 + 3 * correlation) / periods.
+        unbiased = ((correlation * periods + 1) / (periods - 3)).clip(max=_MOST_CORRELATION)
+        of_window, of_past = (_variance_of_mean(count, unbiased) for count in (width, periods))
+        in_runs = np.sqrt(squares / periods / (1 - of_past) * (of_window + of_past))
+        return cls(periods, error, np.where(is_believed, in_runs, error))
+
+    def __getitem__(self, some: Index) -> Self:
+        return type(self)(self.periods[some], self.error[some], self.cautious_error[some])
+
+    def only(self, is_kept: Flags) -> Self:
+        """The others become NaN."""
+        return type(self)(
+            *np.where(is_kept, (self.periods, self.error, self.cautious_error), np.nan)
+        )
+
+    def quantile(self, alpha: float) -> Floats:
+        return np.where(self.periods > 0, t_quantile(alpha, np.nan_to_num(self.periods)), np.nan)
+
+    def p(self, statistic: Floats) -> Floats:
+        return t_p(statistic, self.periods)
+
+
+def _variance_of_mean(count: Floats, correlation: Floats) -> Floats:
+    """Of so many neighbouring values of a first-order autoregression with a variance of 1."""
+    rest = count * (1 - correlation)
+    return (1 + correlation) / rest - 2 * correlation * (1 - correlation**count) / rest**2
+
+
+@np.errstate(all="ignore")
+def correlation_with_next(deviations: Floats, axes: tuple[int, ...] = (1,)) -> Floats:
+    """Periods lie along axis 1, in order. NaNs are skipped."""
+    products = np.nansum(deviations[:, 1:] * deviations[:, :-1], axis=axes)
+    return np.asarray(products / np.nansum(deviations**2, axis=axes))
