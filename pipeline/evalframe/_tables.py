@@ -120,6 +120,13 @@ TABLES: dict[str, TableSchema] = {
     ),
     # Findings are read in order of evidence, so rank is their key.
     "slices": TableSchema(_SLICES.schema, ("rank",)),
+    "changes": _grouped(
+        _METRIC,
+        _floats("before after share_before share_after contribution mix class_mix within"),
+        _floats("ci_low ci_high p_adjusted"),
+        _counts("n_before n_after rank"),
+        _text("status"),
+    ),
     "runs": TableSchema(
         pl.Schema(
             _text("command")

@@ -1,4 +1,4 @@
-"""What `evaluate`, `slices` and `run` return."""
+"""What `evaluate`, `slices`, `explain` and `run` return."""
 
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
@@ -40,6 +40,7 @@ class Result:
     replicates = _Table()
     checks = _Table()
     slices = _Table()
+    changes = _Table()
     runs = _Table()
 
     def __init__(self, tables: Mapping[str, pl.DataFrame], owned: Collection[str] = ()) -> None:

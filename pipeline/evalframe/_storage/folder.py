@@ -1,4 +1,4 @@
-"""The flat folder that `evaluate` and `slices` write and may share: `DIR/<table>.parquet`."""
+"""The flat folder that `evaluate`, `slices` and `explain` may share: `DIR/<table>.parquet`."""
 
 from collections.abc import Collection, Mapping
 
@@ -43,11 +43,11 @@ def publish(place: AnyPath, tables: Mapping[str, pl.DataFrame], owned: Collectio
 
 
 def _record(tables: Mapping[str, pl.DataFrame], folder: Folder, changes: Changes) -> None:
-    """The folder holds one search and one evaluation, which is `evaluate`'s or a job's."""
+    """The folder holds one run of each command, but an evaluation is `evaluate`'s or a job's."""
     name, runs = layout.flat_name("runs"), tables["runs"]
     if (stored := layout.read_rows(folder, name)) is not None:
-        is_search = pl.col("command") == "slices"
-        kept = stored.filter(~is_search.is_in(runs.select(is_search).to_series().implode()))
+        kind = pl.col("command").replace("run", "evaluate")
+        kept = stored.filter(~kind.is_in(runs.select(kind).to_series().implode()))
         if "run" in stored["command"] and "run" not in kept["command"] and "checks" not in tables:
             changes.remove(layout.flat_name("checks"))  # They judged the metrics being replaced.
         runs = TABLES["runs"].sort(pl.concat([kept, runs]))
