@@ -98,6 +98,13 @@ def test_every_metric_with_its_bootstrap_and_comparison(task, ties, weight):
         {"threshold": "max_f1", "tune_where": "id % 2 = 0"},
         {"bootstrap": 5, "exact_bootstrap": True, "keep_replicates": True},
         {"cluster": "amount", "bootstrap": 20},
+        {
+            "by": "amount",
+            "reference": ["amount", "model"],
+            "metrics": "psi,mcc",
+            "weight": "weight",
+        },
+        {"by": "region", "reference": "region", "metrics": "psi,roc_auc,ks", "cluster": "amount"},
     ],
 )
 def test_other_options(options):

@@ -76,7 +76,7 @@ def test_a_ratio_needs_a_positive_reference_and_a_metric_that_is_never_negative(
 @pytest.mark.parametrize("task", TASKS)
 def test_every_metric_gets_intervals_that_agree_with_its_test(task, options):
     data = table(task, (240, 120, 160))
-    result = evaluate(task, data, by="part", reference="part", bootstrap=200, **options)
+    result = evaluate(task, data, by="part", reference="part", **options)
     gaps = result.gaps.filter(status="ok")
     assert gaps.select("metric", "parameter").n_unique() == len(catalogue(task))
     key = ["target", "metric", "parameter"]
@@ -97,6 +97,41 @@ def test_every_metric_gets_intervals_that_agree_with_its_test(task, options):
     ):
         assert both.filter(~law.fill_null(False)).is_empty(), law
     assert both.height == gaps.height
+
+
+@pytest.mark.parametrize("metric", ["mae", "median_ae"])
+def test_a_cluster_on_both_sides_cancels(metric):
+    random = np.random.default_rng(0)
+    errors = random.uniform(1, 9, 400) + random.normal(0, 0.3, (2, 400))
+    data = pl.DataFrame(
+        {"y_true": 0.5, "y_pred": 0.5 + errors.ravel(), "g": np.repeat([0, 1], 400)}
+    )
+    shared, apart = (
+        row(
+            evalframe.evaluate(
+                data.with_columns(c=c), by="g", reference="g=0", cluster="c", metrics=metric
+            ).gaps
+        )
+        for c in (np.arange(800) % 400, np.arange(800))
+    )
+    assert shared["std_error"] < apart["std_error"] / 2
+    assert np.ptp(ends(shared)) < np.ptp(ends(apart)) / 2
+    if metric == "mae":
+        assert shared["std_error"] == pytest.approx(stats.sem(errors[1] - errors[0]), rel=0.15)
+        assert apart["std_error"] == pytest.approx(np.hypot(*stats.sem(errors, axis=1)), rel=0.15)
+
+
+def test_gaps_get_their_intervals_when_others_are_skipped():
+    data = shares(a=(56, 70), b=(48, 80))
+    assert ends(row(recall_gaps(data, no_intervals=True))) == ends(row(recall_gaps(data)))
+
+
+def test_a_small_segment_that_lacks_the_large_errors_is_not_called_better():
+    random = np.random.default_rng(0)
+    segment = np.repeat(np.arange(101), [2000] + [20] * 100)
+    data = pl.DataFrame({"y_true": 0.5, "y_pred": random.lognormal(size=4000), "g": segment})
+    gaps = evalframe.evaluate(data, by="g", reference="g", metrics="rmse,mae").gaps
+    assert set(gaps["verdict"]) == {"unclear"}
 
 
 def test_verdicts_follow_the_metrics_direction():

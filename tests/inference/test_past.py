@@ -63,6 +63,20 @@ def test_a_real_change_gets_its_verdict():
     assert verdicts.to_list() == ["unclear"] * 17 + ["worse"]
 
 
+def test_periods_that_come_in_runs_make_a_verdict_harder():
+    wave = 2 + np.sin(np.arange(28) / 3) / 2
+    in_runs, shuffled = (
+        row(
+            past_gaps(days([*past, *[2.6] * 7]), 28, metrics="bias", rolling=7),
+            grain="7d",
+            period=day(34),
+        )
+        for past in (wave, np.random.default_rng(0).permutation(wave))
+    )
+    assert in_runs["p_value"] == pytest.approx(shuffled["p_value"])
+    assert (in_runs["verdict"], shuffled["verdict"]) == ("unclear", "worse")
+
+
 def test_the_past_is_pooled_and_skips_days_with_no_rows():
     data = table("binary", (50, 300, 80, 120, 90))
     data = data.with_columns(t=pl.Series(map(day, (0, 1, 2, 4, 5))).gather(data["part"]))

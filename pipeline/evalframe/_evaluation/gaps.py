@@ -9,6 +9,7 @@ import polars as pl
 
 from evalframe._dataset.dataset import Dataset
 from evalframe._evaluation.long_form import Inferred, families_of, with_numbers
+from evalframe._evaluation.metrics_table import MetricsTable
 from evalframe._evaluation.past import FEWEST_PERIODS, Past
 from evalframe._evaluation.references import Reference, reference_pairs
 from evalframe._inference.estimate import Array, Estimate, Floats, Scale
@@ -81,11 +82,17 @@ class Pairs:
 
 
 def find_gaps(
-    dataset: Dataset, pairs: Pairs, estimates: Inferred[Estimate], confidence: float
+    pairs: Pairs, metrics: MetricsTable, every_group: Inferred[Estimate], is_wanted: pl.Expr
 ) -> Inferred[Gap] | None:
-    """`estimates` has the same metrics and targets, in the same order, for each of the groups."""
-    if not (each := estimates.rows.height // len(dataset.groups.table)):
+    """`every_group` is the table's `estimates`, and `is_wanted` chooses among its metrics."""
+    estimates, n_groups = every_group.filter(is_wanted), len(metrics.dataset.groups.table)
+    if not (each := estimates.rows.height // n_groups):
         return None
+    wanted = (
+        every_group.rows.head(every_group.rows.height // n_groups).select(is_wanted).to_series()
+    )
+    correlation = metrics.correlations(pairs.groups, pairs.reference_groups)
+    correlation = correlation.reshape(-1, len(wanted))[:, wanted.to_numpy()].ravel()
     own, other = pairs.places(each)
     over_time, factor = _variation(pairs, estimates.inference, each)
     periods = over_time.periods
@@ -94,13 +101,14 @@ def find_gaps(
     has_reference &= ~(periods < FEWEST_PERIODS)
     factor = np.where(has_reference, factor, np.nan)
     estimate, reference = estimates.inference[own], _times(estimates.inference[other], factor)
-    error = np.hypot(estimate.error, reference.error)
+    variance = estimate.error**2 + reference.error**2
+    shared = 2 * correlation * estimate.error * reference.error
     gap = Gap(
         estimate,
         reference,
-        families_of(table, confidence),
-        difference_error=error,
-        sum_error=error,
+        families_of(table, metrics.options.confidence),
+        difference_error=np.sqrt((variance - shared).clip(min=0)),
+        sum_error=np.sqrt((variance + shared).clip(min=0)),
         is_paired=False,
         over_time=over_time.only((table["status"] == "ok").to_numpy()),
     )

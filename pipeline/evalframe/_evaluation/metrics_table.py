@@ -19,7 +19,7 @@ from evalframe._evaluation.estimates import (
 from evalframe._evaluation.long_form import Inferred, LongForm, with_numbers
 from evalframe._inference.estimate import ErrorMethod, Estimate
 from evalframe._inference.interval import interval, interval_method_names
-from evalframe._inference.moments import Moments
+from evalframe._inference.moments import Correlations, Moments
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import CurveBest, Total, totals_in
 from evalframe._options import DEFAULT_REPLICATES, Options
@@ -32,6 +32,7 @@ _BEAT_THE_BOOTSTRAP = ("wilson", "delong")
 # The best of many thresholds flatters. Replicates search only near the sample's own best, and so
 # show about half of that bias.
 _HIDDEN_BIAS = 2
+_FEWEST_TO_CORRELATE = 60
 _UNKNOWN = np.array(np.nan)
 
 
@@ -66,10 +67,14 @@ class MetricsTable:
     options: Options
     _results: list[_Result] = field(default_factory=list)
     _replicates: list[tuple[MetricValues, Array]] = field(default_factory=list)
+    _correlations: dict[int, Correlations] = field(default_factory=dict)
 
     @property
     def replicates(self) -> int:
-        implied = self.dataset.ids_recur and not self.options.no_intervals
+        implied = self.dataset.ids_recur and (
+            self.options.has_gaps or not self.options.no_intervals
+        )
+        implied |= any(map(self._is_resampled_for_gaps, self.dataset.metrics))
         return self.options.replicates or DEFAULT_REPLICATES * implied
 
     @property
@@ -136,6 +141,22 @@ class MetricsTable:
             )
         return Inferred(rows, estimate)
 
+    def correlations(self, first: Array, second: Array) -> Array:
+        """Of the errors of these pairs of groups, in the order of `estimates`' rows.
+
+        They are 0 unless a cluster can lie in both.
+        """
+        values = [one.values for one in self._results]
+        found = [
+            self._correlations[id(one)].between(first, second)
+            if id(one) in self._correlations
+            else 0.0
+            for one in values
+        ]
+        is_clustered = clustered_groups(self.dataset)[first, None]
+        form = LongForm(pl.DataFrame({"group": first}), values)
+        return form.flatten([is_clustered * one for one in found])
+
     def replicates_table(self) -> pl.DataFrame:
         groups = self.dataset.groups.table.head(self.dataset.groups.n_shown).select(GROUP_COLUMNS)
         form = LongForm(groups, [one for one, _ in self._replicates])
@@ -190,16 +211,32 @@ class MetricsTable:
             return np.asarray(self._of_groups(metric, "weight") / rows)
         return np.array(1.0) if metric.built_in else _UNKNOWN
 
+    def _is_resampled_for_gaps(self, metric: Metric) -> bool:
+        """A gap needs a standard error, even for a metric that has none by default."""
+        return self.options.has_gaps and not metric.has_closed_form
+
     def _methods(self, metric: Metric) -> Array:
         """Where each group's standard error comes from, as a column."""
-        method = ErrorMethod.BOOTSTRAP if self.options.replicates else ErrorMethod.NONE
+        is_resampled = self.options.replicates or self._is_resampled_for_gaps(metric)
+        method = ErrorMethod.BOOTSTRAP if is_resampled else ErrorMethod.NONE
         is_best = not self.options.replicates or metric.formula.method in _BEAT_THE_BOOTSTRAP
-        if metric.has_closed_form and is_best and not self.options.no_intervals:
+        if (
+            metric.has_closed_form
+            and is_best
+            and (self.options.has_gaps or not self.options.no_intervals)
+        ):
             method = ErrorMethod[str(metric.formula.method).upper()]
         if_clustered = ErrorMethod.CLUSTER_BOOTSTRAP if self.replicates else ErrorMethod.NONE
         methods = np.where(clustered_groups(self.dataset), if_clustered, method).astype(np.int8)
         methods[self.dataset.groups.n_tested :] = ErrorMethod.NONE
         return methods[:, None]
+
+    def _replicates_to_correlate(self) -> int:
+        dataset = self.dataset
+        each = sum(len(one.targets) * len(one.metrics) for one in dataset.subjects())
+        fit = dataset.rows.result_bytes // (Correlations.BYTES * each * len(dataset.groups.table))
+        # The check of the table's size has made room for about this many.
+        return min(self.replicates, max(fit // 2, _FEWEST_TO_CORRELATE))
 
     def _resample(
         self, accumulated: Accumulated, estimates: Sequence[MetricValues]
@@ -212,11 +249,19 @@ class MetricsTable:
             if options.keep_replicates
         ]
         is_clustered = bool(clustered_groups(self.dataset).any())
+        correlations = {
+            id(one): Correlations(one.columns["value"], self._replicates_to_correlate())
+            for one in estimates
+            if is_clustered and options.has_gaps
+        }
+        self._correlations |= correlations
         for groups, numbers, values in replicate(
             accumulated, estimates, self._resampling, n_groups, is_clustered
         ):
             for own, block in zip(moments, values, strict=True):
                 own.add(groups, block)
+            for related, block in zip(correlations.values(), values, strict=False):
+                related.add(groups, numbers, block)
             for (one, store), block in zip(kept, values, strict=False):
                 is_defined = one.columns["status"][groups, None] == 0
                 store[groups, numbers.start : numbers.stop] = np.where(is_defined, block, np.nan)

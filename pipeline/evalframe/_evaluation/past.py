@@ -38,7 +38,7 @@ class Past:
         ).cast({"reference_group": pl.UInt32})
 
     def periods_in(self, pasts: Array) -> Array:
-        """A row for each of these pasts: the groups of its periods in order, padded with `NO_GROUP`."""
+        """A row for each of these pasts: its periods' groups in order, padded with `NO_GROUP`."""
         held = self._pasts.periods.with_columns(place=pl.int_range(pl.len()).over("past"))
         known, rows = np.unique(held["past"].to_numpy(), return_inverse=True)
         places = held["place"].to_numpy()

@@ -75,7 +75,7 @@ def evaluate_source(
         roles,
         options,
         engine,
-        is_resampled=bool(options.replicates),
+        is_resampled=bool(options.replicates) or options.has_gaps,
         keeps_hashes=options.exact_bootstrap,
         periods_only=periods_only,
         periods=periods,
@@ -84,7 +84,7 @@ def evaluate_source(
     pairs = Pairs.of(dataset, references, periods_only) if options.has_gaps else None
     metrics = MetricsTable(dataset, options)
     _check_sizes(dataset, subjects, options, metrics.replicates)
-    _check_units(dataset, options)
+    _check_units(dataset, options, metrics.replicates)
     _warn_of_thresholds(dataset, options)
 
     tables = _measure(dataset, subjects, options, metrics)
@@ -93,7 +93,7 @@ def evaluate_source(
     of_one_group = (pl.col("metric") != "psi") | (not any(map(is_psi, dataset.metrics)))
     gaps = shifts = None
     if pairs:
-        gaps = find_gaps(dataset, pairs, every_group.filter(of_one_group), options.confidence)
+        gaps = find_gaps(pairs, metrics, every_group, of_one_group)
         shifts = find_shifts(dataset, pairs, every_group.filter(~of_one_group), options.confidence)
         found = [TABLES["gaps"].conform(one.rows) for one in (gaps, shifts) if one]
         tables["gaps"] = TABLES["gaps"].sort(pl.concat(found)) if shifts else found[0]
@@ -184,13 +184,12 @@ def _check_sizes(
         check_output("curves", points, room, f"Give {option('curves')} a smaller number, or 0")
 
 
-def _check_units(dataset: Dataset, options: Options) -> None:
+def _check_units(dataset: Dataset, options: Options, replicates: int) -> None:
     compares = options.baseline is not None and any(map(needs_bootstrap, dataset.metrics))
     has_units = dataset.roles.ids or dataset.roles.cluster
-    if options.engine == "spark" and (options.replicates or compares) and not has_units:
-        cause = (
-            "A bootstrap" if options.replicates else f"{option('baseline')} uses a bootstrap, which"
-        )
+    if options.engine == "spark" and (replicates or compares) and not has_units:
+        user = "baseline" if compares else "reference" if options.reference else "past"
+        cause = "A bootstrap" if options.replicates else f"{option(user)} uses a bootstrap, which"
         raise InputError(
             f"{cause} needs {option('id')} or {option('cluster')} on Spark, where rows have no "
             "order."

@@ -1,10 +1,11 @@
-"""The variance of replicates that arrive a block at a time."""
+"""The variance and the correlations of replicates that arrive a block at a time."""
 
 import numpy as np
 
-from evalframe._inference.estimate import Floats
+from evalframe._inference.estimate import Array, Floats
 
 _ROUNDING = 1e-13
+_VALUES_AT_ONCE = 2**19
 
 
 class Moments:
@@ -33,3 +34,37 @@ class Moments:
         variance = (self._second - self._first**2 / count) / (count - 1)
         is_noise = variance <= (_ROUNDING * self.centre) ** 2 + _ROUNDING * self._second / count
         return np.where(is_noise, 0.0, variance)
+
+
+class Correlations:
+    """Between the replicates of pairs of groups. Those may arrive apart, so they are kept."""
+
+    BYTES = 4
+    """What each kept replicate of each series takes."""
+
+    def __init__(self, centre: Floats, replicates: int) -> None:
+        """Only the first so many `replicates` are used."""
+        self._centre = centre
+        self._offsets = np.full((len(centre), replicates, centre.shape[1]), np.nan, np.float32)
+
+    def add(self, groups: slice, numbers: range, replicates: Floats) -> None:
+        kept = self._offsets[groups, numbers.start : numbers.stop]
+        kept[:] = replicates[:, : kept.shape[1]] - self._centre[groups, None]
+
+    @np.errstate(all="ignore")
+    def between(self, first: Array, second: Array) -> Floats:
+        """By pair and target. It is 0 where either side does not vary."""
+        found = np.zeros((len(first), self._centre.shape[1]))
+        step = max(_VALUES_AT_ONCE // self._offsets[0].size, 1)
+        for start in range(0, len(first), step):
+            both = np.array(
+                [self._offsets[one[start : start + step]] for one in (first, second)], float
+            )
+            is_defined = np.isfinite(both).all(axis=0)
+            both -= both.sum(axis=2, where=is_defined, keepdims=True) / is_defined.sum(
+                axis=1, keepdims=True
+            )
+            squares = (both**2).sum(axis=2, where=is_defined)
+            products = both.prod(axis=0).sum(axis=1, where=is_defined)
+            found[start : start + step] = products / np.sqrt(squares.prod(axis=0))
+        return np.nan_to_num(found)
