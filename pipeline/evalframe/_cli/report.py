@@ -15,6 +15,7 @@ def command(
         str, typer.Argument(metavar="DIR", help="An --out folder, or a nightly job's store.")
     ],
     out: Annotated[str, option("FILE.html", "The page to write.")],
+    title: Annotated[str | None, option("TEXT", "The page's heading.")] = None,
 ) -> None:
     """Write one offline page of conclusions and charts.
 
@@ -26,5 +27,5 @@ def command(
     with session():
         from evalframe._api.report import report
 
-        page = report(folder, out=out)
+        page = report(folder, out=out, title=title)
         typer.echo(printable(str(page.resolve() if isinstance(page, Path) else page)))

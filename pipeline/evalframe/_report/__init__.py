@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     import altair
 
 
-def page_html(tables: Tables, descriptions: Descriptions | None = None) -> str:
+def page_html(
+    tables: Tables, descriptions: Descriptions | None = None, title: str | None = None
+) -> str:
     for module in ("altair", "jinja2", "vl_convert"):
         require_extra(module, "report")
     from evalframe._report.page import render
 
-    return render(Content(tables, descriptions))
+    return render(Content(tables, descriptions), title)
 
 
 def charts_of(tables: Tables) -> "dict[str, altair.TopLevelMixin]":

@@ -22,7 +22,7 @@ Descriptions = Mapping[tuple[str | None, str], str]
 """Of users' own metrics, by task and name."""
 
 MOST_MODELS = 7
-MOST_MEASURES = 12
+MOST_METRICS = 12
 
 IS_OVERALL = pl.col("segment_by") == OVERALL
 IS_POOLED = pl.col("fold").is_null()
@@ -64,12 +64,12 @@ class Content:
         self.descriptions = {**declared, **(descriptions or {})}
 
     def table(self, name: str) -> pl.LazyFrame:
-        """Every row, with a `label` such as `fbeta@2` and a `measure` such as `fbeta@2 of bug`."""
+        """Every row, with a `label` (`fbeta@2`) and a `metric_name` (`fbeta@2 of bug`)."""
         rows = self._tables.get(name, TABLES[name].empty()).lazy()
         if "metric" not in TABLES[name].schema:
             return rows
-        measure = pl.concat_str("label", "target", separator=" of ", ignore_nulls=True)
-        return rows.with_columns(label=label_column()).with_columns(measure=measure)
+        metric_name = pl.concat_str("label", "target", separator=" of ", ignore_nulls=True)
+        return rows.with_columns(label=label_column()).with_columns(metric_name=metric_name)
 
     def rows(self, name: str, *conditions: pl.Expr) -> pl.DataFrame:
         """The rows of all the data or, in a store, of the period in focus."""
@@ -150,18 +150,18 @@ class Content:
         asked = [text.partition("@")[0] for text in split_names(self.settings.get("metrics", ()))]
         order = list(dict.fromkeys([*asked, *self.task.leading_metrics]))
         place = pl.col("metric").replace_strict(order, range(len(order)), default=len(order))
-        unusable = (~HAS_VALUE.any().over("measure"), pl.col("better").is_null())
-        return rows.sort(*unusable, place, "measure", "model")
+        unusable = (~HAS_VALUE.any().over("metric_name"), pl.col("better").is_null())
+        return rows.sort(*unusable, place, "metric_name", "model")
 
     @cached_property
-    def measures(self) -> list[str]:
+    def metric_names(self) -> list[str]:
         """The summary's metrics that have a value for some model."""
-        return self.summary.filter(HAS_VALUE)["measure"].unique(maintain_order=True).to_list()
+        return self.summary.filter(HAS_VALUE)["metric_name"].unique(maintain_order=True).to_list()
 
     @cached_property
     def standing(self) -> pl.DataFrame:
-        """Each model's row for the first measure, the best first."""
-        first = self.summary.filter(pl.col("measure") == pl.col("measure").first())
+        """Each model's row for the first metric, the best first."""
+        first = self.summary.filter(pl.col("metric_name") == pl.col("metric_name").first())
         return first.sort(BADNESS, "model", nulls_last=True)
 
     @cached_property

@@ -29,9 +29,9 @@ def worst_checks(content: Content) -> pl.DataFrame:
     )
 
 
-def quantity(measure: str, baseline: str | None) -> str:
+def quantity(metric_name: str, baseline: str | None) -> str:
     """What a check's value is."""
-    return measure if baseline is None else f"drop in {measure} from {baseline}"
+    return metric_name if baseline is None else f"drop in {metric_name} from {baseline}"
 
 
 def limit(content: Content, check: Row) -> str:

@@ -24,14 +24,14 @@ from evalframe._wording.numbers import Row, counted
 _SHOWN_SETTINGS = ("where", "tune_where", "weight", "cluster", "positive", "threshold", "role")
 
 
-def render(content: Content) -> str:
+def render(content: Content, title: str | None = None) -> str:
     progress("Drawing the charts")
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     runs = content.runs.unique("command", keep="last", maintain_order=True).to_dicts()
     return environment.from_string(asset("page.html")).render(
-        title=_title(content),
+        title=title or _title(content),
         facts=_facts(content),
         when=content.when,
         conclusions=conclusions_list(content),

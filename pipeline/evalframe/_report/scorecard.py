@@ -19,14 +19,14 @@ def scorecard(content: Content) -> Html:
     verdicts = content.rows("comparisons", IS_OVERALL, IS_POOLED)
     is_best = (BADNESS.rank("min") == 1) & (BADNESS.n_unique() > 1)
     cells = content.summary.with_columns(
-        is_best=is_best.over("measure") & pl.col("better").is_not_null()
+        is_best=is_best.over("metric_name") & pl.col("better").is_not_null()
     ).join(
-        verdicts.select("model", "measure", "verdict"),
-        on=["model", "measure"],
+        verdicts.select("model", "metric_name", "verdict"),
+        on=["model", "metric_name"],
         how="left",
         maintain_order="left",
     )
-    measures = cells.partition_by("measure")
+    metric_names = cells.partition_by("metric_name")
     notes = [
         f"Small figures are {percent(content.confidence)} intervals."
         * bool(cells["ci_low"].count()),
@@ -34,13 +34,13 @@ def scorecard(content: Content) -> Html:
         f"Better and worse are clear results of a paired test against {content.baseline}."
         * verdicts["verdict"].is_in(["better", "worse"]).any(),
         f"Showing {len(models)} of {len(present):,} models." * (len(present) > len(models)),
-        f"Showing {MOST_ROWS} of {len(measures):,} metrics." * (len(measures) > MOST_ROWS),
+        f"Showing {MOST_ROWS} of {len(metric_names):,} metrics." * (len(metric_names) > MOST_ROWS),
     ]
     return html(
         '<div class="scroll" tabindex="0"><table class="scorecard"><thead><tr><td></td>{}</tr>'
         '</thead><tbody>{}</tbody></table></div><p class="aside">{}</p>',
         join(_heading(content, model) for model in models),
-        join(_line(content, rows, models) for rows in measures[:MOST_ROWS]),
+        join(_line(content, rows, models) for rows in metric_names[:MOST_ROWS]),
         join(filter(None, notes), " "),
     )
 
@@ -58,7 +58,7 @@ def _line(content: Content, rows: pl.DataFrame, models: list[str]) -> Html:
     return html(
         '<tr><th scope="row" title="{}">{}<small>{}</small></th>{}</tr>',
         " ".join(description.partition("\n\n")[0].split()),
-        first["measure"],
+        first["metric_name"],
         DIRECTIONS.get(first["better"], ""),
         join(
             _cell(by_model[model]) if model in by_model else Html("<td></td>") for model in models

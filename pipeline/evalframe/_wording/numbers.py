@@ -21,6 +21,11 @@ def number(value: float, digits: int = 3) -> str:
     return _fixed(value, max(digits - 1 - math.floor(math.log10(size)), 0))
 
 
+def amount(value: float) -> str:
+    """A whole number in full, as a count is, and any other as `number` gives it."""
+    return f"{value:,.0f}" if abs(value) < 1e12 and float(value).is_integer() else number(value)
+
+
 def column_number(value: float, sign: str = "") -> str:
     """With fixed decimals, so that a column lines up. `sign` is "+" for a difference."""
     size = abs(value)

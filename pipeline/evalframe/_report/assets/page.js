@@ -43,3 +43,24 @@ addEventListener("resize", () => {
   resizing = setTimeout(drawVisible, 150);
 });
 drawVisible();
+
+// A click on a column's heading sorts its table, and a second click reverses it.
+const naturally = new Intl.Collator("en", { numeric: true }).compare;
+
+function sortBy(heading) {
+  const sign = heading.ariaSort === "ascending" ? -1 : 1;
+  for (const other of heading.parentElement.cells) other.ariaSort = null;
+  heading.ariaSort = sign > 0 ? "ascending" : "descending";
+  const order = (first, second) => {
+    const [a, b] = [first, second].map((row) => row.cells[heading.cellIndex]);
+    if (!heading.matches(".number")) return sign * naturally(a.textContent, b.textContent);
+    // A missing value goes last in either direction.
+    return !a.dataset.key - !b.dataset.key || sign * (a.dataset.key - b.dataset.key) || 0;
+  };
+  const body = heading.closest("table").tBodies[0];
+  body.append(...[...body.rows].sort(order));
+}
+
+addEventListener("click", ({ target }) => {
+  if (target.matches(".numbers th > button")) sortBy(target.parentElement);
+});

@@ -6,7 +6,7 @@ import polars as pl
 from evalframe._report.charts.points import model_row, row_axis, value_axis, with_value_text
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import GREY, INK, Palette, data, layered, legend, tips
-from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, MOST_MEASURES, Content
+from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, MOST_METRICS, Content
 from evalframe._wording.numbers import percent
 
 MOST_FOLDS = 100
@@ -16,8 +16,8 @@ _KINDS = {"one fold": "circle", "mean": "diamond", "training mean": "triangle-up
 def section(content: Content) -> Section:
     folds = content.rows("metrics", IS_OVERALL, ~IS_POOLED, HAS_VALUE, content.is_drawn)
     means = content.rows("fold_summary", IS_OVERALL, content.is_drawn).drop_nulls("mean")
-    spread = means.filter(pl.col("n_folds") > 1)["measure"]
-    measures = [measure for measure in content.measures if measure in spread]
+    spread = means.filter(pl.col("n_folds") > 1)["metric_name"]
+    metric_names = [metric_name for metric_name in content.metric_names if metric_name in spread]
     names = folds["fold"].unique().sort()
     folds = folds.filter(pl.col("fold").is_in(names.head(MOST_FOLDS).to_list()))
     return Section(
@@ -27,21 +27,25 @@ def section(content: Content) -> Section:
         + " A training mean far from the folds means overfitting."
         * bool(means["train_mean"].count()),
         {
-            measure: [
-                _figure(content, folds.filter(measure=measure), means.filter(measure=measure))
+            metric_name: [
+                _figure(
+                    content,
+                    folds.filter(metric_name=metric_name),
+                    means.filter(metric_name=metric_name),
+                )
             ]
-            for measure in measures[:MOST_MEASURES]
+            for metric_name in metric_names[:MOST_METRICS]
         },
         chooser="Metric",
         omitted=[
-            showing(MOST_MEASURES, len(measures), "metrics"),
+            showing(MOST_METRICS, len(metric_names), "metrics"),
             showing(MOST_FOLDS, len(names), "folds; the means cover them all"),
         ],
     )
 
 
 def _figure(content: Content, folds: pl.DataFrame, means: pl.DataFrame) -> Figure:
-    models, measure = content.best_models(), means["measure"][0]
+    models, metric_name = content.best_models(), means["metric_name"][0]
     row = model_row(models)
     bare = {"ci_low": None, "ci_high": None}
     kinds = (
@@ -58,7 +62,7 @@ def _figure(content: Content, folds: pl.DataFrame, means: pl.DataFrame) -> Figur
     present = points["kind"].unique(maintain_order=True).to_list()
     colour = Palette(models, points["series"], has_legend=False).colour()
     base = data(points.drop("fold")).encode(
-        x=value_axis("value", measure),
+        x=value_axis("value", metric_name),
         y=row_axis(),
         shape=alt.Shape(
             "kind:N",
@@ -70,7 +74,7 @@ def _figure(content: Content, folds: pl.DataFrame, means: pl.DataFrame) -> Figur
     each = base.transform_filter("datum.kind == 'one fold'")
     summed = base.transform_filter("datum.kind != 'one fold'")
     intervals = data(means.select("ci_low", "ci_high", row=row)).mark_rule(color=INK, yOffset=7)
-    intervals = intervals.encode(x=value_axis("ci_low", measure), x2="ci_high:Q", y=row_axis())
+    intervals = intervals.encode(x=value_axis("ci_low", metric_name), x2="ci_high:Q", y=row_axis())
     chart = layered(
         each.mark_point(filled=True, size=60, opacity=0.6, yOffset=-7).encode(**colour),
         *[intervals] * bool(means["ci_low"].count()),

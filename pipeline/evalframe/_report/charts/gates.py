@@ -33,7 +33,7 @@ def _figures(content: Content, checks: pl.DataFrame) -> list[Figure]:
     newest = checks.row(0, named=True)
     # A gate that was redefined keeps its name, but its old values belong on another axis.
     checks = checks.filter(
-        pl.col("baseline").eq_missing(newest["baseline"]), measure=newest["measure"]
+        pl.col("baseline").eq_missing(newest["baseline"]), metric_name=newest["metric_name"]
     )
     judged = checks.filter(HAS_VALUE)["model"].unique(maintain_order=True).to_list()
     if not judged or newest["period"] is None:
@@ -57,7 +57,7 @@ def _figures(content: Content, checks: pl.DataFrame) -> list[Figure]:
             ),
         )
     )
-    title = quantity(newest["measure"], newest["baseline"])
+    title = quantity(newest["metric_name"], newest["baseline"])
     chart = over_time(
         content, rows, models, title, rows, marks=[marks] if not_passed.height else []
     )

@@ -10,17 +10,17 @@ MOST_FIGURES = 4
 
 def section(content: Content) -> Section:
     has_curves = content.rows("curves", IS_OVERALL, IS_POOLED).height
-    measures = [] if has_curves else content.measures[:MOST_FIGURES]
+    metric_names = [] if has_curves else content.metric_names[:MOST_FIGURES]
     return Section(
         "Overall",
         f"The main metrics over all the rows, with {percent(content.confidence)} intervals.",
-        {"": [_figure(content, measure) for measure in measures]},
+        {"": [_figure(content, metric_name) for metric_name in metric_names]},
     )
 
 
-def _figure(content: Content, measure: str) -> Figure:
+def _figure(content: Content, metric_name: str) -> Figure:
     models = content.best_models()
-    rows = content.summary.filter(HAS_VALUE, content.is_drawn, measure=measure)
+    rows = content.summary.filter(HAS_VALUE, content.is_drawn, metric_name=metric_name)
     rows = rows.with_columns(row=model_row(models), about="segment")
     better = rows["better"][0]
     behind = [zero_line()] if better == "zero" else []
@@ -28,5 +28,5 @@ def _figure(content: Content, measure: str) -> Figure:
         rows, models, DIRECTIONS.get(better, ""), behind=behind, has_legend=False
     )
     return Figure(
-        f"overall/{measure}", measure, chart, "" if rows["ci_low"].count() else NO_INTERVALS
+        f"overall/{metric_name}", metric_name, chart, "" if rows["ci_low"].count() else NO_INTERVALS
     )

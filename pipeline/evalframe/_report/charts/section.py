@@ -1,7 +1,7 @@
 """How charts are arranged on the page."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import altair as alt
 
@@ -17,6 +17,8 @@ class Figure:
     chart: Chart
     caption: str = ""
     alerts: Sequence[Html] = ()
+    numbers: Html = field(default=Html(), kw_only=True)
+    """The chart's values, from `_report/tables`. The page folds them away under the chart."""
 
 
 class Section:

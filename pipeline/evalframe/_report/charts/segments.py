@@ -11,7 +11,7 @@ from evalframe._report.content import (
     HAS_VALUE,
     IS_OVERALL,
     IS_POOLED,
-    MOST_MEASURES,
+    MOST_METRICS,
     Content,
 )
 from evalframe._report.weakest import weakest
@@ -21,18 +21,18 @@ MOST_GROUPINGS = 8
 
 
 def section(content: Content) -> Section:
-    measures = [each for each in content.measures if each != "bias"]
-    rows = _segment_rows(content, measures[:MOST_MEASURES])
+    metric_names = [each for each in content.metric_names if each != "bias"]
+    rows = _segment_rows(content, metric_names[:MOST_METRICS])
     return Section(
         content.task.segments_title,
         f"Each point is a model in one segment, with its {percent(content.confidence)} interval; "
         "the upright lines are the overall values. A long interval means too few rows to know.",
         {
-            measure: _per_grouping(content, "segments", rows.filter(measure=measure))
-            for measure in measures[:MOST_MEASURES]
+            metric_name: _per_grouping(content, "segments", rows.filter(metric_name=metric_name))
+            for metric_name in metric_names[:MOST_METRICS]
         },
         chooser="Metric",
-        omitted=[showing(MOST_MEASURES, len(measures), "metrics"), _omitted_groupings(rows)],
+        omitted=[showing(MOST_METRICS, len(metric_names), "metrics"), _omitted_groupings(rows)],
     )
 
 
@@ -56,23 +56,23 @@ def targets_section(content: Content) -> Section:
     labels = rows.filter(HAS_VALUE)["label"].unique(maintain_order=True)
     figures = [
         _figure(content, f"{plural}/{label}", label, rows.filter(label=label), label, noun=plural)
-        for label in labels[:MOST_MEASURES]
+        for label in labels[:MOST_METRICS]
     ]
     return Section(
         f"By {noun}",
         f"Each {noun} on its own, the weakest first, with {percent(content.confidence)} intervals.",
         {"": figures},
-        omitted=[showing(MOST_MEASURES, len(labels), "metrics")],
+        omitted=[showing(MOST_METRICS, len(labels), "metrics")],
     )
 
 
 def differences_section(content: Content) -> Section:
-    measures = content.measures[:MOST_MEASURES]
-    directions = content.summary.select("measure", "better").unique()
+    metric_names = content.metric_names[:MOST_METRICS]
+    directions = content.summary.select("metric_name", "better").unique()
     rows = content.rows(
-        "comparisons", IS_POOLED, content.is_drawn, pl.col("measure").is_in(measures)
+        "comparisons", IS_POOLED, content.is_drawn, pl.col("metric_name").is_in(metric_names)
     )
-    rows = rows.join(directions, on="measure", maintain_order="left").with_columns(
+    rows = rows.join(directions, on="metric_name", maintain_order="left").with_columns(
         value="difference"
     )
     return Section(
@@ -80,10 +80,13 @@ def differences_section(content: Content) -> Section:
         f"Each model minus {content.baseline}, on the rows that they share. The "
         f"{percent(content.confidence)} intervals are not widened for the number of segments, so "
         "go by the points: a hollow one is a difference that could be chance.",
-        {measure: _differences(content, rows.filter(measure=measure)) for measure in measures},
+        {
+            metric_name: _differences(content, rows.filter(metric_name=metric_name))
+            for metric_name in metric_names
+        },
         chooser="Metric",
         omitted=[
-            showing(MOST_MEASURES, len(content.measures), "metrics"),
+            showing(MOST_METRICS, len(content.metric_names), "metrics"),
             _omitted_groupings(rows),
         ],
     )
@@ -93,7 +96,7 @@ def _differences(content: Content, rows: pl.DataFrame) -> list[Figure]:
     if not rows["value"].count():
         return []
     side = {"higher": " (right is better)", "lower": " (left is better)"}.get(rows["better"][0], "")
-    axis = f"Difference in {rows['measure'][0]}{side}"
+    axis = f"Difference in {rows['metric_name'][0]}{side}"
     overall = rows.filter(IS_OVERALL, HAS_VALUE)
     parts = {("overall", "Overall"): overall} if overall.height else {}
     parts |= {(f"by {by}", _title(by)): part for by, part in _groupings(rows).items()}
@@ -103,8 +106,8 @@ def _differences(content: Content, rows: pl.DataFrame) -> list[Figure]:
     ]
 
 
-def _segment_rows(content: Content, measures: Sequence[str]) -> pl.DataFrame:
-    wanted = pl.col("measure").is_in(measures)
+def _segment_rows(content: Content, metric_names: Sequence[str]) -> pl.DataFrame:
+    wanted = pl.col("metric_name").is_in(metric_names)
     return content.rows("metrics", ~IS_OVERALL, IS_POOLED, content.is_drawn, wanted)
 
 
@@ -126,8 +129,8 @@ def _omitted_groupings(rows: pl.DataFrame) -> str:
 def _per_grouping(content: Content, name: str, rows: pl.DataFrame) -> list[Figure]:
     if rows.is_empty():
         return []
-    measure = rows["measure"][0]
-    overall = content.summary.filter(HAS_VALUE, content.is_drawn, measure=measure)
+    metric_name = rows["metric_name"][0]
+    overall = content.summary.filter(HAS_VALUE, content.is_drawn, metric_name=metric_name)
     figures = []
     for by, part in _groupings(rows).items():
         drawn = part.filter(HAS_VALUE)["model"]
@@ -138,7 +141,7 @@ def _per_grouping(content: Content, name: str, rows: pl.DataFrame) -> list[Figur
         rule = lines.mark_rule(opacity=0.6, strokeDash=[3, 3]).encode(x="value:Q", **colour)
         behind = zero_line() if name == "bias" else rule
         figures.append(
-            _figure(content, f"{name}/by {by}", _title(by), part, measure, behind=[behind])
+            _figure(content, f"{name}/by {by}", _title(by), part, metric_name, behind=[behind])
         )
     return figures
 

@@ -9,7 +9,7 @@ import polars as pl
 from evalframe._report.charts.points import with_value_text
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import INK, Layer, Palette, data, inert, layered, tips
-from evalframe._report.content import HAS_VALUE, IS_OVERALL, MOST_MEASURES, Content
+from evalframe._report.content import HAS_VALUE, IS_OVERALL, MOST_METRICS, Content
 from evalframe._report.gates import limit
 from evalframe._tables import PERIOD_UNITS
 from evalframe._wording.numbers import percent
@@ -23,24 +23,30 @@ def section(content: Content) -> Section:
     if history["period"].n_unique() < 2:
         return Section("", "", {})
     rows, omitted = recent(history)
-    whole = rows.filter(pl.col("measure").is_in(content.summary["measure"].to_list()), HAS_VALUE)
-    measures = content.by_interest(whole)["measure"].unique(maintain_order=True)
+    whole = rows.filter(
+        pl.col("metric_name").is_in(content.summary["metric_name"].to_list()), HAS_VALUE
+    )
+    metric_names = content.by_interest(whole)["metric_name"].unique(maintain_order=True)
     checks = content.table("checks").filter(IS_OVERALL, pl.col("baseline").is_null())
     bounds = checks.join(
-        rows.lazy(), on=["grain", "period", "model", "measure"], how="semi"
+        rows.lazy(), on=["grain", "period", "model", "metric_name"], how="semi"
     ).collect()
     return Section(
         "Trends",
         f"Each {rows['grain'][0]} on its own. The bands are {percent(content.confidence)} "
         "intervals: movement within a band may be noise.",
         {
-            measure: [
-                _figure(content, rows.filter(measure=measure), bounds.filter(measure=measure))
+            metric_name: [
+                _figure(
+                    content,
+                    rows.filter(metric_name=metric_name),
+                    bounds.filter(metric_name=metric_name),
+                )
             ]
-            for measure in measures[:MOST_MEASURES]
+            for metric_name in metric_names[:MOST_METRICS]
         },
         chooser="Metric",
-        omitted=[omitted, showing(MOST_MEASURES, len(measures), "metrics")],
+        omitted=[omitted, showing(MOST_METRICS, len(metric_names), "metrics")],
         spans_periods=True,
     )
 
@@ -48,7 +54,9 @@ def section(content: Content) -> Section:
 def _figure(content: Content, rows: pl.DataFrame, bounds: pl.DataFrame) -> Figure:
     about = rows.with_columns(about=pl.format("{} rows", "n"))
     return Figure(
-        "trend", "", over_time(content, about, content.best_models(), rows["measure"][0], bounds)
+        "trend",
+        "",
+        over_time(content, about, content.best_models(), rows["metric_name"][0], bounds),
     )
 
 

@@ -15,10 +15,10 @@ MOST_WORSE_MODELS = 3
 
 def against_baseline(content: Content) -> Iterator[Conclusion]:
     """Clear differences on the main metric, except that of the top two, which `leader` gives."""
-    if not content.measures:
+    if not content.metric_names:
         return
-    measure = content.measures[0]
-    tests = content.rows("comparisons", IS_POOLED, pl.col("measure") == measure)
+    metric_name = content.metric_names[0]
+    tests = content.rows("comparisons", IS_POOLED, pl.col("metric_name") == metric_name)
     top_pair = content.standing["model"].head(2).to_list()
     untold = ~(pl.col("model").is_in(top_pair) & pl.col("baseline").is_in(top_pair))
     overall = tests.filter(IS_OVERALL, untold)
@@ -27,7 +27,12 @@ def against_baseline(content: Content) -> Iterator[Conclusion]:
             claim = html(
                 "{} {} clearly {} than the baseline, {}, on {}.",
                 series([name(row["model"]) for row in rows]),
-                *("is" if len(rows) == 1 else "are", verdict, name(rows[0]["baseline"]), measure),
+                *(
+                    "is" if len(rows) == 1 else "are",
+                    verdict,
+                    name(rows[0]["baseline"]),
+                    metric_name,
+                ),
             )
             values = series([number(row["value"]) for row in rows])
             evidence = html("That is {}, against {}.", values, number(rows[0]["baseline_value"]))
@@ -46,7 +51,10 @@ def against_baseline(content: Content) -> Iterator[Conclusion]:
         pair = apart(worst["value"], worst["baseline_value"])
         also = html(" It is also worse {}.", places(segments[1:].to_dicts()))
         evidence = html(
-            "Its {} there is {}, against {}.{}", measure, *pair, also if segments.height > 1 else ""
+            "Its {} there is {}, against {}.{}",
+            metric_name,
+            *pair,
+            also if segments.height > 1 else "",
         )
         yield Conclusion("bad", claim, evidence)
     if rest := [name(segments["model"][0]) for segments in by_model[MOST_WORSE_MODELS:]]:

@@ -49,9 +49,9 @@ def unlabelled_periods(content: Content) -> Iterator[Conclusion]:
 
 def undefined_metrics(content: Content) -> Iterator[Conclusion]:
     """Metrics that no model has a value for. The page then leads with another, so say why."""
-    lacking = content.summary.filter(~HAS_VALUE.any().over("measure"))
-    if content.measures and lacking.height:
-        names = series(lacking["measure"].unique(maintain_order=True).to_list())
+    lacking = content.summary.filter(~HAS_VALUE.any().over("metric_name"))
+    if content.metric_names and lacking.height:
+        names = series(lacking["metric_name"].unique(maintain_order=True).to_list())
         reasons = series([spoken(each) for each in lacking["status"].unique().sort()])
         claim = html("There is no value{} for {}.", content.when, names)
         yield Conclusion("caution", claim, html("Why: {}.", reasons))

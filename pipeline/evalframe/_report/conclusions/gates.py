@@ -59,7 +59,7 @@ def _evidence(content: Content, rows: pl.DataFrame) -> Html:
         "For {}{}, the {} {}.{}",
         name(worst["model"] or "every model"),
         html(" in {}", name(worst["segment"])) if worst["segment"] not in (None, OVERALL) else "",
-        quantity(worst["measure"], worst["baseline"]),
+        quantity(worst["metric_name"], worst["baseline"]),
         _against_bound(content, worst),
         f" {outcome}: {alike:,} of its {total:,} checks." * (total > 1),
     )

@@ -14,20 +14,23 @@ FEWEST_EARLIER_PERIODS = 4
 
 
 def fold_spread(content: Content) -> Iterator[Conclusion]:
-    if not content.measures:
+    if not content.metric_names:
         return
     summary = content.rows("fold_summary", IS_OVERALL, pl.col("mean").is_not_null())
-    of_leader = summary.filter(measure=content.measures[0], model=content.models[0])
+    of_leader = summary.filter(metric_name=content.metric_names[0], model=content.models[0])
     for row in of_leader.filter(n_folds=1).drop_nulls("train_mean").iter_rows(named=True):
         test, train = apart(row["mean"], row["train_mean"])
         claim = html(
-            "On its training rows, the {} of {} is {}.", row["measure"], name(row["model"]), train
+            "On its training rows, the {} of {} is {}.",
+            row["metric_name"],
+            name(row["model"]),
+            train,
         )
         yield Conclusion("plain", claim, html("On the test rows it is {}.", test))
     for row in of_leader.filter(pl.col("n_folds") > 1).iter_rows(named=True):
         claim = html(
             "Over {}, the {} of {} runs from {} to {}.",
-            *(counted(row["n_folds"], "fold"), row["measure"], name(row["model"])),
+            *(counted(row["n_folds"], "fold"), row["metric_name"], name(row["model"])),
             *apart(row["min"], row["max"]),
         )
         evidence = f"Its mean is {number(row['mean'])}{bracketed_interval(row)}"
@@ -40,9 +43,9 @@ def fold_spread(content: Content) -> Iterator[Conclusion]:
 
 def drift(content: Content) -> Iterator[Conclusion]:
     """Models whose newest interval is wholly worse than the median of their earlier periods."""
-    if not content.measures or not content.standing["better"][0]:
+    if not content.metric_names or not content.standing["better"][0]:
         return
-    rows = content.history.filter(HAS_VALUE, measure=content.measures[0])
+    rows = content.history.filter(HAS_VALUE, metric_name=content.metric_names[0])
     rows = rows.filter(pl.col("period") <= (content.period or pl.col("period").max()))
     is_newest = pl.col("period") == (content.period or pl.col("period").max())
     usual = (
@@ -69,7 +72,7 @@ def drift(content: Content) -> Iterator[Conclusion]:
     value, median = apart(row["value"], row["usual"])
     evidence = html(
         "The {} of {} is {}{}, against a median of {} over the {} before.",
-        *(row["measure"], name(row["model"]), value, bracketed_interval(row), median),
+        *(row["metric_name"], name(row["model"]), value, bracketed_interval(row), median),
         counted(row["periods"], row["grain"]),
     )
     yield Conclusion("caution", claim, evidence)

@@ -22,7 +22,7 @@ def leader(content: Content) -> Iterator[Conclusion]:
     if undefined:
         reasons = [html("{} ({})", name(row["model"]), spoken(row["status"])) for row in undefined]
         claim = html(
-            "{} has no value{} for {}.", undefined[0]["measure"], content.when, series(reasons)
+            "{} has no value{} for {}.", undefined[0]["metric_name"], content.when, series(reasons)
         )
         yield Conclusion("caution", claim)
 
@@ -30,13 +30,13 @@ def leader(content: Content) -> Iterator[Conclusion]:
 def _values_only(content: Content, ranked: list[Row]) -> Conclusion:
     values = [html("{} for {}", number(row["value"]), name(row["model"])) for row in ranked]
     first = ranked[0]
-    claim = html("{}{} is {}.", first["measure"], content.when, series(values))
+    claim = html("{}{} is {}.", first["metric_name"], content.when, series(values))
     if len(ranked) > 1:
         return Conclusion("plain", claim)
     others = content.summary.filter(
-        HAS_VALUE, pl.col("measure") != first["measure"], model=first["model"]
+        HAS_VALUE, pl.col("metric_name") != first["metric_name"], model=first["model"]
     )
-    more = [f"{row['measure']} is {number(row['value'])}" for row in others.head(3).to_dicts()]
+    more = [f"{row['metric_name']} is {number(row['value'])}" for row in others.head(3).to_dicts()]
     evidence = html(
         "That rests on {}{}.{}",
         *(counted(first["n"], "row"), bracketed_interval(first)),
@@ -78,7 +78,13 @@ def _lead(content: Content, ranked: list[Row]) -> Conclusion:
     ]
     return Conclusion(
         "good" if is_clear else "caution",
-        html(template, name(first["model"]), name(second["model"]), first["measure"], content.when),
+        html(
+            template,
+            name(first["model"]),
+            name(second["model"]),
+            first["metric_name"],
+            content.when,
+        ),
         join(filter(None, evidence), " "),
     )
 
@@ -93,7 +99,7 @@ def _separation(content: Content, first: Row, second: Row) -> tuple[bool, Html]:
     pair = [first["model"], second["model"]]
     tests = content.rows(
         "comparisons",
-        *(IS_OVERALL, IS_POOLED, pl.col("measure") == first["measure"]),
+        *(IS_OVERALL, IS_POOLED, pl.col("metric_name") == first["metric_name"]),
         *(pl.col("model").is_in(pair), pl.col("baseline").is_in(pair)),
     )
     for test in tests.drop_nulls(["verdict", "p_adjusted"]).iter_rows(named=True):
@@ -126,7 +132,7 @@ def _range_of_badness(row: Row) -> tuple[float, float] | None:
 
 def _periods_won(content: Content, first: Row, second: Row) -> str:
     """One period says little, so count the periods in which the leader has beaten the other."""
-    rows = content.history.filter(HAS_VALUE, measure=first["measure"]).with_columns(
+    rows = content.history.filter(HAS_VALUE, metric_name=first["metric_name"]).with_columns(
         BADNESS.alias("badness")
     )
     both = rows.filter(model=first["model"]).join(rows.filter(model=second["model"]), on="period")
@@ -138,5 +144,7 @@ def _periods_won(content: Content, first: Row, second: Row) -> str:
 
 def _metrics_led_by_others(content: Content, model: str) -> Html:
     directed = content.summary.filter(HAS_VALUE, pl.col("better").is_not_null())
-    behind = directed.filter(BADNESS.rank("min").over("measure") > 1, model=model)["measure"]
+    behind = directed.filter(BADNESS.rank("min").over("metric_name") > 1, model=model)[
+        "metric_name"
+    ]
     return html("Another model leads on {}.", series(behind.to_list())) if len(behind) else Html()

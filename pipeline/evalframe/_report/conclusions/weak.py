@@ -62,7 +62,7 @@ def _searched_other_rows(content: Content) -> bool:
 
 
 def _finding(row: Row, *others: Row) -> Conclusion:
-    evidence = join([finding_evidence(row, row["measure"]), _likewise(others, "rest_value")])
+    evidence = join([finding_evidence(row, row["metric_name"]), _likewise(others, "rest_value")])
     return Conclusion("bad", finding_claim(row), evidence)
 
 
@@ -77,10 +77,12 @@ def _likewise(rows: Sequence[Row], other: str) -> Html:
 
 def suspect_segments(content: Content) -> Iterator[Conclusion]:
     """The evaluated segments that are worse than overall, allowing for how many there are."""
-    if not content.measures or not content.standing["better"][0]:
+    if not content.metric_names or not content.standing["better"][0]:
         return
-    measure = content.measures[0]
-    rows = content.rows("metrics", ~IS_OVERALL, IS_POOLED, HAS_VALUE, pl.col("measure") == measure)
+    metric_name = content.metric_names[0]
+    rows = content.rows(
+        "metrics", ~IS_OVERALL, IS_POOLED, HAS_VALUE, pl.col("metric_name") == metric_name
+    )
     whole = content.standing.select("model", whole="value")
     rows = rows.drop_nulls(["ci_low", "ci_high"]).join(whole, on="model", maintain_order="left")
     if rows.is_empty():
@@ -93,7 +95,7 @@ def suspect_segments(content: Content) -> Iterator[Conclusion]:
     if suspects.is_empty():
         yield Conclusion(
             "plain",
-            html("No segment stands out from the noise on {}{}.", measure, content.when),
+            html("No segment stands out from the noise on {}{}.", metric_name, content.when),
             html("{} searches other columns too, with a stronger test.", SEARCH),
         )
         return
@@ -107,7 +109,7 @@ def suspect_segments(content: Content) -> Iterator[Conclusion]:
         html("{} looks weak {}{}.", name(worst["model"]), places([worst]), content.when),
         html(
             "Its {} is {}{} in those {}, against {} overall.{}{} {} tests such leads.",
-            *(measure, value, bracketed_interval(worst), counted(worst["n"], "row"), overall),
+            *(metric_name, value, bracketed_interval(worst), counted(worst["n"], "row"), overall),
             _likewise(there[1:].to_dicts(), "whole"),
             html(" There are also signs {}.", places(others.to_dicts())) if others.height else "",
             code(f"evalframe slices {flag('metrics')} {worst['label']}")
