@@ -1,10 +1,11 @@
 """`evalframe.evaluate`."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from msgspec.structs import replace
 
 from evalframe._api.inputs import open_input
+from evalframe._api.keywords import EvaluateKeywords
 from evalframe._api.paths import out_folder
 from evalframe._api.result import Result
 from evalframe._engines import open_engine
@@ -17,7 +18,9 @@ from evalframe._storage.runs import Run
 
 
 @plugin_scope()
-def evaluate(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result:
+def evaluate(
+    data: Any, *, out: AnyPath | None = None, **options: Unpack[EvaluateKeywords]
+) -> Result:
     """Compute metrics for every model and segment.
 
     Args:

@@ -1,10 +1,11 @@
 """`evalframe.metrics`."""
 
-from typing import Any, get_args
+from typing import Unpack, get_args
 
 import polars as pl
 from msgspec import Struct
 
+from evalframe._api.keywords import ListingKeywords
 from evalframe._metrics.plugins import load_plugins
 from evalframe._metrics.registry import plugin_scope
 from evalframe._metrics.selection import example_of, metrics_of
@@ -24,7 +25,7 @@ class _ListingOptions(Struct, frozen=True, kw_only=True):
 
 
 @plugin_scope()
-def metrics(**options: Any) -> pl.DataFrame:
+def metrics(**options: Unpack[ListingKeywords]) -> pl.DataFrame:
     """The catalogue: a row for each metric of each task, your own included.
 
     Args:

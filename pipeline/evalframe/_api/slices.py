@@ -1,10 +1,11 @@
 """`evalframe.slices`."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from msgspec.structs import asdict, replace
 
 from evalframe._api.inputs import open_input
+from evalframe._api.keywords import SlicesKeywords
 from evalframe._api.paths import out_folder
 from evalframe._api.result import Result
 from evalframe._engines import open_engine
@@ -24,7 +25,7 @@ from evalframe._storage.runs import Run
 OWNED_TABLES = ("slices",)
 
 
-def slices(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result:
+def slices(data: Any, *, out: AnyPath | None = None, **options: Unpack[SlicesKeywords]) -> Result:
     """Find the segments where a model is really worse than in the rest, or than a baseline.
 
     Args:
@@ -43,7 +44,9 @@ def slices(data: Any, *, out: AnyPath | None = None, **options: Any) -> Result:
 
 
 @plugin_scope()
-def search(data: Any, *, out: AnyPath | None = None, **options: Any) -> tuple[Result, Search]:
+def search(
+    data: Any, *, out: AnyPath | None = None, **options: Unpack[SlicesKeywords]
+) -> tuple[Result, Search]:
     """Also gives what was tried, for the command's summary."""
     run = Run.start("slices")
     if out is not None:

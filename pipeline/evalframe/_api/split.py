@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
+from evalframe._api.keywords import SplitKeywords
 from evalframe._api.paths import path_or_address
 from evalframe._engines.budget import budget_for
 from evalframe._errors import InputError, listing
@@ -27,7 +28,11 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 def split(
-    data: Any, *, out: AnyPath | None = None, index_only: bool = False, **options: Any
+    data: Any,
+    *,
+    out: AnyPath | None = None,
+    index_only: bool = False,
+    **options: Unpack[SplitKeywords],
 ) -> pl.DataFrame:
     """The rows of `data` with index columns that assign them to training and testing.
 

@@ -1,12 +1,13 @@
 """`evalframe.cv` and `evalframe.cross_predict`: our splits in a training loop."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalframe._api.keywords import CvKeywords
 from evalframe._api.split import index_rows, named
 from evalframe._errors import InputError, listing
 from evalframe._inputs import open_source
@@ -29,7 +30,7 @@ class _PredictOptions(Struct, frozen=True, kw_only=True):
     include_train: bool = False
 
 
-def cv(data: Any, *, splits: Any = None, **options: Any) -> Splitter:
+def cv(data: Any, *, splits: Any = None, **options: Unpack[CvKeywords]) -> Splitter:
     """A split of `data`'s rows, to pass as `cv=` to scikit-learn or to `cross_predict`.
 
     The options are those of `split`, and give the same split. Or else `splits` is a table or file

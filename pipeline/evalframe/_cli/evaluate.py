@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from evalframe._cli import flags
-from evalframe._cli.flags import Text, Texts, option, switch
+from evalframe._cli.flags import Text, Texts
+from evalframe._cli.help import Group
 from evalframe._cli.session import given, session
 
 
@@ -29,36 +30,61 @@ def command(
     weight: flags.Weight = None,
     id: flags.Id = None,
     cluster: flags.Cluster = None,
-    by: Annotated[Texts, option("A[,B...]", "Segment by these columns; repeatable.")] = None,
+    by: Annotated[
+        Texts, Group.SEGMENTS.option("A[,B...]", "Segment by these columns; repeatable.")
+    ] = None,
     bin: flags.Bin = None,
     where: flags.Where = None,
-    time: Annotated[Text, option("COL", "A date or timestamp, for --period.")] = None,
-    period: Annotated[Text, option("day|week|month", "Add rows for each period.")] = None,
-    rolling: Annotated[
-        list[int] | None, option("N", "Add rows that pool the last N periods; repeatable.")
+    time: Annotated[
+        Text, Group.SEGMENTS.option("COL", "A date or timestamp, for --period.")
     ] = None,
-    past: Annotated[int | None, option("N", "Compare each period with the N before it.")] = None,
-    timezone: Annotated[Text, option("ZONE", "Where days begin. Default: UTC.")] = None,
-    fold: Annotated[Texts, option("COL", "Add rows for each fold; repeatable.")] = None,
+    period: Annotated[
+        Text, Group.SEGMENTS.option("day|week|month", "Add rows for each period.")
+    ] = None,
+    rolling: Annotated[
+        list[int] | None,
+        Group.SEGMENTS.option("N", "Add rows that pool the last N periods; repeatable."),
+    ] = None,
+    past: Annotated[
+        int | None, Group.COMPARING.option("N", "Compare each period with the N before it.")
+    ] = None,
+    timezone: Annotated[
+        Text, Group.SEGMENTS.option("ZONE", "Where days begin. Default: UTC.")
+    ] = None,
+    fold: Annotated[
+        Texts, Group.SEGMENTS.option("COL", "Add rows for each fold; repeatable.")
+    ] = None,
     role: flags.Role = None,
     metrics: flags.Metrics = None,
     plugin: flags.Plugin = None,
     baseline: flags.Baseline = None,
     reference: Annotated[
-        Texts, option("COL[=VALUE]", "Compare the other segments or models with this; repeatable.")
+        Texts,
+        Group.COMPARING.option(
+            "COL[=VALUE]", "Compare the other segments or models with this; repeatable."
+        ),
     ] = None,
-    bootstrap: Annotated[int | None, option("N", "Replicates: intervals for every metric.")] = None,
+    bootstrap: Annotated[
+        int | None, Group.INTERVALS.option("N", "Replicates: intervals for every metric.")
+    ] = None,
     seed: flags.Seed = None,
     confidence: flags.Confidence = None,
     exact_bootstrap: Annotated[
-        bool, switch("--exact-bootstrap", "Resample single rows and recompute (slow).")
+        bool,
+        Group.INTERVALS.switch("--exact-bootstrap", "Resample single rows and recompute (slow)."),
     ] = False,
     keep_replicates: Annotated[
-        bool, switch("--keep-replicates", "Write the replicates table.")
+        bool, Group.OUTPUT.switch("--keep-replicates", "Write the replicates table.")
     ] = False,
-    no_intervals: Annotated[bool, switch("--no-intervals", "Skip closed-form intervals.")] = False,
-    curves: Annotated[int | None, option("N", "Points a curve; 0 for none. Default: 100.")] = None,
-    min_rows: Annotated[int | None, option("N", "Give smaller segments no value.")] = None,
+    no_intervals: Annotated[
+        bool, Group.INTERVALS.switch("--no-intervals", "Skip closed-form intervals.")
+    ] = False,
+    curves: Annotated[
+        int | None, Group.OUTPUT.option("N", "Points a curve; 0 for none. Default: 100.")
+    ] = None,
+    min_rows: Annotated[
+        int | None, Group.SEGMENTS.option("N", "Give smaller segments no value.")
+    ] = None,
     strict: flags.Strict = False,
     memory_limit: flags.MemoryLimit = None,
     engine: flags.Engine = None,

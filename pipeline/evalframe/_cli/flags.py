@@ -5,6 +5,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from evalframe._cli.help import Group
 from evalframe._options import TaskName
 
 TASKS = ", ".join(get_args(TaskName))
@@ -32,52 +33,95 @@ Inputs = Annotated[
         metavar="INPUT", help="Files, folders, globs, Delta or Iceberg tables, or a database."
     ),
 ]
-OutFolder = Annotated[str | None, option("DIR", "Write the tables here, as Parquet.")]
+OutFolder = Annotated[str | None, Group.OUTPUT.option("DIR", "Write the tables here, as Parquet.")]
 Format = Annotated[
-    OutputFormat | None, option("json|csv", "Print the main table instead of the summary.")
+    OutputFormat | None,
+    Group.OUTPUT.option("json|csv", "Print the main table instead of the summary."),
 ]
 
-Truth = Annotated[Texts, option("COL", "The true label or value. Default: y_true.")]
+Truth = Annotated[Texts, Group.COLUMNS.option("COL", "The true label or value. Default: y_true.")]
 Score = Annotated[
-    Texts, option("COL", "Higher means more positive; repeat for several models. Default: y_score.")
+    Texts,
+    Group.COLUMNS.option(
+        "COL", "Higher means more positive; repeat for several models. Default: y_score."
+    ),
 ]
 Prediction = Annotated[
-    Texts, option("COL", "A predicted label or number; repeatable. Default: y_pred.")
+    Texts, Group.COLUMNS.option("COL", "A predicted label or number; repeatable. Default: y_pred.")
 ]
-ClassScore = Annotated[Texts, option("[CLASS=]COL", "A class's score; one for each class.")]
-Classes = Annotated[Text, option("A,B,C", "Names the elements of a list given as --class-score.")]
-Labels = Annotated[Text, option("INPUT", "A table that holds the truth, joined on --id.")]
-Derive = Annotated[Texts, option("NAME=SQL", "Compute a column from its row; repeatable.")]
-Model = Annotated[Text, option("COL", "Names the model in a long table. Default: model.")]
-Task = Annotated[Text, option("TASK", f"One of {TASKS}. Inferred where clear.")]
-Positive = Annotated[Text, option("LABEL", "The positive label. Default: 1 or true.")]
+ClassScore = Annotated[
+    Texts, Group.COLUMNS.option("[CLASS=]COL", "A class's score; one for each class.")
+]
+Classes = Annotated[
+    Text, Group.COLUMNS.option("A,B,C", "Names the elements of a list given as --class-score.")
+]
+Labels = Annotated[
+    Text, Group.ROWS.option("INPUT", "A table that holds the truth, joined on --id.")
+]
+Derive = Annotated[
+    Texts, Group.ROWS.option("NAME=SQL", "Compute a column from its row; repeatable.")
+]
+Model = Annotated[
+    Text, Group.COLUMNS.option("COL", "Names the model in a long table. Default: model.")
+]
+Task = Annotated[Text, Group.COLUMNS.option("TASK", f"One of {TASKS}. Inferred where clear.")]
+Positive = Annotated[Text, Group.COLUMNS.option("LABEL", "The positive label. Default: 1 or true.")]
 Threshold = Annotated[
     Texts,
-    option("[MODEL=]T", "Flag scores >= T; or an operating-point metric, with --tune-where."),
+    Group.DECISIONS.option(
+        "[MODEL=]T", "Flag scores >= T; or an operating-point metric, with --tune-where."
+    ),
 ]
-TuneWhere = Annotated[Text, option("SQL", "Tune the threshold on these rows; judge the others.")]
-Weight = Annotated[Text, option("COL", "Sampling weights, at least 0.")]
-Id = Annotated[Texts, option("COL", "Names an example; repeatable.")]
-Cluster = Annotated[Text, option("COL", "Rows that are resampled together, such as a customer's.")]
-Bin = Annotated[Texts, option("COL=EDGES", "Bands of a number: age=18,30,50 or age=q4.")]
-Where = Annotated[Text, option("SQL", "Keep only these rows.")]
-Role = Annotated[Text, option("COL", "Holds train or test; only test rows are evaluated.")]
+TuneWhere = Annotated[
+    Text, Group.DECISIONS.option("SQL", "Tune the threshold on these rows; judge the others.")
+]
+Weight = Annotated[Text, Group.COLUMNS.option("COL", "Sampling weights, at least 0.")]
+Id = Annotated[Texts, Group.COLUMNS.option("COL", "Names an example; repeatable.")]
+Cluster = Annotated[
+    Text, Group.INTERVALS.option("COL", "Rows that are resampled together, such as a customer's.")
+]
+Bin = Annotated[
+    Texts, Group.SEGMENTS.option("COL=EDGES", "Bands of a number: age=18,30,50 or age=q4.")
+]
+Where = Annotated[Text, Group.ROWS.option("SQL", "Keep only these rows.")]
+Role = Annotated[
+    Text, Group.ROWS.option("COL", "Holds train or test; only test rows are evaluated.")
+]
 Metrics = Annotated[
-    Texts, option("NAME[@P],...", "See `evalframe metrics`; repeatable.", "--metrics", "-m")
+    Texts,
+    Group.METRICS.option("NAME[@P],...", "See `evalframe metrics`; repeatable.", "--metrics", "-m"),
 ]
-Plugin = Annotated[Texts, option("FILE|MODULE", "Python code that declares your own metrics.")]
-Baseline = Annotated[Text, option("MODEL", "Compare the other models with this one.")]
-Seed = Annotated[int | None, option("S", "Seeds the resampling. Default: 0.")]
-Confidence = Annotated[float | None, option("C", "The intervals' level. Default: 0.95.")]
-Strict = Annotated[bool, switch("--strict", "Fail if any row has to be left out.")]
+Plugin = Annotated[
+    Texts, Group.METRICS.option("FILE|MODULE", "Python code that declares your own metrics.")
+]
+Baseline = Annotated[
+    Text, Group.COMPARING.option("MODEL", "Compare the other models with this one.")
+]
+Seed = Annotated[int | None, Group.INTERVALS.option("S", "Seeds the resampling. Default: 0.")]
+Confidence = Annotated[
+    float | None, Group.INTERVALS.option("C", "The intervals' level. Default: 0.95.")
+]
+Strict = Annotated[bool, Group.ROWS.switch("--strict", "Fail if any row has to be left out.")]
 MemoryLimit = Annotated[
-    Text, option("SIZE", "Such as 2GB. Default: half of the memory; on Spark, 1GB a process.")
+    Text,
+    Group.RUNNING.option(
+        "SIZE", "Such as 2GB. Default: half of the memory; on Spark, 1GB a process."
+    ),
 ]
-Engine = Annotated[Text, option("polars|spark", "Where the work runs. Default: polars.")]
+Engine = Annotated[
+    Text, Group.RUNNING.option("polars|spark", "Where the work runs. Default: polars.")
+]
 
-Table = Annotated[Text, option("NAME", "A database's table or view, or a workbook's sheet.")]
-Delimiter = Annotated[Text, option("CHAR", "A text file's field separator. Default: detected.")]
-Decimal = Annotated[Text, option(".|,", "A text file's decimal mark, where it is ambiguous.")]
+Table = Annotated[
+    Text, Group.READING.option("NAME", "A database's table or view, or a workbook's sheet.")
+]
+Delimiter = Annotated[
+    Text, Group.READING.option("CHAR", "A text file's field separator. Default: detected.")
+]
+Decimal = Annotated[
+    Text, Group.READING.option(".|,", "A text file's decimal mark, where it is ambiguous.")
+]
 DateFormat = Annotated[
-    Text, option("FORMAT", "Such as %d/%m/%Y; or %s, ms, us or ns for a count since 1970.")
+    Text,
+    Group.READING.option("FORMAT", "Such as %d/%m/%Y; or %s, ms, us or ns for a count since 1970."),
 ]

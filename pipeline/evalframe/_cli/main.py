@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from evalframe._cli import evaluate, export, metrics, report, run, slices, split
+from evalframe._cli.help import GroupedCommand
 from evalframe._cli.process import own_process
 from evalframe._cli.session import ENVIRONMENT_FAILED, tell
 from evalframe._version import __version__
@@ -17,7 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _module in (evaluate, split, run, slices, report, export, metrics):
-    app.command(_module.__name__.rpartition(".")[2])(_module.command)
+    app.command(_module.__name__.rpartition(".")[2], cls=GroupedCommand)(_module.command)
 
 
 def _print_version(wanted: bool) -> None:

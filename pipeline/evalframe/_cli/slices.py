@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalframe._cli import flags
-from evalframe._cli.flags import Texts, option
+from evalframe._cli.flags import Texts
+from evalframe._cli.help import Group
 from evalframe._cli.session import given, session
 from evalframe._wording.numbers import bracketed_interval, number
 
@@ -24,11 +25,17 @@ def command(
     inputs: flags.Inputs,
     out: flags.OutFolder = None,
     format: flags.Format = None,
-    metrics: Annotated[Texts, option("NAME[@P]", _METRIC_HELP, "--metrics", "-m")] = None,
-    column: Annotated[Texts, option("COL", _COLUMN_HELP)] = None,
-    depth: Annotated[int | None, option("N", "Cross up to N columns, 1 to 4. Default: 2.")] = None,
-    min_rows: Annotated[int | None, option("N", "The smallest segment. Default: 30.")] = None,
-    baseline: Annotated[flags.Text, option("MODEL", _BASELINE_HELP)] = None,
+    metrics: Annotated[
+        Texts, Group.METRICS.option("NAME[@P]", _METRIC_HELP, "--metrics", "-m")
+    ] = None,
+    column: Annotated[Texts, Group.SEGMENTS.option("COL", _COLUMN_HELP)] = None,
+    depth: Annotated[
+        int | None, Group.SEGMENTS.option("N", "Cross up to N columns, 1 to 4. Default: 2.")
+    ] = None,
+    min_rows: Annotated[
+        int | None, Group.SEGMENTS.option("N", "The smallest segment. Default: 30.")
+    ] = None,
+    baseline: Annotated[flags.Text, Group.COMPARING.option("MODEL", _BASELINE_HELP)] = None,
     truth: flags.Truth = None,
     score: flags.Score = None,
     prediction: flags.Prediction = None,
