@@ -26,8 +26,11 @@ class ErrorMethod(IntEnum):
     DELONG = 2
     BINOMIAL = 3
     T = 4
-    BOOTSTRAP = 5
-    CLUSTER_BOOTSTRAP = 6
+    ORDER = 5
+    SLOPE = 6
+    CLUSTER_SLOPE = 7
+    BOOTSTRAP = 8
+    CLUSTER_BOOTSTRAP = 9
 
 
 class Scale(IntEnum):
@@ -117,7 +120,12 @@ class Estimate:
 
     @property
     def is_clustered(self) -> Flags:
-        return np.asarray(self.method == ErrorMethod.CLUSTER_BOOTSTRAP)
+        return np.isin(self.method, (ErrorMethod.CLUSTER_SLOPE, ErrorMethod.CLUSTER_BOOTSTRAP))
+
+    @property
+    def is_empirical(self) -> Flags:
+        """Whether the error comes from slopes or replicates, which know only the rows seen."""
+        return self.method >= ErrorMethod.SLOPE
 
     @property
     def is_unbounded_loss(self) -> Flags:

@@ -1,10 +1,11 @@
 """Formulas that aggregate another formula over a segment's classes or outputs."""
 
 from dataclasses import replace
+from operator import truediv
 
 import polars as pl
 
-from evalframe._metrics.formula import STATUSES, Formula, effective_rows
+from evalframe._metrics.formula import STATUSES, Formula, effective_rows, over_targets
 from evalframe._metrics.totals import FP, IS_POSITIVE, POSITIVES, CurveTotal, totals_in
 
 
@@ -22,7 +23,8 @@ def _average(each: Formula, weight: pl.Expr, null_counts_as_zero: bool) -> Formu
         for condition, reason in each.undefined
         if reason != "no_positives" and not null_counts_as_zero
     )
-    return Formula((value.fill_null(0.0) * weight).sum() / weight.sum(), tuple(undefined))
+    formula = over_targets(truediv, value.fill_null(0.0) * weight, weight)
+    return replace(formula, undefined=tuple(undefined))
 
 
 def macro_average(each: Formula, null_counts_as_zero: bool = False) -> Formula:
@@ -39,8 +41,8 @@ def weighted_average(each: Formula, null_counts_as_zero: bool = False) -> Formul
 def mean_of_outputs(each: Formula) -> Formula:
     """The mean over outputs. If one of them is undefined, so is the mean, for the same reason."""
     undefined = (*each.undefined, (each.defined_value.is_null(), STATUSES[-1]))
-    return Formula(
-        each.defined_value.mean(),
-        tuple((condition.any(), reason) for condition, reason in undefined),
+    return replace(
+        over_targets(truediv, each.defined_value, each.defined_value.is_not_null()),
+        undefined=tuple((condition.any(), reason) for condition, reason in undefined),
         unit=None if each.unit is None else each.unit.mean(),
     )

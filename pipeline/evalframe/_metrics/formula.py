@@ -1,5 +1,6 @@
 """A formula: a value, when it is undefined, and what is known of its sampling error."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
@@ -71,6 +72,9 @@ class Formula:
     scale from the bounds. Do not give a limit that depends on the sample's prevalence, because the
     true value can lie beyond it.
     """
+    summed: tuple[pl.Expr, ...] = ()
+    of_sums: pl.Expr | None = None
+    """Across targets: the terms, and the value from their sums. See `over_targets`."""
 
     def unless(self, condition: pl.Expr, reason: Reason) -> "Formula":
         return replace(self, undefined=(*self.undefined, (condition, reason)))
@@ -91,6 +95,22 @@ class Formula:
     @property
     def defined_value(self) -> pl.Expr:
         return pl.when(self.status == "ok").then(self.value.cast(pl.Float64))
+
+
+def sum_name(place: int) -> str:
+    return f"sum{place}"
+
+
+def over_targets(combine: Callable[..., pl.Expr], *terms: pl.Expr) -> Formula:
+    """A function of sums over a segment's classes or outputs. Each term is a formula of one target.
+
+    In this form its slopes take one nudge for each total, however many targets there are.
+    """
+    return Formula(
+        combine(*(term.sum() for term in terms)),
+        summed=terms,
+        of_sums=combine(*(pl.col(sum_name(place)) for place in range(len(terms)))),
+    )
 
 
 def effective_rows(among: pl.Expr) -> pl.Expr:

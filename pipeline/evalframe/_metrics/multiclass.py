@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 from inspect import getdoc
+from operator import truediv
+
+import polars as pl
 
 from evalframe._metrics import curve_metrics, thresholded
 from evalframe._metrics.averages import macro_average
@@ -15,7 +18,7 @@ from evalframe._metrics.catalogue import (
     register,
     register_per_class,
 )
-from evalframe._metrics.formula import Formula, mean, ratio, share
+from evalframe._metrics.formula import Formula, mean, over_targets, share
 from evalframe._metrics.probability import mean_surprise
 from evalframe._metrics.totals import (
     FP,
@@ -31,8 +34,7 @@ from evalframe._metrics.totals import (
 Define = Callable[[], Formula]
 
 _PREDICTED = TP + FP
-_ALL = POSITIVES.sum()
-_AGREEMENT = TP.sum() * _ALL - (POSITIVES * _PREDICTED).sum()
+_AGREEMENT = (POSITIVES, TP, POSITIVES * _PREDICTED)
 _ONE_TRUE_CLASS = (POSITIVES > 0).sum() == 1
 
 
@@ -71,8 +73,12 @@ def mcc() -> Formula:
 
     One number for classes of very different sizes.
     """
-    variances = (_ALL**2 - (POSITIVES**2).sum()) * (_ALL**2 - (_PREDICTED**2).sum())
-    formula = Formula(_AGREEMENT / variances.sqrt()).unless(_ONE_TRUE_CLASS, "constant_truth")
+
+    def correlation(rows: pl.Expr, hits: pl.Expr, chance: pl.Expr, *squares: pl.Expr) -> pl.Expr:
+        return (hits * rows - chance) / ((rows**2 - squares[0]) * (rows**2 - squares[1])).sqrt()
+
+    formula = over_targets(correlation, *_AGREEMENT, POSITIVES**2, _PREDICTED**2)
+    formula = formula.unless(_ONE_TRUE_CLASS, "constant_truth")
     return formula.unless((_PREDICTED > 0).sum() == 1, "all_flagged")
 
 
@@ -82,7 +88,9 @@ def kappa() -> Formula:
 
     For agreement between two raters, or a model and a rater.
     """
-    formula = Formula(_AGREEMENT / (_ALL**2 - (POSITIVES * _PREDICTED).sum()))
+    formula = over_targets(
+        lambda rows, hits, chance: (hits * rows - chance) / (rows**2 - chance), *_AGREEMENT
+    )
     return formula.unless(_ONE_TRUE_CLASS & ((FP > 0).sum() == 0), "constant_truth")
 
 
@@ -118,8 +126,9 @@ def roc_auc_ovo() -> Formula:
 def _micro(name: str) -> Callable[..., Formula]:
     if name == "fpr":
         # Classes that do not occur in this segment would add negatives and lower the rate.
-        negatives = NEGATIVES.filter(POSITIVES + FP > 0).sum()
-        return lambda: ratio(FP.sum(), negatives, undefined="no_negatives")
+        negatives = NEGATIVES * (POSITIVES + FP > 0)
+        formula = over_targets(truediv, FP, negatives)
+        return lambda: formula.unless(negatives.sum() == 0, "no_negatives")
     # Each error is one class's miss and another's false alarm, so all of these are the accuracy.
     return lambda *_: accuracy()
 

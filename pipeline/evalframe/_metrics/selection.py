@@ -13,7 +13,7 @@ from evalframe._metrics.averages import mean_of_outputs
 from evalframe._metrics.catalogue import CATALOGUE, Declaration, Direction
 from evalframe._metrics.formula import Formula, Scale
 from evalframe._metrics.names import metric_meant
-from evalframe._metrics.totals import Count, CurveTotal, Total, totals_in
+from evalframe._metrics.totals import Count, CurveSum, CurveTotal, Spread, Sum, Total, totals_in
 from evalframe._metrics.vetting import vetted
 from evalframe._options import TaskName
 
@@ -87,6 +87,25 @@ class Metric:
     @property
     def has_closed_form(self) -> bool:
         return self.formula.variance is not None
+
+    @property
+    def has_slope(self) -> bool:
+        """Whether each row's influence on the value is known. A maximum or a median has none."""
+        if self.across and self.formula.of_sums is None:
+            return False
+        used = totals_in([self.formula.value])
+        sloped = [one for one in used if isinstance(one, CurveSum) and one.slopes]
+        # The rows of a curve keep only their class and weight.
+        kinds = Count if sloped else Count | Sum | Spread
+        return all(
+            one in sloped
+            or (
+                isinstance(one, kinds)
+                and getattr(one, "power", None) == 1
+                and not (sloped and "flagged" in one.term.meta.root_names())
+            )
+            for one in used
+        )
 
     @property
     def scale(self) -> Scale:

@@ -164,8 +164,12 @@ class WholeRows(View):
         yield rows
 
 
-class ScoredClasses(View):
+class EveryClass(View):
     """Each class against the rest."""
+
+    @property
+    def without_true_negatives(self) -> View:
+        return PredictedClasses(self.size)
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         for index in range(self.size):
@@ -173,8 +177,15 @@ class ScoredClasses(View):
                 target=target_number(index),
                 positive=index == TRUE_CLASS,
                 flagged=index == PREDICTED_CLASS,
-                score=_score(index),
             )
+
+
+class ScoredClasses(EveryClass):
+    """Each class against the rest, with its score."""
+
+    def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        for index, rows in enumerate(super().__call__(batch)):
+            yield rows.with_columns(score=_score(index))
 
 
 class PredictedClasses(View):
@@ -186,6 +197,10 @@ class PredictedClasses(View):
     @property
     def copies(self) -> int:
         return 2
+
+    @property
+    def with_true_negatives(self) -> View:
+        return EveryClass(self.size)
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         correct = TRUE_CLASS == PREDICTED_CLASS

@@ -40,6 +40,16 @@ class View:
     def series_slot(self, batch: pl.DataFrame) -> Array | int:
         return batch["target"].to_numpy().astype(np.int64) if self.targets > 1 else 0
 
+    @property
+    def with_true_negatives(self) -> "View":
+        """A view that leaves no rows to `complete`."""
+        return self
+
+    @property
+    def without_true_negatives(self) -> "View":
+        """A view that may leave them out, and has only the outcomes. It can be far shorter."""
+        return self
+
     def complete(self, totals: Columns) -> None:
         """Fill in the totals of rows that the view left out."""
 
