@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 from sklearn import metrics as sk
 
 import evalframe
+from engines.test_cutting import TINY, WHOLE, assert_same, tables
 from evalframe._dataset.pasts import Pasts
 from evalframe._engines import open_engine
 from evalframe._evaluation import NoRows, Periods, evaluate_source
@@ -164,10 +165,10 @@ def test_a_caller_can_want_only_some_periods():
 
 def test_a_caller_can_say_when_the_input_began_and_which_periods_are_young():
     periods = Periods(first=day(-1), last_ready=day(5))
-    tables = evaluated(predictions(), periods, rolling=3, metrics="f1")
-    statuses = tables["metrics"].filter(grain="3d")["status"].to_list()
+    found = evaluated(predictions(), periods, rolling=3, metrics="f1")
+    statuses = found["metrics"].filter(grain="3d")["status"].to_list()
     assert statuses == ["too_few_periods", *["ok"] * 4, *["no_labels"] * 3]
-    assert tables["confusion"]["period"].max() == day(5)
+    assert found["confusion"]["period"].max() == day(5)
 
 
 def test_a_past_pools_the_periods_before_a_group_starts(monkeypatch):
@@ -189,3 +190,12 @@ def test_a_past_pools_the_periods_before_a_group_starts(monkeypatch):
             assert (
                 periods.select("period", "n").rows() == own["at"].value_counts().sort("at").rows()
             )
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_little_memory_changes_nothing():
+    rows = predictions().with_columns(y_true=pl.when(pl.col("user") > 30).then("y_true"))
+    options = {**DAILY, "rolling": 3, "past": 4, "by": "g", "weight": "w", "bootstrap": 20}
+    options |= {"score": ["y_score", "other"], "baseline": "other", "id": "id"}
+    options["metrics"] = "roc_auc,average_precision,f1,flag_rate"
+    assert_same(tables(WHOLE, rows, **options), tables(TINY, rows, **options))

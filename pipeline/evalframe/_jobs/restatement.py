@@ -8,7 +8,7 @@ import msgspec
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._jobs.definition import NightlyJob
-from evalframe._jobs.settings import changed_settings, matched_share
+from evalframe._jobs.settings import changed_settings, matched_share, needed_truth
 from evalframe._notices import warn
 
 RunsRow = Mapping[str, Any]
@@ -26,7 +26,8 @@ def label_coverage(run: RunsRow) -> float:
 def check_restatement(old: RunsRow, new: RunsRow, job: NightlyJob, force: bool) -> None:
     changes = "; ".join(changed_settings(old["settings"], job))
     before, after = label_coverage(old), label_coverage(new)
-    if after < before / 2 and not force:
+    # A run whose metrics needed no truth counted no row as unlabelled, so its coverage is unknown.
+    if after < before / 2 and not force and needed_truth(old["settings"]):
         cause = f"The job has changed: {changes}." if changes else "Have labels gone missing?"
         raise InputError(
             f"Label coverage would fall from {before:.1%} to {after:.1%}, so nothing was written. "

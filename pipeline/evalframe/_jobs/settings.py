@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 from evalframe._inputs.faults import redacted
 from evalframe._jobs.definition import Job, JobT, NightlyJob
 from evalframe._joining import Lookup
+from evalframe._metrics.selection import need_truth
 
 # These say when, where and how fast a period is evaluated, and leave its metrics as they are.
 _HARMLESS = ("out", "lookback", "gate_lag", "on_inconclusive", "gate", "engine", "memory_limit")
@@ -43,6 +44,11 @@ def without_secrets(job: JobT) -> JobT:
 
 def matched_share(stored: str) -> float | None:
     return _decode(stored).matched
+
+
+def needed_truth(stored: str) -> bool:
+    settings = _decode(stored)
+    return need_truth(settings.metrics, settings.task)
 
 
 def night_of(stored: str) -> date | None:

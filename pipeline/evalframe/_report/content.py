@@ -118,7 +118,8 @@ class Content:
             return None
         lag = f"-{self.settings.get('gate_lag', 0)}{PERIOD_UNITS[self.grain]}"
         is_due = pl.col("period") <= pl.col("period").max().dt.offset_by(lag)
-        has_labels = pl.col("n") > 0
+        # A metric that needs no truth has rows even where there is no label.
+        has_labels = pl.col("n").min().over("period", "model") > 0
         newest: date = self.history.sort(has_labels, is_due, "period")["period"][-1]
         return newest
 

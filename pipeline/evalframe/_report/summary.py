@@ -99,7 +99,13 @@ def _side_by_side(
     columns: dict[str, dict[str, str]] = {}
     for row in rows.iter_rows(named=True):
         columns.setdefault(row["model"], {})[row["name"]] = cell(row)
-    for row in [] if counts is None else counts.unique("model", maintain_order=True).to_dicts():
+    # Metrics that need no truth cover more rows, and the counts shown are those of the others.
+    fewest = (
+        []
+        if counts is None
+        else counts.filter(pl.col("n") == pl.col("n").min().over("model")).to_dicts()
+    )
+    for row in fewest:
         own = columns.setdefault(row["model"], {})
         own["rows"] = f"{row['n']:,}"
         if row["n_excluded"]:

@@ -38,13 +38,20 @@ def left_out_rows(content: Content) -> Iterator[Conclusion]:
 
 
 def unlabelled_periods(content: Content) -> Iterator[Conclusion]:
-    waiting = content.history.filter((pl.col("status") == "no_labels").all().over("period"))
+    # Only the metrics that need the truth have this status.
+    is_waiting = (pl.col("status") == "no_labels").any().over("period", "model")
+    history = content.history.with_columns(is_waiting=is_waiting)
+    waiting = history.filter(pl.col("is_waiting").all().over("period"))
     periods = waiting.select("grain", "period").unique(maintain_order=True).reverse().rows()
     if periods:
         count = counted(len(periods), periods[0][0])
         claim = html("{} {} no labels yet.", count, "has" if len(periods) == 1 else "have")
         names = series([period_name(*period) for period in periods])
-        yield Conclusion("caution", claim, html("Nothing is known about {}.", names))
+        has_values = waiting["value"].is_not_null().any()
+        evidence = (
+            "Only the predictions are known for {}." if has_values else "Nothing is known about {}."
+        )
+        yield Conclusion("caution", claim, html(evidence, names))
 
 
 def undefined_metrics(content: Content) -> Iterator[Conclusion]:
