@@ -7,7 +7,7 @@ too, and an array may stand for a column. `tests/release/test_keywords.py` keeps
 import os
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Any, Literal, Protocol, Required, TypedDict, TypeVar
+from typing import Any, Literal, Protocol, Required, TypeAlias, TypedDict, TypeVar
 
 from evalframe._options import Grain, TaskName
 from evalframe._resampling.options import Method
@@ -20,7 +20,7 @@ class Array(Protocol):
 
 
 T = TypeVar("T")
-Several = T | Sequence[T] | Array | None
+Several: TypeAlias = T | Sequence[T] | Array | None
 Label = str | bool | int | float
 Values = Array | Sequence[Any]
 Column = str | Values | Mapping[Any, str | Values] | None
