@@ -33,6 +33,8 @@ class Task(ABC):
 
     title: ClassVar[str] = ""
     segments_title: ClassVar[str] = "Segments"
+    unit_nouns: ClassVar[tuple[str, str]] = ("row", "rows")
+    """What `n` counts, in the singular and the plural."""
     target_nouns: ClassVar[tuple[str, str]] = ("class", "classes")
     """What the tables' `target` column holds, in the singular and the plural."""
     leading_metrics: ClassVar[tuple[str, ...]] = ()

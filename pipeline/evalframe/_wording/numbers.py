@@ -3,11 +3,9 @@
 import math
 from typing import Any
 
-from evalframe._interface import flag
-
 Row = dict[str, Any]
 MOST_DIGITS = 12
-NO_INTERVALS = f"These values have no intervals; {flag('bootstrap')} 1000 adds them."
+NO_INTERVALS = "These values have no intervals."
 DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "zero": "best at 0"}
 
 

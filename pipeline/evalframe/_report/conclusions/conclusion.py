@@ -4,6 +4,7 @@ from typing import Literal
 from evalframe._wording.markup import Html
 
 Tone = Literal["good", "bad", "caution", "plain"]
+NOTHING = Html()
 
 
 @dataclass(frozen=True)
@@ -11,4 +12,6 @@ class Conclusion:
     tone: Tone
     claim: Html
     """One sentence that can be read alone."""
-    evidence: str = ""
+    evidence: Html = NOTHING
+    advice: Html = NOTHING
+    """What to run next. It may name options, so the page, which a manager reads, leaves it out."""

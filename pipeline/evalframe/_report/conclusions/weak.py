@@ -50,7 +50,9 @@ def findings(content: Content) -> Iterator[Conclusion]:
         )
     cautions = scope.get("cautions", [])
     for caution in cautions[:MOST_CAUTIONS_TOLD]:
-        yield Conclusion("caution", html("{}", caution["claim"]), caution["advice"])
+        yield Conclusion(
+            "caution", html("{}", caution["claim"]), advice=html("{}", caution["advice"])
+        )
     if more := len(cautions[MOST_CAUTIONS_TOLD:]):
         yield Conclusion("caution", html("The search gave {}.", counted(more, "more warning")))
 
