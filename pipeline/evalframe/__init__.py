@@ -8,6 +8,7 @@ from evalframe._version import __version__
 
 if TYPE_CHECKING:
     from evalframe._api.evaluate import evaluate
+    from evalframe._api.explain import explain
     from evalframe._api.export import export
     from evalframe._api.listing import metrics
     from evalframe._api.report import report
@@ -24,6 +25,7 @@ _HOMES = {
     "cross_predict": "_api.training",
     "cv": "_api.training",
     "evaluate": "_api.evaluate",
+    "explain": "_api.explain",
     "export": "_api.export",
     "metric": "_metrics.catalogue",
     "metrics": "_api.listing",
@@ -43,6 +45,7 @@ __all__ = [
     "cross_predict",
     "cv",
     "evaluate",
+    "explain",
     "export",
     "metric",
     "metrics",

@@ -8,6 +8,8 @@ FORMAT_VERSION = 1
 FORMAT_VERSION_KEY = "evalframe.format_version"
 
 OVERALL = "(all)"
+UNDIVIDED = "(none)"
+"""In `changes`, the grouping whose one segment is all the rows, where no column makes any."""
 NULL_LABEL = "(null)"
 SEGMENT_VALUES = ("segment_1", "segment_2", "segment_3", "segment_4")
 PERIOD_UNITS = {"day": "d", "week": "w", "month": "mo"}

@@ -7,6 +7,7 @@ import typer.main
 from typer.testing import CliRunner
 
 import evalframe
+from evalframe._changes import ExplainOptions
 from evalframe._cli.help import MOST_UNGROUPED, Group
 from evalframe._cli.main import app
 from evalframe._options import Options
@@ -21,6 +22,7 @@ COMMANDS = typer.main.get_command(app).commands
     [
         ("evaluate", Options, {"labels"}),
         ("slices", SearchOptions, {"labels"}),
+        ("explain", ExplainOptions, {"labels"}),
         ("split", SplitOptions, set()),
         ("cv", SplitOptions, set()),
     ],

@@ -113,7 +113,7 @@ def _merged(job: "Job", options: OptionsT, given: Mapping[str, Any]) -> OptionsT
 def _open(data: Any, options: OptionsT) -> tuple[TableSource, OptionsT]:
     """A Spark DataFrame brings its engine with it."""
     spark = sys.modules.get("pyspark.sql")
-    if not (spark and isinstance(data, spark.DataFrame) and isinstance(options, Options)):
+    if not (spark and isinstance(data, spark.DataFrame) and hasattr(options, "engine")):
         return open_source(data, options), options
     if options.engine == "polars":
         raise InputError(

@@ -86,6 +86,16 @@ class SlicesKeywords(ColumnKeywords, total=False):
     min_rows: int | None
 
 
+class ExplainKeywords(ColumnKeywords, total=False):
+    before: Required[str]
+    after: Required[str]
+    by: Column
+    time: Column
+    period: Grain | None
+    timezone: str | None
+    engine: Literal["polars", "spark"] | None
+
+
 class _ResamplingKeywords(TextKeywords, total=False):
     id: Several[str]
     seed: int | None

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from evalframe._cli import evaluate, export, init, metrics, report, run, slices, split
+from evalframe._cli import evaluate, explain, export, init, metrics, report, run, slices, split
 from evalframe._cli.help import GroupedCommand
 from evalframe._cli.process import own_process
 from evalframe._cli.session import ENVIRONMENT_FAILED, tell
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in (evaluate, split, init, run, slices, report, export, metrics):
+for _module in (evaluate, split, init, run, slices, explain, report, export, metrics):
     app.command(_module.__name__.rpartition(".")[2], cls=GroupedCommand)(_module.command)
 
 

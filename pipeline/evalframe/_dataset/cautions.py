@@ -12,6 +12,9 @@ from evalframe._notices import warn
 from evalframe._options import ColumnOptions
 from evalframe._source import Engine, Kind, Source, Want, find_column
 
+SIDE = "(side)"
+"""`explain` reads its two sides as the folds of a column with this name."""
+
 
 def warn_of_index_columns(
     source: Source, roles: Roles, options: ColumnOptions, engine: Engine
@@ -54,7 +57,7 @@ def _two_values_of_all(batches: list[pl.DataFrame]) -> pl.DataFrame:
 def warn_of_ratio(roles: Roles, keys: Mapping[str, Key], ids_recur: bool) -> None:
     """With no training rows, the last fold column is taken to be that of a k-fold split."""
     is_repeat = roles.folds[-1] == "repeat" and len(keys[roles.fold_keys[-1]]) > 1
-    if is_repeat or (ids_recur and len(roles.folds) == 1):
+    if is_repeat or (ids_recur and len(roles.folds) == 1 and roles.folds[0] != SIDE):
         warn(
             f"The values of {roles.folds[-1]!r} are not the folds of one k-fold split, so the "
             "intervals in fold_summary may be too narrow. Add the training rows and "

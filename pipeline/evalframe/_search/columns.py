@@ -3,8 +3,9 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import polars as pl
 
@@ -13,12 +14,11 @@ from evalframe._dataset.limits import LOOKS_LIKE_AN_ID
 from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
-from evalframe._joining import JoinedSource
 from evalframe._notices import progress, warn
 from evalframe._resampling.options import INDEX_COLUMNS
 from evalframe._search.options import SearchOptions
 from evalframe._search.survey import FEW_NUMBERS, Contents, survey
-from evalframe._source import Engine, find_column, require_column
+from evalframe._source import Engine, Source, find_column, require_column
 
 DEFAULT_BANDS = "q4"
 MOST_VALUES = 1000
@@ -37,9 +37,19 @@ class Column:
     """As `--bin` takes them."""
 
 
+class Searchable(Source, Protocol):
+    def behind(self, names: Iterable[str]) -> set[str]:
+        """The columns that have a role, given that these have."""
+
+
+class NoColumns(InputError):
+    """Every column has a role."""
+
+
 def choose_columns(
-    source: JoinedSource, roles: Roles, options: SearchOptions, engine: Engine
+    source: Searchable, roles: Roles, options: SearchOptions, engine: Engine, naming: str = "column"
 ) -> list[Column]:
+    """`naming` is the option with which the user can name the columns instead."""
     parse_bins(options.bin)
     given = (text.rpartition("=") for text in options.bin)
     bins = {require_column(source.columns, name, "bin"): bands for name, _, bands in given}
@@ -81,12 +91,12 @@ def choose_columns(
                 columns.append(Column(name, DEFAULT_BANDS if is_banded else None))
     notes = "; ".join(f"{listing(some)} ({reason})" for reason, some in passed.items() if some)
     if not columns and not notes and not names:
-        raise InputError(
+        raise NoColumns(
             "There is no column to search: each has another role. Add columns that describe the "
             f"rows, such as a region, or name one with {option('column')}."
         )
     if notes:
-        warn(f"Not searched: {notes}. {option('column')} names the columns to search.")
+        warn(f"Not searched: {notes}. {option(naming)} names the columns to search.")
     if options.cluster is None:
         unsearched = {n: contents[n] for some in passed.values() for n in some if n in contents}
         if len(roles.ids) > 1:
@@ -112,7 +122,7 @@ def _is_index(name: str, columns: Sequence[str]) -> bool:
     )
 
 
-def _readable(source: JoinedSource, names: Sequence[str], engine: Engine) -> dict[str, Contents]:
+def _readable(source: Source, names: Sequence[str], engine: Engine) -> dict[str, Contents]:
     """Surveys the columns that can be read. One that nobody named must not stop the search."""
     try:
         return dict(zip(names, survey(source, names, engine), strict=True))
@@ -123,7 +133,7 @@ def _readable(source: JoinedSource, names: Sequence[str], engine: Engine) -> dic
     return _readable(source, names[:half], engine) | _readable(source, names[half:], engine)
 
 
-def _rows_per_example(source: JoinedSource, roles: Roles, engine: Engine) -> int:
+def _rows_per_example(source: Source, roles: Roles, engine: Engine) -> int:
     if roles.model is None:
         return 1
     (models,) = survey(source, [roles.model], engine)
