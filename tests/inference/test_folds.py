@@ -94,7 +94,7 @@ def test_an_id_that_folds_repeat_counts_once_in_pooled_rows():
         errors = getattr(found, name).filter(model="b")["std_error"]
         assert errors[0] == pytest.approx(expected, rel=0.12)
         assert errors[1:].to_list() == pytest.approx([expected] * 6)
-    assert found.metrics["ci_method"][:2].to_list() == ["cluster_bootstrap_logit", "delong_logit"]
+    assert found.metrics["ci_method"][:2].to_list() == ["cluster_slope_logit", "delong_logit"]
 
 
 def test_perfect_repeated_folds_are_compared_without_a_warning():

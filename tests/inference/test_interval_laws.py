@@ -73,7 +73,7 @@ def test_the_scale_of_the_weights_does_not_matter(task, options):
 
     def intervals(weight):
         found = evaluate(task, data.with_columns(w=weight), by="part", weight="w", **options)
-        rates = found.metrics.filter(~pl.col("metric").is_in(["tp", "fp", "fn", "tn"]))
+        rates = found.metrics.filter(~pl.col("metric").is_in(["tp", "fp", "fn", "tn", "volume"]))
         return rates.select("metric", "std_error", "ci_low", "ci_high", "ci_method")
 
     assert_frame_equal(intervals(pl.col("w")), intervals(pl.col("w") * 1234.5), rel_tol=1e-6)
@@ -95,10 +95,13 @@ def test_the_method_is_named():
         found = evaluate("binary", table("binary"), metrics=asked, **options).metrics
         return [row(found, metric=name)["ci_method"] for name in asked.split(",")]
 
-    assert methods() == ["wilson", "delong_logit", "binomial_logit", "t_log", None, None]
+    assert methods() == ["wilson", "delong_logit", "binomial_logit", "t_log", None, "slope_poisson"]
     scales = ["wilson", "logit", "logit", "log", "logit", "poisson"]
     assert methods(bootstrap=20) == [*methods()[:2], *(f"bootstrap_{one}" for one in scales[2:])]
-    assert methods(cluster="customer") == [f"cluster_bootstrap_{one}" for one in scales]
+    resampled = [f"cluster_bootstrap_{one}" for one in scales]
+    assert methods(cluster="customer", bootstrap=20) == resampled
+    sloped = [f"cluster_slope_{one}" for one in scales]
+    assert methods(cluster="customer") == [*sloped[:4], resampled[4], sloped[5]]
 
 
 def test_copies_of_a_row_in_one_cluster_add_nothing():

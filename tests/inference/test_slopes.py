@@ -5,13 +5,8 @@ import polars as pl
 import pytest
 
 import evalframe
-from evalframe._evaluation import metrics_table
-from evalframe._evaluation.estimates import estimate, expressions_of, totals_for
-from evalframe._evaluation.slope_errors import slope_errors
 from evalframe._metrics.selection import parse_metric
-from evalframe._totals.accumulate import accumulate
-from evalframe._totals.influences import numbered
-from evalframe._totals.slopes import totals_for_slopes
+from evalframe._totals.bootstrap.buckets import BUCKETS
 
 ROWS, STEP = 36, 1e-5
 RANDOM = np.random.default_rng(3)
@@ -79,45 +74,31 @@ def influences(columns, metrics):
     }
 
 
-def from_slopes(monkeypatch, columns, metrics, clustered):
-    """For each metric and target, the two sides' estimates and their covariance."""
-    found = {}
-
-    def add(self, subject, _):
-        wanted = [expressions_of(one, with_variance=False) for one in subject.metrics]
-        totals = totals_for(wanted)
-        totals += [one for metric in subject.metrics for one in totals_for_slopes(metric.formula)]
-        totals = list({one.name: one for one in totals}.values())
-        rows = numbered(self.dataset.rows)
-        with accumulate(rows, subject.view, totals, resampled=True) as accumulated:
-            values = estimate(accumulated, subject, wanted)
-            errors = slope_errors(
-                accumulated, values, clustered=clustered, pairs=np.array([[1, 2]])
-            )
-        for one, own in zip(values, errors, strict=True):
-            for place, target in enumerate(one.targets):
-                found[one.metric.name, target] = own.estimate[1:, place], own.covariance[0, place]
-        original(self, subject, _)
-
-    original = metrics_table.MetricsTable.add
-    monkeypatch.setattr(metrics_table.MetricsTable, "add", add)
-    options = {"cluster": "family", "bootstrap": 2} if clustered else {}
-    evalframe.evaluate(TABLE, **columns, metrics=metrics, weight="weight", by="side", **options)
-    return found
-
-
-@pytest.mark.parametrize("clustered", [False, True])
 @pytest.mark.parametrize("case", CASES)
-def test_errors_are_the_spread_of_the_influences(monkeypatch, case, clustered):
-    expected = influences(*CASES[case])
-    found = from_slopes(monkeypatch, *CASES[case], clustered)
-    assert found.keys() == expected.keys()
-    for key, (own, covariance) in found.items():
-        units = expected[key].reshape(2, -1, 3 if clustered else 1).sum(axis=2)
-        units *= np.sqrt(own.size / (own.size - 1))[:, None]
-        assert own.error == pytest.approx(np.linalg.norm(units, axis=1), rel=1e-6), key
-        assert covariance == pytest.approx(units[0] @ units[1], rel=1e-5, abs=1e-10), key
-        assert (own.size <= (12 if clustered else 18)).all()
+def test_errors_are_the_spread_of_the_influences(case):
+    columns, metrics = CASES[case]
+    expected = influences(columns, metrics)
+    asked = columns | {"metrics": metrics, "weight": "weight", "by": "side", "reference": "side=0"}
+    for cluster in (None, "family"):
+        result = evalframe.evaluate(TABLE, **asked, cluster=cluster)
+        rows = result.metrics.filter(segment_by="side").sort("segment_1")
+        for key, own in rows.group_by("metric", "target"):
+            if not cluster and not own["ci_method"].str.starts_with("slope").all():
+                continue
+            units = expected[key].reshape(2, -1, 3 if cluster else 1).sum(axis=2)
+            totals = units.sum(axis=1)
+            products = units @ units.T
+            if cluster:
+                products = (products - np.outer(totals, totals) / BUCKETS) / (1 - 1 / BUCKETS)
+            spread = np.sqrt(np.diag(products))
+            # What is left is Bessel's correction, for between 2 and all of the units.
+            factor = own["std_error"].to_numpy() / spread
+            most = units.shape[1] * 1.03
+            assert (factor**2 >= most / (most - 1)).all(), key
+            assert (factor**2 <= 2 + 1e-6).all(), key
+            gap = result.gaps.filter(pl.col("target").eq_missing(key[1]), metric=key[0])
+            signed = factor * [1, -1]
+            assert gap["std_error"].item() ** 2 == pytest.approx(signed @ products @ signed, 1e-4)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._dataset.dataset import Dataset
+from evalframe._evaluation.error_methods import by_group, clustered_groups, of_differences
 from evalframe._evaluation.estimates import (
     MetricValues,
     Resampling,
@@ -19,22 +20,20 @@ from evalframe._evaluation.estimates import (
     totals_for,
 )
 from evalframe._evaluation.long_form import Inferred, LongForm, families_of, with_numbers
-from evalframe._evaluation.metrics_table import clustered_groups
 from evalframe._evaluation.pairing import check_overlap, paired_rows
+from evalframe._evaluation.slope_errors import Errors, paired_errors
 from evalframe._inference.contrast import Contrast
 from evalframe._inference.estimate import ErrorMethod, Estimate
 from evalframe._inference.interval import error_method_names
 from evalframe._inference.moments import Moments
-from evalframe._metrics.curve_metrics import AUC
-from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import Largest, totals_in
 from evalframe._notices import progress
 from evalframe._options import DEFAULT_REPLICATES, Options
 from evalframe._tables import GROUP_COLUMNS, OVERALL
 from evalframe._totals.accumulate import Accumulated, accumulate
-from evalframe._totals.curves.delong import paired_variance
 from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array
+from evalframe._totals.slopes import totals_for_slopes
 from evalframe._totals.sums import COUNT, Columns, densely, sum_by_group
 from evalframe._totals.views import ViewMetrics
 
@@ -53,10 +52,6 @@ class _Pairs:
     def status(self) -> Array:
         own, other = _sides(self.values.columns["status"])
         return np.where(own > 0, own, other)
-
-
-def needs_bootstrap(metric: Metric) -> bool:
-    return metric.formula.method != "delong"
 
 
 def compare(
@@ -116,7 +111,7 @@ def _with_tests(table: pl.DataFrame, contrast: Contrast) -> pl.DataFrame:
     low, high = contrast.interval()
     is_defined = pl.col("status") == "ok"
     names = error_method_names(contrast.estimate)
-    method = ("paired_" + names).zip_with(pl.Series(contrast.estimate.is_resampled), names)
+    method = ("paired_" + names).zip_with(pl.Series(contrast.estimate.is_empirical), names)
     return with_numbers(
         table,
         value=contrast.estimate.value,
@@ -152,45 +147,63 @@ def _compared(
     options: Options,
 ) -> list[_Pairs]:
     wanted = [expressions_of(metric, with_variance=False) for metric in subject.metrics]
-    clustered = clustered_groups(dataset)[:, None]
     model_codes = np.column_stack([groups["model_code"].to_numpy(), np.full(len(groups), baseline)])
     twice = np.repeat(np.arange(len(groups)), 2)
-    resampling = Resampling(
-        options.replicates or DEFAULT_REPLICATES, options.seed, options.exact_bootstrap
-    )
-    with accumulate(rows, subject.view, totals_for(wanted), resampled=True) as accumulated:
+    methods = [
+        by_group(dataset, *(of_differences(metric, options, one) for one in (False, True)))
+        for metric in subject.metrics
+    ]
+    totals = totals_for(wanted)
+    for metric, method in zip(subject.metrics, methods, strict=True):
+        totals += totals_for_slopes(metric.formula) if method.min() < ErrorMethod.BOOTSTRAP else []
+    totals = list({one.name: one for one in totals}.values())
+    with accumulate(rows, subject.view, totals, resampled=True) as accumulated:
         estimates = estimate(accumulated, subject, wanted)
         overrule_undefined(estimates, dataset, model_codes[twice], groups[twice], options.min_rows)
-        resampled = [one for one in estimates if clustered.any() or needs_bootstrap(one.metric)]
-        moments = _resample(accumulated, resampled, dataset, resampling, bool(clustered.any()))
-        uses_delong = not clustered.all() and not all(map(needs_bootstrap, subject.metrics))
-        delong = paired_variance(accumulated, AUC.meta.output_name()) if uses_delong else np.nan
+        errors = _errors(accumulated, estimates, methods, dataset, options)
 
     parts = []
-    for one in estimates:
-        method = np.where(clustered, ErrorMethod.CLUSTER_BOOTSTRAP, ErrorMethod.BOOTSTRAP)
-        differences, sums = moments.get(id(one), (None, None))
-        both, variance = one.as_estimate(), differences.variance if differences else np.nan
-        if not needs_bootstrap(one.metric):
-            variance = np.where(clustered, variance, delong * (both.high - both.low)[::2] ** 2)
-            method = np.where(clustered, method, ErrorMethod.DELONG)
-        both = replace(both, method=np.repeat(method, 2, axis=0).astype(np.int8))
-        both = replace(
-            both,
-            size=np.where(both.is_clustered, one.cluster_size, both.size),
-            inverse_df=np.where(both.is_resampled, _inverse_df(one, resampling), 0.0),
-        )
-        error = np.where(np.isnan(np.subtract(*_sides(both.value))), np.nan, np.sqrt(variance))
-        parts.append(
-            _Pairs(
-                one,
-                groups["n"].to_numpy()[:, None],
+    for one, method in zip(estimates, methods, strict=True):
+        both = replace(one.as_estimate(), method=np.repeat(method, 2, axis=0))
+        error = sum_error = np.array(np.nan)
+        for source, found in errors[id(one)].items():
+            is_own = both.method == source
+            both = replace(
                 both,
-                error,
-                np.sqrt(sums.variance) if sums else np.nan,
+                size=np.where(is_own, found.size, both.size),
+                inverse_df=np.where(is_own, found.inverse_df, both.inverse_df),
             )
-        )
+            error = np.where(method == source, found.error, error)
+            sum_error = np.where(method == source, found.sum_error, sum_error)
+        error = np.where(np.isnan(np.subtract(*_sides(both.value))), np.nan, error)
+        parts.append(_Pairs(one, groups["n"].to_numpy()[:, None], both, error, sum_error))
     return parts
+
+
+def _errors(
+    accumulated: Accumulated,
+    estimates: Sequence[MetricValues],
+    methods: Sequence[Array],
+    dataset: Dataset,
+    options: Options,
+) -> dict[int, dict[ErrorMethod, Errors]]:
+    """For each estimate, by each method that one of its groups uses."""
+
+    def using(*sources: ErrorMethod) -> list[MetricValues]:
+        pairs = zip(estimates, methods, strict=True)
+        return [one for one, method in pairs if np.isin(method, sources).any()]
+
+    found: dict[int, dict[ErrorMethod, Errors]] = {id(one): {} for one in estimates}
+    for sources in ((ErrorMethod.SLOPE, ErrorMethod.DELONG), (ErrorMethod.CLUSTER_SLOPE,)):
+        if some := using(*sources):
+            sloped = paired_errors(accumulated, some, ErrorMethod.CLUSTER_SLOPE in sources)
+            for one, errors in zip(some, sloped, strict=True):
+                found[id(one)] |= dict.fromkeys(sources, errors)
+    some = using(ErrorMethod.BOOTSTRAP, ErrorMethod.CLUSTER_BOOTSTRAP)
+    for one, errors in zip(some, _resample(accumulated, some, dataset, options), strict=True):
+        found[id(one)][ErrorMethod.BOOTSTRAP] = errors
+        found[id(one)][ErrorMethod.CLUSTER_BOOTSTRAP] = replace(errors, size=one.cluster_size)
+    return found
 
 
 def _sides(values: Array) -> tuple[Array, Array]:
@@ -212,13 +225,12 @@ def _differences(one: MetricValues, pairs: slice, own: Array, other: Array) -> A
 
 
 def _resample(
-    accumulated: Accumulated,
-    estimates: Sequence[MetricValues],
-    dataset: Dataset,
-    resampling: Resampling,
-    clustered: bool,
-) -> dict[int, tuple[Moments, Moments]]:
-    """For each metric, the moments of the two models' difference and of their sum."""
+    accumulated: Accumulated, estimates: Sequence[MetricValues], dataset: Dataset, options: Options
+) -> list[Errors]:
+    resampling = Resampling(
+        options.replicates or DEFAULT_REPLICATES, options.seed, options.exact_bootstrap
+    )
+    clustered = bool(clustered_groups(dataset).any())
     moments = []
     for one in estimates:
         own, other = _sides(one.columns["value"])
@@ -231,4 +243,12 @@ def _resample(
             differences.add(pairs, _differences(one, pairs, own, other))
             if one.metric.better == "zero":
                 sums.add(pairs, own + other)
-    return dict(zip(map(id, estimates), moments, strict=True))
+    return [
+        Errors(
+            np.sqrt(differences.variance),
+            one.columns["size"],
+            _inverse_df(one, resampling),
+            sum_error=np.sqrt(sums.variance),
+        )
+        for one, (differences, sums) in zip(estimates, moments, strict=True)
+    ]

@@ -87,9 +87,12 @@ def expressions_of(
         wanted["threshold"] = formula.threshold
     if with_variance and formula.variance is not None:
         wanted["variance"] = formula.variance.clip(lower_bound=0)
+    elif with_variance and formula.tangent and metric.has_tangent_variance:
+        wanted["variance"] = formula.tangent.variance
     extras = {"floor": formula.floor, "ceiling": formula.ceiling, "inverse_df": formula.inverse_df}
     if with_interval:
         extras |= {"unit": formula.unit, "noise": formula.noise}
+        extras["share_below"] = formula.tangent.share_below if formula.tangent else None
     wanted |= {name: extra for name, extra in extras.items() if extra is not None}
     return wanted
 

@@ -51,6 +51,10 @@ class Pairs:
         )
 
     @property
+    def both_groups(self) -> Array:
+        return np.column_stack([self.groups, self.reference_groups])
+
+    @property
     def is_past(self) -> Array:
         return (self.table["against"] == "past").to_numpy()
 
@@ -91,7 +95,7 @@ def find_gaps(
     wanted = (
         every_group.rows.head(every_group.rows.height // n_groups).select(is_wanted).to_series()
     )
-    correlation = metrics.correlations(pairs.groups, pairs.reference_groups)
+    correlation = metrics.correlations()
     correlation = correlation.reshape(-1, len(wanted))[:, wanted.to_numpy()].ravel()
     own, other = pairs.places(each)
     over_time, factor = _variation(pairs, estimates.inference, each)

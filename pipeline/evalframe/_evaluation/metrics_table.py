@@ -1,12 +1,15 @@
 """The `metrics` and `replicates` tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from evalframe._dataset.dataset import Dataset
+from evalframe._evaluation.error_methods import by_group, clustered_groups, of_values
 from evalframe._evaluation.estimates import (
     MetricValues,
     Resampling,
@@ -17,29 +20,26 @@ from evalframe._evaluation.estimates import (
     totals_for,
 )
 from evalframe._evaluation.long_form import Inferred, LongForm, with_numbers
-from evalframe._inference.estimate import ErrorMethod, Estimate
+from evalframe._evaluation.slope_errors import Errors, slope_errors
+from evalframe._inference.estimate import ErrorMethod, Estimate, Scale
 from evalframe._inference.interval import interval, interval_method_names
 from evalframe._inference.moments import Correlations, Moments
 from evalframe._metrics.selection import Metric
-from evalframe._metrics.totals import CurveBest, Total, totals_in
+from evalframe._metrics.totals import CurveBest, totals_in
 from evalframe._options import DEFAULT_REPLICATES, Options
 from evalframe._tables import GROUP_COLUMNS
-from evalframe._totals.accumulate import Accumulated
+from evalframe._totals.accumulate import Accumulated, accumulate
+from evalframe._totals.curves.carry import likely_rounds
+from evalframe._totals.influences import numbered
 from evalframe._totals.kernels.arrays import Array
+from evalframe._totals.slopes import totals_for_slopes
 from evalframe._totals.views import ViewMetrics
 
-_BEAT_THE_BOOTSTRAP = ("wilson", "delong")
 # The best of many thresholds flatters. Replicates search only near the sample's own best, and so
 # show about half of that bias.
 _HIDDEN_BIAS = 2
 _FEWEST_TO_CORRELATE = 60
 _UNKNOWN = np.array(np.nan)
-
-
-def clustered_groups(dataset: Dataset) -> Array:
-    """Marks the groups whose rows are not independent, so that no closed form holds."""
-    is_pooled: Array = dataset.groups.table["fold"].is_null().to_numpy()
-    return (is_pooled & dataset.ids_recur) | bool(dataset.roles.cluster)
 
 
 def _bias(one: MetricValues, moments: Moments) -> Array:
@@ -59,30 +59,47 @@ class _Result:
     estimate: Estimate
     threshold: Array | float
     n_positive: Array | float
+    correlation: Array | float
 
 
 @dataclass
 class MetricsTable:
     dataset: Dataset
     options: Options
+    pairs: Array | None = None
+    """Two groups in each row, which a gap holds against each other."""
     _results: list[_Result] = field(default_factory=list)
     _replicates: list[tuple[MetricValues, Array]] = field(default_factory=list)
-    _correlations: dict[int, Correlations] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def replicates(self) -> int:
-        implied = self.dataset.ids_recur and (
-            self.options.has_gaps or not self.options.no_intervals
-        )
-        implied |= any(map(self._is_resampled_for_gaps, self.dataset.metrics))
-        return self.options.replicates or DEFAULT_REPLICATES * implied
+        """0 if no error needs any."""
+        metrics = (one for subject in self.dataset.subjects() for one in subject.metrics)
+        is_needed = self.options.keep_replicates or any(map(self._is_resampled, metrics))
+        return (self.options.replicates or DEFAULT_REPLICATES) * is_needed
 
     @property
     def _resampling(self) -> Resampling:
         return Resampling(self.replicates, self.options.seed, self.options.exact_bootstrap)
 
-    def totals(self, subject: ViewMetrics) -> list[Total]:
-        return totals_for([self._wanted(metric) for metric in subject.metrics])
+    def accumulate(self, subject: ViewMetrics, points: int) -> AbstractContextManager[Accumulated]:
+        """What `add` needs, with at most `points` points of each curve that is shown."""
+        totals = totals_for([self._wanted(metric) for metric in subject.metrics])
+        sloped = [one for one in subject.metrics if self._slope_passes(one)]
+        totals += [used for one in sloped for used in totals_for_slopes(one.formula)]
+        rows, view = self.dataset.covering(subject.needs_truth).rows, subject.view
+        on_curves = [one for one in sloped if one.is_ordered]
+        if any(one.across and False in self._slope_passes(one) for one in on_curves):
+            rows = numbered(rows)
+        keeps_curves = bool(on_curves) and len(likely_rounds(rows, view)) == 1
+        return accumulate(
+            rows,
+            view,
+            list({one.name: one for one in totals}.values()),
+            points=points,
+            n_drawn=self.dataset.groups.n_shown,
+            resampled=keeps_curves or any(map(self._is_resampled, subject.metrics)),
+        )
 
     def add(self, subject: ViewMetrics, accumulated: Accumulated) -> None:
         dataset = self.dataset.covering(subject.needs_truth)
@@ -90,26 +107,23 @@ class MetricsTable:
         estimates = estimate(accumulated, subject, [self._wanted(one) for one in subject.metrics])
         model_codes = groups["model_code"].to_numpy()
         overrule_undefined(estimates, dataset, model_codes[:, None], groups, self.options.min_rows)
-        methods = [self._methods(one.metric) for one in estimates]
-        needed = [
-            one
-            for one, method in zip(estimates, methods, strict=True)
-            if self.options.keep_replicates or (method >= ErrorMethod.BOOTSTRAP).any()
-        ]
-        resampled = dict(zip(map(id, needed), self._resample(accumulated, needed), strict=True))
-        for one, method in zip(estimates, methods, strict=True):
+        errors = self._errors(accumulated, estimates)
+        for one in estimates:
             used = (
                 dataset.thresholds.shown[model_codes, None]
                 if one.metric.needs_threshold
                 else np.nan
             )
             has_positives = subject.has_classes and not one.metric.across
+            own = errors[id(one)]
+            related = own.get(ErrorMethod.CLUSTER_SLOPE) or own.get(ErrorMethod.CLUSTER_BOOTSTRAP)
             self._results.append(
                 _Result(
                     one,
-                    self._estimate(one, method, resampled.get(id(one))),
+                    self._estimate(one, own),
                     threshold=one.columns.get("threshold", used),
                     n_positive=accumulated.counts("tp", "fn") if has_positives else np.nan,
+                    correlation=related.correlation if related else 0.0,
                 )
             )
 
@@ -141,21 +155,16 @@ class MetricsTable:
             )
         return Inferred(rows, estimate)
 
-    def correlations(self, first: Array, second: Array) -> Array:
-        """Of the errors of these pairs of groups, in the order of `estimates`' rows.
+    def correlations(self) -> Array:
+        """Of the errors of the `pairs`, in the order of `estimates`' rows.
 
-        They are 0 unless a cluster can lie in both.
+        They are 0 unless a cluster can lie in both groups.
         """
+        assert self.pairs is not None
+        is_clustered = clustered_groups(self.dataset)[self.pairs[:, :1]]
         values = [one.values for one in self._results]
-        found = [
-            self._correlations[id(one)].between(first, second)
-            if id(one) in self._correlations
-            else 0.0
-            for one in values
-        ]
-        is_clustered = clustered_groups(self.dataset)[first, None]
-        form = LongForm(pl.DataFrame({"group": first}), values)
-        return form.flatten([is_clustered * one for one in found])
+        form = LongForm(pl.DataFrame({"group": self.pairs[:, 0]}), values)
+        return form.flatten([is_clustered * one.correlation for one in self._results])
 
     def replicates_table(self) -> pl.DataFrame:
         groups = self.dataset.groups.table.head(self.dataset.groups.n_shown).select(GROUP_COLUMNS)
@@ -171,15 +180,34 @@ class MetricsTable:
     def _wanted(self, metric: Metric) -> dict[str, pl.Expr]:
         methods = self._methods(metric)
         has_interval = bool(methods.any())
-        uses_closed_form = ((methods != ErrorMethod.NONE) & (methods < ErrorMethod.BOOTSTRAP)).any()
-        # Even a bootstrapped interval is at least as wide as the binomial one.
+        uses_closed_form = ((methods != ErrorMethod.NONE) & (methods < ErrorMethod.SLOPE)).any()
+        uses_tangent = metric.has_tangent_variance and (methods == ErrorMethod.SLOPE).any()
+        # An interval from slopes or replicates is still at least as wide as the binomial one.
         uses_binomial = has_interval and metric.formula.method == "binomial"
-        return expressions_of(metric, bool(uses_closed_form or uses_binomial), has_interval)
+        with_variance = bool(uses_closed_form or uses_tangent or uses_binomial)
+        return expressions_of(metric, with_variance, has_interval)
 
-    def _estimate(self, one: MetricValues, method: Array, moments: Moments | None) -> Estimate:
-        own = one.columns
+    def _errors(
+        self, accumulated: Accumulated, estimates: Sequence[MetricValues]
+    ) -> dict[int, dict[ErrorMethod, Errors]]:
+        """For each estimate, those that need more than the totals."""
+        found: dict[int, dict[ErrorMethod, Errors]] = {id(one): {} for one in estimates}
+        for clustered, method in ((False, ErrorMethod.SLOPE), (True, ErrorMethod.CLUSTER_SLOPE)):
+            some = [one for one in estimates if clustered in self._slope_passes(one.metric)]
+            sloped = slope_errors(accumulated, some, clustered, self.pairs) if some else []
+            for one, errors in zip(some, sloped, strict=True):
+                found[id(one)][method] = errors
+        some = [one for one in estimates if self._is_resampled(one.metric)]
+        for one, errors in zip(some, self._resample(accumulated, some), strict=True):
+            found[id(one)][ErrorMethod.BOOTSTRAP] = errors
+            found[id(one)][ErrorMethod.CLUSTER_BOOTSTRAP] = replace(errors, size=one.cluster_size)
+        return found
+
+    def _estimate(self, one: MetricValues, errors: Mapping[ErrorMethod, Errors]) -> Estimate:
+        own, method = one.columns, self._methods(one.metric)
         if not method.any():
             return one.as_estimate()
+        is_resampled = (method >= ErrorMethod.BOOTSTRAP).any()
         method = method * (own["status"] == 0)
         closed_form = np.sqrt(own.get("variance", _UNKNOWN))
         estimate = replace(
@@ -189,16 +217,17 @@ class MetricsTable:
             binomial_error=closed_form if one.metric.formula.method == "binomial" else _UNKNOWN,
             unit=own.get("unit", self._unit(one.metric)),
         )
-        if not moments:
-            return estimate
-        is_resampled = estimate.is_resampled
-        return replace(
-            estimate,
-            error=np.where(is_resampled, np.sqrt(moments.variance), estimate.error),
-            size=np.where(estimate.is_clustered, one.cluster_size, estimate.size),
-            bias=np.where(is_resampled, _bias(one, moments), 0.0),
-            inverse_df=is_resampled * (self._resampling.inverse_df + one.inverse_df),
-        )
+        if "share_below" in own and not is_resampled:
+            scale = np.array(Scale.ORDER, np.int8)
+            estimate = replace(estimate, scale=scale, share_below=own["share_below"])
+        for source, found in errors.items():
+            if (is_own := method == source).any():
+                changed = {
+                    name: np.where(is_own, getattr(found, name), getattr(estimate, name))
+                    for name in ("error", "size", "bias", "inverse_df")
+                }
+                estimate = replace(estimate, **changed)
+        return estimate
 
     def _of_groups(self, metric: Metric, name: str) -> Array:
         """A count of the rows that the metric covers, as a column."""
@@ -211,25 +240,22 @@ class MetricsTable:
             return np.asarray(self._of_groups(metric, "weight") / rows)
         return np.array(1.0) if metric.built_in else _UNKNOWN
 
-    def _is_resampled_for_gaps(self, metric: Metric) -> bool:
-        """A gap needs a standard error, even for a metric that has none by default."""
-        return self.options.has_gaps and not metric.has_closed_form
-
     def _methods(self, metric: Metric) -> Array:
         """Where each group's standard error comes from, as a column."""
-        is_resampled = self.options.replicates or self._is_resampled_for_gaps(metric)
-        method = ErrorMethod.BOOTSTRAP if is_resampled else ErrorMethod.NONE
-        is_best = not self.options.replicates or metric.formula.method in _BEAT_THE_BOOTSTRAP
-        if (
-            metric.has_closed_form
-            and is_best
-            and (self.options.has_gaps or not self.options.no_intervals)
-        ):
-            method = ErrorMethod[str(metric.formula.method).upper()]
-        if_clustered = ErrorMethod.CLUSTER_BOOTSTRAP if self.replicates else ErrorMethod.NONE
-        methods = np.where(clustered_groups(self.dataset), if_clustered, method).astype(np.int8)
+        plain, clustered = (of_values(metric, self.options, one) for one in (False, True))
+        methods = by_group(self.dataset, plain, clustered)
         methods[self.dataset.groups.n_tested :] = ErrorMethod.NONE
-        return methods[:, None]
+        return methods
+
+    def _is_resampled(self, metric: Metric) -> bool:
+        is_used = (self._methods(metric) >= ErrorMethod.BOOTSTRAP).any()
+        return self.options.keep_replicates or bool(is_used)
+
+    def _slope_passes(self, metric: Metric) -> list[bool]:
+        """For each time that the metric's influences are summed, whether it is by cluster."""
+        methods = self._methods(metric)
+        by_row = (methods == ErrorMethod.SLOPE).any() and not metric.has_tangent_variance
+        return [False] * bool(by_row) + [True] * bool((methods == ErrorMethod.CLUSTER_SLOPE).any())
 
     def _replicates_to_correlate(self) -> int:
         dataset = self.dataset
@@ -240,7 +266,7 @@ class MetricsTable:
 
     def _resample(
         self, accumulated: Accumulated, estimates: Sequence[MetricValues]
-    ) -> list[Moments]:
+    ) -> list[Errors]:
         options, n_groups = self.options, self.dataset.groups.n_tested
         moments = [Moments(one.columns["value"]) for one in estimates]
         kept = [
@@ -252,9 +278,8 @@ class MetricsTable:
         correlations = {
             id(one): Correlations(one.columns["value"], self._replicates_to_correlate())
             for one in estimates
-            if is_clustered and options.has_gaps
+            if is_clustered and self.pairs is not None
         }
-        self._correlations |= correlations
         for groups, numbers, values in replicate(
             accumulated, estimates, self._resampling, n_groups, is_clustered
         ):
@@ -266,4 +291,15 @@ class MetricsTable:
                 is_defined = one.columns["status"][groups, None] == 0
                 store[groups, numbers.start : numbers.stop] = np.where(is_defined, block, np.nan)
         self._replicates += kept
-        return moments
+        return [
+            Errors(
+                np.sqrt(own.variance),
+                one.columns["size"],
+                self._resampling.inverse_df + one.inverse_df,
+                _bias(one, own),
+                correlations[id(one)].between(*self.pairs.T)
+                if correlations and self.pairs is not None
+                else 0.0,
+            )
+            for one, own in zip(estimates, moments, strict=True)
+        ]

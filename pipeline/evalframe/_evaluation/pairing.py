@@ -14,8 +14,8 @@ from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._source import as_text
-from evalframe._totals.curves.delong import PAIRS_A_PART
 from evalframe._totals.group_index import GroupedRows, GroupIndex
+from evalframe._totals.influences import PAIRS_A_PART
 
 # One model's truth may have been stored as Float32.
 _TRUTH_TOLERANCE = 1e-6

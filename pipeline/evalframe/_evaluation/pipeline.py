@@ -11,7 +11,8 @@ from evalframe._dataset.limits import check_output
 from evalframe._dataset.roles import with_groups
 from evalframe._dataset.windows import Periods
 from evalframe._errors import InputError, listing
-from evalframe._evaluation.comparisons import compare, needs_bootstrap
+from evalframe._evaluation.comparisons import compare
+from evalframe._evaluation.error_methods import of_differences
 from evalframe._evaluation.gaps import Pairs, find_gaps
 from evalframe._evaluation.loading import load_dataset, roles_of
 from evalframe._evaluation.long_form import Inferred
@@ -19,7 +20,7 @@ from evalframe._evaluation.metrics_table import MetricsTable
 from evalframe._evaluation.references import parse_references
 from evalframe._evaluation.shifts import find_shifts
 from evalframe._inference.contrast import Contrast
-from evalframe._inference.estimate import Estimate
+from evalframe._inference.estimate import ErrorMethod, Estimate
 from evalframe._inference.folds import summarise_folds
 from evalframe._inference.gap import Gap
 from evalframe._inference.shift import Shift
@@ -29,7 +30,6 @@ from evalframe._notices import progress, warn
 from evalframe._options import Options, TaskName
 from evalframe._source import Engine, Source
 from evalframe._tables import TABLES
-from evalframe._totals.accumulate import accumulate
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import ViewMetrics
 
@@ -82,7 +82,7 @@ def evaluate_source(
     )
     subjects = dataset.subjects()
     pairs = Pairs.of(dataset, references, periods_only) if options.has_gaps else None
-    metrics = MetricsTable(dataset, options)
+    metrics = MetricsTable(dataset, options, pairs.both_groups if pairs else None)
     _check_sizes(dataset, subjects, options, metrics.replicates)
     _check_units(dataset, options, metrics.replicates)
     _warn_of_thresholds(dataset, options)
@@ -140,15 +140,7 @@ def _measure(
     for subject in subjects:
         points = options.curves if subject.has_classes and dataset.has_scores else 0
         if subject.metrics or points:
-            totals, resampled = metrics.totals(subject), bool(metrics.replicates)
-            with accumulate(
-                dataset.covering(subject.needs_truth).rows,
-                subject.view,
-                totals,
-                points=points,
-                n_drawn=dataset.groups.n_shown,
-                resampled=resampled,
-            ) as accumulated:
+            with metrics.accumulate(subject, points) as accumulated:
                 metrics.add(subject, accumulated)
             if subject.needs_truth:
                 by_view[subject.view] = accumulated
@@ -185,7 +177,10 @@ def _check_sizes(
 
 
 def _check_units(dataset: Dataset, options: Options, replicates: int) -> None:
-    compares = options.baseline is not None and any(map(needs_bootstrap, dataset.metrics))
+    compares = options.baseline is not None and any(
+        of_differences(one, options, clustered=False) == ErrorMethod.BOOTSTRAP
+        for one in dataset.metrics
+    )
     has_units = dataset.roles.ids or dataset.roles.cluster
     if options.engine == "spark" and (replicates or compares) and not has_units:
         user = "baseline" if compares else "reference" if options.reference else "past"

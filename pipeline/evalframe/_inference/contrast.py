@@ -212,7 +212,7 @@ class Contrast:
         p = np.maximum(t_p(difference / error, self._size_for_t), least_p(self.size))
         # As in McNemar's test, use the variance that the difference would have if it were 0.
         under_null = normal_p(difference / np.sqrt(error**2 + difference**2 / self.size))
-        p = np.where(self.estimate.is_resampled, np.maximum(p, under_null), p)
+        p = np.where(self.estimate.is_empirical, np.maximum(p, under_null), p)
         return np.where(difference == 0, 1.0, p)
 
     def _stabilised(self, excess: Floats) -> Floats:

@@ -26,11 +26,10 @@ class ErrorMethod(IntEnum):
     DELONG = 2
     BINOMIAL = 3
     T = 4
-    ORDER = 5
-    SLOPE = 6
-    CLUSTER_SLOPE = 7
-    BOOTSTRAP = 8
-    CLUSTER_BOOTSTRAP = 9
+    SLOPE = 5
+    CLUSTER_SLOPE = 6
+    BOOTSTRAP = 7
+    CLUSTER_BOOTSTRAP = 8
 
 
 class Scale(IntEnum):
@@ -43,6 +42,7 @@ class Scale(IntEnum):
     ROOT = 4
     COUNT = 5
     PLAIN = 6
+    ORDER = 7
 
 
 class Better(IntEnum):
@@ -84,6 +84,8 @@ class Estimate:
     """How far above the truth the value is expected to be."""
     binomial_error: Floats = constant(np.nan)
     """The error if the value were a share of the positives, for metrics that declare one."""
+    share_below: Floats = constant(0.5)
+    """For a quantile: how much of its interval lies below the value."""
     unit: Floats = constant(np.nan)
     """How far off one more row might be. It sets the interval when all the rows agree."""
     floor: Floats = constant(np.nan)
@@ -113,10 +115,6 @@ class Estimate:
             is_constant = one.name != "value" and _is_constant(arrays)
             joined[one.name] = arrays[0].flat[0] if is_constant else join(arrays)
         return cls(**joined)
-
-    @property
-    def is_resampled(self) -> Flags:
-        return self.method >= ErrorMethod.BOOTSTRAP
 
     @property
     def is_clustered(self) -> Flags:

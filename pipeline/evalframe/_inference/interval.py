@@ -56,9 +56,9 @@ def _least_margins(estimate: Estimate, tails: Tails) -> tuple[Floats, Floats]:
     """How far down and up a far-tail interval must reach, whatever its own scale says."""
     quantile = tails.t_quantile(estimate)
     margin = quantile * np.nan_to_num(estimate.error)
-    is_resampled = estimate.is_resampled & ~np.isin(estimate.scale, (Scale.PROPORTION, Scale.F1))
+    is_empirical = estimate.is_empirical & ~np.isin(estimate.scale, (Scale.PROPORTION, Scale.F1))
 
-    # Resampling cannot create a kind of row that the sample lacks, such as a hit among ten misses.
+    # No error shows a kind of row that the sample lacks, such as a hit among ten misses.
     # Such rows could move the value towards its limit, in proportion to their share.
     unseen = _LEVERAGE * tails.unseen_share(estimate) * ~estimate.is_mean
     down, up = (
@@ -69,7 +69,7 @@ def _least_margins(estimate: Estimate, tails: Tails) -> tuple[Floats, Floats]:
     # A signed mean may have its long tail on either side.
     is_signed = estimate.is_mean & (estimate.scale == Scale.PLAIN)
     if_skewed = is_signed * margin * skew_factor(quantile, estimate.size)
-    return np.fmax(is_resampled * down, if_skewed), np.fmax(is_resampled * up, if_skewed)
+    return np.fmax(is_empirical * down, if_skewed), np.fmax(is_empirical * up, if_skewed)
 
 
 def error_method_names(estimate: Estimate) -> pl.Series:
@@ -83,9 +83,9 @@ def interval_method_names(estimate: Estimate) -> pl.Expr:
     at_a_bound = pl.Series((estimate.value == estimate.low) | (estimate.value == estimate.high))
     has_no_error = pl.Series(~(estimate.error > 0))
     is_counted = (scale == "logit") & (at_a_bound | has_no_error)
-    is_unvaried = scale.is_in(["log", "t"]) & has_no_error
+    is_unvaried = scale.is_in(["log", "t", "order"]) & has_no_error
     names_origin = (~is_counted & ~is_unvaried & (origin != scale)) | pl.Series(
-        estimate.is_resampled
+        estimate.is_empirical
     )
     used_scale = (
         pl.when(is_counted)

@@ -21,6 +21,8 @@ _PRIOR_EVENTS = 5
 _SKEW_OF_MEANS = 2.0
 _SKEW_OF_RANKS = 1.0
 _LARGEST_EXPONENT = 20
+# The range of fewer rows holds their median less than 95% of the time.
+_FEWEST_IN_ORDER = 6
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def _f1(estimate: Estimate, tails: Tails) -> Interval:
 
 
 def _logit(estimate: Estimate, tails: Tails) -> Interval:
-    width, is_resampled = estimate.high - estimate.low, estimate.is_resampled
+    width, is_empirical = estimate.high - estimate.low, estimate.is_empirical
     share = (estimate.value - estimate.low) / width
     slope = 1 / (width * share * (1 - share))
     error, lean = estimate.error * slope, 2 * share - 1
@@ -106,12 +108,12 @@ def _logit(estimate: Estimate, tails: Tails) -> Interval:
     binomial = (student if tails.are_far else normal) * estimate.binomial_error * slope
     # Resampling cannot put a heavy negative at the top of a ranking that has none, so the lower
     # end reaches at least as far as the binomial one.
-    down = np.where(has_binomial, np.maximum(near * is_resampled, binomial), down)
-    up = np.where(has_binomial & ~is_resampled, binomial, np.where(has_binomial, near, up))
+    down = np.where(has_binomial, np.maximum(near * is_empirical, binomial), down)
+    up = np.where(has_binomial & ~is_empirical, binomial, np.where(has_binomial, near, up))
     low, high = (share / (share + (1 - share) * np.exp(step)) for step in (down, -up))
 
     # Resampling cannot create an error that was never seen in a class, so widen.
-    is_blind = is_resampled & ~estimate.is_mean & ~has_binomial & ~estimate.is_clustered
+    is_blind = is_empirical & ~estimate.is_mean & ~has_binomial & ~estimate.is_clustered
     low = np.where(is_blind, np.minimum(low, share * (1 - tails.unseen_share(estimate) / 2)), low)
     is_degenerate = _is_degenerate(share, estimate.error)
     low, high = np.where(is_degenerate, tails.of_share(share, estimate.size), (low, high))
@@ -144,6 +146,21 @@ def _root(estimate: Estimate, tails: Tails) -> Interval:
     return np.sqrt(np.maximum(low, 0)), np.sqrt(high)
 
 
+def _order(estimate: Estimate, tails: Tails) -> Interval:
+    """For a quantile. At 95% the ends are order statistics, whose distance gave the error."""
+    quantile, error = tails.t_quantile(estimate), estimate.error
+    within = np.minimum(quantile, normal_quantile(0.05))
+    # Beyond those two rows nothing is known, so neither side is taken to be the shorter.
+    down, up = (
+        error * (within * side + (quantile - within) * np.maximum(side, 1))
+        for side in (2 * estimate.share_below, 2 - 2 * estimate.share_below)
+    )
+    has_ends = (error > 0) & (estimate.rows >= _FEWEST_IN_ORDER)
+    ends = estimate.value - down, estimate.value + up
+    low, high = np.where(has_ends, ends, _log(estimate, tails))
+    return low, high
+
+
 def _count(estimate: Estimate, tails: Tails) -> Interval:
     """Poisson's score interval, in units of a typical row's weight."""
     unit = np.where(estimate.error > 0, estimate.error**2 / estimate.value, estimate.unit)
@@ -170,5 +187,6 @@ SCALES: dict[Scale, tuple[str, Callable[[Estimate, Tails], Interval]]] = {
     Scale.ROOT: ("log", _root),
     Scale.COUNT: ("poisson", _count),
     Scale.PLAIN: ("t", _plain),
+    Scale.ORDER: ("order", _order),
 }
 """For each scale, its name in `ci_method` and the function that builds its intervals."""

@@ -41,8 +41,12 @@ def weighted_average(each: Formula, null_counts_as_zero: bool = False) -> Formul
 def mean_of_outputs(each: Formula) -> Formula:
     """The mean over outputs. If one of them is undefined, so is the mean, for the same reason."""
     undefined = (*each.undefined, (each.defined_value.is_null(), STATUSES[-1]))
+    formula = over_targets(truediv, each.defined_value, each.defined_value.is_not_null())
+    if each.tangent:
+        summed = (each.tangent.line, *formula.summed[1:])
+        formula = replace(formula, summed=summed, tangent=replace(each.tangent, share_below=None))
     return replace(
-        over_targets(truediv, each.defined_value, each.defined_value.is_not_null()),
+        formula,
         undefined=tuple((condition.any(), reason) for condition, reason in undefined),
         unit=None if each.unit is None else each.unit.mean(),
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from evalframe._metrics.catalogue import Parameter, metric
-from evalframe._metrics.formula import Formula, effective_rows, squares_about, unbiased
+from evalframe._metrics.formula import Formula, Tangent, effective_rows, squares_about, unbiased
 from evalframe._metrics.totals import (
     IS_POSITIVE,
     NEGATIVES,
@@ -15,7 +15,9 @@ from evalframe._metrics.totals import (
     Step,
     curve_best,
     curve_sum,
+    share_above,
     sloped_curve_sum,
+    weight_above,
     weighted_sum,
 )
 
@@ -24,6 +26,9 @@ SHARE = Parameter("SHARE", example=0.1, low=0, high=1, ends="(]")
 TPR = Step.tp / Step.positives
 FPR = Step.fp / Step.negatives
 FLAGGED = Step.tp + Step.fp
+_POSITIVES2 = pl.col("positives2")
+# The precision at a cut is taken over this many standard errors of the cut's rank, each way.
+_NEARBY = 1.5
 _RISE = Step.new_tp / Step.positives
 _RUN = Step.new_fp / Step.negatives
 _PLACEMENT = 1 - FPR + _RUN / 2
@@ -148,8 +153,29 @@ def ks() -> Formula:
 
 def _hits_in_top(weight: pl.Expr) -> pl.Expr:
     """The positive weight among the top-scored `weight`, pro rata inside a tie."""
-    tied = Step.new_tp + Step.new_fp
-    return curve_sum(Step.new_tp * ((weight - (FLAGGED - tied)) / tied).clip(0, 1))
+    return curve_sum(Step.new_tp * share_above(weight))
+
+
+def _break_even_tangent(found: pl.Expr) -> Tangent:
+    """A further positive moves the cut down, where it gains the precision of the rows nearby."""
+    reach = _NEARBY * _POSITIVES2.sqrt()
+    first = (Step.positives - reach).clip(lower_bound=0)
+    last = (Step.positives + reach).clip(upper_bound=Step.positives + Step.negatives)
+    nearby = Step.new_tp * (share_above(last) - share_above(first)) / (last - first)
+    margin = curve_sum(nearby)
+    hits, alarms = (weight_above(Step.positives, positive=own) for own in (True, False))
+    # A curve sum that declares no slopes is a constant in a tangent.
+    positives, value = curve_sum(Step.new_tp), found / POSITIVES
+    line = (1 - margin) * hits - margin * alarms + (margin - found / positives) * POSITIVES
+
+    hits2 = curve_sum(pl.col("new_tp2") * share_above(Step.positives))
+    misses2 = (weighted_sum(IS_POSITIVE, 2) - hits2).clip(lower_bound=0)
+    # The false alarms weigh as much as the misses. This is their typical weight, times `margin`.
+    typical = curve_sum(nearby * (pl.col("fp2") / Step.fp).fill_nan(_POSITIVES2 / Step.positives))
+    squares = hits2 * (1 - value) ** 2 + misses2 * (margin - value) ** 2
+    squares += (1 - value) * POSITIVES * typical * margin
+    squares = pl.when(value < 1 - TOLERANCE).then(squares).otherwise(0.0)
+    return Tangent(line / positives, variance=squares / POSITIVES**2)
 
 
 @metric(task="binary", better="higher", bounds=(0, 1), default=True)
@@ -158,7 +184,8 @@ def break_even() -> Formula:
 
     One readable point of the PR curve that needs no threshold.
     """
-    return Formula(_hits_in_top(Step.positives) / POSITIVES).needing_positives()
+    hits = _hits_in_top(Step.positives)
+    return Formula(hits / POSITIVES, tangent=_break_even_tangent(hits)).needing_positives()
 
 
 @metric(task="binary", better="higher", bounds=(0, 1), parameter=SHARE)

@@ -46,6 +46,21 @@ def status(name: str) -> pl.Expr:
 
 
 @dataclass(frozen=True, eq=False)
+class Tangent:
+    """The sampling error of a value that is read at one cut of a curve, as a median is.
+
+    Such a value moves in jumps, so its own slopes say nothing.
+    """
+
+    line: pl.Expr
+    """Has the slopes that the value would have if the curve were smooth near the cut."""
+    variance: pl.Expr
+    """What those slopes give for independent rows."""
+    share_below: pl.Expr | None = None
+    """For a quantile: how much of its interval lies below the value."""
+
+
+@dataclass(frozen=True, eq=False)
 class Formula:
     value: pl.Expr
     undefined: tuple[tuple[pl.Expr, str], ...] = ()
@@ -72,6 +87,7 @@ class Formula:
     scale from the bounds. Do not give a limit that depends on the sample's prevalence, because the
     true value can lie beyond it.
     """
+    tangent: Tangent | None = None
     summed: tuple[pl.Expr, ...] = ()
     of_sums: pl.Expr | None = None
     """Across targets: the terms, and the value from their sums. See `over_targets`."""

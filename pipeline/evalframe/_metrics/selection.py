@@ -108,6 +108,16 @@ class Metric:
         )
 
     @property
+    def has_influences(self) -> bool:
+        """Whether a standard error can come from the rows' influences, with no replicates."""
+        # A sum of absolute gaps has a kink at 0, which is where the gaps often lie.
+        return (self.has_slope and self.formula.noise is None) or self.formula.tangent is not None
+
+    @property
+    def has_tangent_variance(self) -> bool:
+        return self.formula.tangent is not None and not self.across
+
+    @property
     def scale(self) -> Scale:
         by_bounds: tuple[Scale, ...] = ("logit", "log", "plain")
         return self.formula.scale or by_bounds[self.bounds.count(None)]

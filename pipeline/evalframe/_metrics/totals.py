@@ -192,6 +192,23 @@ def sloped_curve_sum(term: pl.Expr, slopes: Mapping[str, pl.Expr]) -> pl.Expr:
     return _column(CurveSum(_name(f"curve{len(slopes)}", term), term, slopes))
 
 
+def share_above(weight: pl.Expr) -> pl.Expr:
+    """How much of a step lies within the top-scored `weight`."""
+    tied = Step.new_tp + Step.new_fp
+    return ((weight - (Step.tp + Step.fp - tied)) / tied).clip(0, 1)
+
+
+def weight_above(weight: pl.Expr, *, positive: bool) -> pl.Expr:
+    """For a tangent: one class's weight in the top-scored `weight`, with the cut held still.
+
+    Only its slopes are right, since a curve's steps do not hold every negative.
+    """
+    share, none = share_above(weight), pl.lit(0.0)
+    own, other = ("positive_row", "negative_row")[:: 1 if positive else -1]
+    term = share * (Step.new_tp if positive else Step.new_fp)
+    return sloped_curve_sum(term, {own: share, other: none})
+
+
 def curve_best(term: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     """The largest term over the curve, and the highest threshold that gives it."""
     best = CurveBest(_name("best", term), term)

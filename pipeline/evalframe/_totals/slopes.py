@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from evalframe._metrics.formula import Formula, sum_name
-from evalframe._metrics.totals import CurveSum, Spread, Sum, Total, total, totals_in
+from evalframe._metrics.totals import Count, CurveSum, Spread, Sum, Total, total, totals_in
 from evalframe._totals.accumulate import apply
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import Columns
@@ -77,14 +77,14 @@ def slopes_of(formula: Formula, totals: Columns, targets: int) -> Slopes:
         {
             one.name: np.column_stack([by(one.name)] * 2)
             for one in used
-            if isinstance(one, CurveSum)
+            if isinstance(one, CurveSum) and one.slopes
         },
         across=formula.of_sums is not None,
     )
 
 
 def _nudged_expressions(formula: Formula) -> Sequence[pl.Expr]:
-    return formula.summed or [formula.value]
+    return formula.summed or [formula.value if formula.tangent is None else formula.tangent.line]
 
 
 def _companion(one: Sum | Spread) -> pl.Expr:
@@ -111,17 +111,21 @@ def _by_totals(
     for one in used:
         if isinstance(one, Sum | Spread):
             scales[one.name] = (companions if isinstance(one, Sum) else totals)[one.name]
-        elif isinstance(one, CurveSum):
+        elif isinstance(one, CurveSum) and one.slopes:
             scales[one.name] = np.where(totals[one.name] == 0, 1.0, totals[one.name])
     own = {name: totals[name] for name in scales}
+    # A tangent's coefficients are held as they are.
+    held = [*outcome_columns(2), *(one.name for one in used if isinstance(one, CurveSum))]
+    fixed = {name: totals[name] for name in held}
 
     def at(changed: Columns) -> Array:
-        return apply(named, used, own | changed).to_numpy().T
+        return apply(named, used, fixed | own | changed).to_numpy().T
 
     values, slopes = at({}), {}
+    has_counts = any(isinstance(one, Count) for one in used)
     for name, scale in scales.items():
         slopes[name] = np.zeros_like(values)
-        if scale.any():
+        if scale.any() and (name not in _OUTCOMES or has_counts):
             up, down = own[name] + _STEP * scale, own[name] - _STEP * scale
             slopes[name] = _finite((at({name: up}) - at({name: down})) / (up - down))
     if any(isinstance(one, Sum) for one in used):

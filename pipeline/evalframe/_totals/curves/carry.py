@@ -65,8 +65,18 @@ def _windows(keys: Array, n_series: int, cuts: Cuts) -> Windows:
 
 def rounds(rows: GroupedRows, view: View, cuts: Cuts) -> Iterator[GroupIndex]:
     """Split the groups into stretches that each have a carry small enough for memory."""
+    return _rounds(rows, view, cuts.most_pieces_a_series)
+
+
+def likely_rounds(rows: GroupedRows, view: View) -> list[GroupIndex]:
+    """The same before the rows are cut."""
+    longest = int(rows.group_index.sizes.max(initial=0))
+    return list(_rounds(rows, view, 2 + longest // rows.batch_rows))
+
+
+def _rounds(rows: GroupedRows, view: View, pieces_a_series: int) -> Iterator[GroupIndex]:
     group_index = rows.group_index
-    entries = np.minimum(group_index.sizes * view.copies, cuts.most_pieces_a_series * view.targets)
+    entries = np.minimum(group_index.sizes * view.copies, pieces_a_series * view.targets)
     room = _ROUND_SHARE * rows.result_bytes / _entry_bytes(_MOST_QUANTITIES)
     edges = changes(np.cumsum(entries) // max(room, 1)).tolist()
     for start, end in pairwise(edges):

@@ -2,6 +2,7 @@
 
 A row's weight enters its own step's `new_tp` or `new_fp`, the `tp` or `fp` of that step and all
 below it, and every step's `positives` or `negatives`. The total's slopes give the rest.
+A total of the rows above a cut states their slopes outright, since the cut may lie between steps.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from evalframe._totals.kernels.arrays import Array, Bins, Running, SortedBins
 from evalframe._totals.sums import KEY, Columns, arrays, combine, densely
 
 _CLASSES = (("new_fp", "fp", "negatives"), ("new_tp", "tp", "positives"))
+_OUTRIGHT = ("negative_row", "positive_row")
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,11 @@ class SlopeSums(Aggregator):
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self.total.slopes if not name.startswith("new_")]
+        return [name for name in self.total.slopes if not name.startswith(("new_", *_OUTRIGHT))]
 
     def summarise(self, sweep: Sweep) -> pl.DataFrame:
         steps = sweep.steps
-        if not steps.starts.size:
+        if not steps.starts.size or not self.columns:
             return NOTHING
         slopes = steps.evaluate(self.total.slopes[name] for name in self.columns)
         finite = {name: _finite(one) for name, one in zip(self.columns, slopes, strict=True)}
@@ -63,6 +65,17 @@ class Influence:
         return cls(aggregator.total, from_elsewhere)
 
     def of_rows(self, sweep: Sweep) -> Array:
+        runs = sweep.runs
+        if _OUTRIGHT[0] in self.total.slopes:
+            by_class = runs.evaluate(self.total.slopes[name] for name in _OUTRIGHT)
+        else:
+            by_class = self._of_runs(sweep)
+        if runs.starts.size < sweep.order.size:
+            by_class = [np.repeat(of_run, runs.ends - runs.starts) for of_run in by_class]
+        influence = np.where(sweep.positive, by_class[1], by_class[0])
+        return influence * sweep.weight if sweep.piece.is_weighted else influence
+
+    def _of_runs(self, sweep: Sweep) -> list[Array]:
         runs, steps = sweep.runs, sweep.steps
         names = [name for own in _CLASSES for name in own[:2] if name in self.total.slopes]
         values = steps.evaluate(self.total.slopes[name] for name in names)
@@ -78,10 +91,8 @@ class Influence:
                 of_run += Running(slopes[running]).between(next_step, last_step)
             if new in slopes:
                 of_run[sweep.step_places] += slopes[new]
-            has_ties = of_run.size < sweep.order.size
-            by_class.append(np.repeat(of_run, runs.ends - runs.starts) if has_ties else of_run)
-        influence = np.where(sweep.positive, by_class[1], by_class[0])
-        return influence * sweep.weight if sweep.piece.is_weighted else influence
+            by_class.append(of_run)
+        return by_class
 
 
 @dataclass(frozen=True)

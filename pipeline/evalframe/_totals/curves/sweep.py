@@ -16,7 +16,7 @@ from evalframe._totals.kernels.arrays import Array, Running, descending_order, p
 from evalframe._totals.sums import flags_of
 
 _UNWEIGHTED = {"count": "tp", "tp2": "tp", "fp2": "fp"}
-_WHOLES = {"positives": "tp", "negatives": "fp", "negatives2": "fp2"}
+_WHOLES = {"positives": "tp", "negatives": "fp", "positives2": "tp2", "negatives2": "fp2"}
 
 
 class Piece:
@@ -35,6 +35,10 @@ class Piece:
 
     def scores_at(self, places: Array) -> Array:
         return self.rows["score"].to_numpy().take(self._ordering[0].take(places))
+
+    def in_order(self, values: Array) -> Array:
+        """The rows' values, sorted by falling score."""
+        return values.take(self._ordering[0])
 
     def column(self, name: str) -> Array:
         """A column, sorted by falling score."""
