@@ -17,6 +17,7 @@ DEFAULT_REPLICATES = 1000
 MOST_REPLICATES = 100_000
 MOST_CURVE_POINTS = 1_000_000
 MOST_PERIODS = 10_000
+MOST_WORST = 1_000_000
 
 TaskName = Literal["binary", "multiclass", "regression"]
 Grain = Literal["day", "week", "month"]
@@ -48,6 +49,8 @@ class ColumnOptions(TextOptions, frozen=True, kw_only=True):
     positive: str | bool | int | float | None = None
     threshold: tuple[str | float, ...] = ()
     tune_where: str | None = None
+    miss_cost: str | float | None = None
+    alarm_cost: str | float | None = None
     weight: str | None = None
     id: tuple[str, ...] = ()
     cluster: str | None = None
@@ -77,6 +80,8 @@ class Options(ColumnOptions, frozen=True, kw_only=True):
     keep_replicates: bool = False
     no_intervals: bool = False
     curves: Annotated[int, Meta(ge=0, le=MOST_CURVE_POINTS)] = 100
+    calibration_bins: int | str | None = None
+    worst: Annotated[int, Meta(ge=0, le=MOST_WORST)] = 0
     min_rows: Annotated[int, Meta(ge=0)] = 0
     engine: Literal["polars", "spark"] | None = None
 

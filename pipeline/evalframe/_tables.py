@@ -114,6 +114,7 @@ TABLES: dict[str, TableSchema] = {
         _text("verdict status"),
     ),
     "replicates": _grouped(_METRIC | _counts("replicate"), _floats("value")),
+    "worst": _grouped(_counts("rank"), _text("id truth prediction"), _floats("score loss")),
     "checks": _grouped(
         _text("gate baseline") | _METRIC,
         _floats("value ci_low ci_high bound"),

@@ -198,6 +198,12 @@ class Binary:
         gain, at = best(self.cuts, lambda cut: -(miss * (self.p - cut.tp) + cut.fp) / self.all)
         return -gain, at
 
+    def cost(self, miss):
+        return (miss * self.fn() + self.fp()) / self.all
+
+    def observed_expected(self):
+        return self.p / need(sum(w * exact(s) for _, s, w in self.rows), "undefined")
+
     def log_loss(self):
         least = sys.float_info.epsilon
         given = ((s if t else 1 - s, w) for t, s, w in self.rows)

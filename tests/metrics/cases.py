@@ -24,6 +24,7 @@ PARAMETERS = {
     "recall_at_precision": (0.3, 0.6, 1),
     "recall_at_fpr": (0, 0.25, 1),
     "min_cost": (0.2, 1, 3),
+    "cost": (0.2, 3),
     "ece": (1, 10, 7),
     "pinball": (0, 0.3, 1),
 }

@@ -9,7 +9,8 @@ NAMES = {
     "binary": """tp fp fn tn accuracy* precision* recall* fpr* fnr specificity npv f1* fbeta@B
         balanced_accuracy mcc kappa prevalence* roc_auc* gini* average_precision* partial_auc@FPR ks
         break_even* precision_at_top@SHARE lift@SHARE precision_at_recall@R recall_at_precision@P
-        recall_at_fpr@F max_f1 max_accuracy youden min_cost@C log_loss* brier* ece@BINS
+        recall_at_fpr@F max_f1 max_accuracy youden min_cost@C cost@C log_loss* brier* ece@BINS
+        observed_expected
         volume psi flag_rate mean_score""",
     "multiclass": """accuracy* balanced_accuracy* mcc kappa log_loss* brier roc_auc_ovo
         precision* precision_macro* precision_weighted precision_micro

@@ -47,6 +47,8 @@ class ColumnKeywords(TextKeywords, total=False):
     positive: Label | None
     threshold: Several[str | float] | Mapping[str, str | float]
     tune_where: str | None
+    miss_cost: Column | float
+    alarm_cost: Column | float
     weight: Column
     id: Column
     cluster: Column
@@ -76,6 +78,8 @@ class EvaluateKeywords(ColumnKeywords, total=False):
     keep_replicates: bool | None
     no_intervals: bool | None
     curves: int | None
+    calibration_bins: int | str | None
+    worst: int | None
     min_rows: int | None
     engine: Literal["polars", "spark"] | None
 

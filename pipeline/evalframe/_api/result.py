@@ -38,6 +38,7 @@ class Result:
     comparisons = _Table()
     gaps = _Table()
     replicates = _Table()
+    worst = _Table()
     checks = _Table()
     slices = _Table()
     changes = _Table()

@@ -27,6 +27,8 @@ def command(
     positive: flags.Positive = None,
     threshold: flags.Threshold = None,
     tune_where: flags.TuneWhere = None,
+    miss_cost: flags.MissCost = None,
+    alarm_cost: flags.AlarmCost = None,
     weight: flags.Weight = None,
     id: flags.Id = None,
     cluster: flags.Cluster = None,
@@ -81,6 +83,12 @@ def command(
     ] = False,
     curves: Annotated[
         int | None, Group.OUTPUT.option("N", "Points a curve; 0 for none. Default: 100.")
+    ] = None,
+    calibration_bins: Annotated[
+        Text, Group.OUTPUT.option("N|qN", "Bins of equal width, or equal weight. Default: 10.")
+    ] = None,
+    worst: Annotated[
+        int | None, Group.OUTPUT.option("N", "List each group's N rows of largest loss.")
     ] = None,
     min_rows: Annotated[
         int | None, Group.SEGMENTS.option("N", "Give smaller segments no value.")

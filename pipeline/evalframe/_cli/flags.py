@@ -72,6 +72,12 @@ Threshold = Annotated[
         "[MODEL=]T", "Flag scores >= T; or an operating-point metric, with --tune-where."
     ),
 ]
+MissCost = Annotated[
+    Text, Group.DECISIONS.option("COL|X", "What a miss costs, in cost and min_cost. Default: 1.")
+]
+AlarmCost = Annotated[
+    Text, Group.DECISIONS.option("COL|X", "What a false alarm costs. Default: 1.")
+]
 TuneWhere = Annotated[
     Text, Group.DECISIONS.option("SQL", "Tune the threshold on these rows; judge the others.")
 ]

@@ -48,6 +48,8 @@ def command(
     positive: flags.Positive = None,
     threshold: flags.Threshold = None,
     tune_where: flags.TuneWhere = None,
+    miss_cost: flags.MissCost = None,
+    alarm_cost: flags.AlarmCost = None,
     weight: flags.Weight = None,
     id: flags.Id = None,
     cluster: flags.Cluster = None,

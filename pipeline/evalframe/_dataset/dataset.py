@@ -1,10 +1,11 @@
 """An input as it is being loaded, and once its rows are encoded and its groups are known."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from evalframe._dataset.binning import Binning
 from evalframe._dataset.bins import Edges
 from evalframe._dataset.groups import Groups
 from evalframe._dataset.keys import Key
@@ -89,6 +90,7 @@ class Dataset:
     """Whether repeated folds test an example more than once."""
     pairing_keys: Sequence[str]
     """The columns on which two models' rows of one example agree."""
+    binning: Binning = field(default_factory=Binning)
     with_unlabelled: "Dataset | None" = None
     """If only some metrics need the truth: the same groups, with the unlabelled rows too."""
 

@@ -10,6 +10,7 @@ from evalframe._dataset.dataset import Thresholds
 from evalframe._dataset.groups import CellCoder
 from evalframe._dataset.prepare import usable
 from evalframe._dataset.task import Task
+from evalframe._metrics.totals import OTHER_COLUMNS
 from evalframe._totals.bootstrap.buckets import bucket_of
 from evalframe._totals.kernels.arrays import Array
 
@@ -20,7 +21,7 @@ class Encoding:
     thresholds: Thresholds
     coder: CellCoder
     carried: Sequence[str]
-    """Columns that pairing needs."""
+    """Columns that pairing and the worst rows need."""
     seed: int | None
     """None where nothing is resampled."""
     keeps_hashes: bool
@@ -33,6 +34,7 @@ class Encoding:
         columns: dict[str, pl.Series | Array] = dict(self.coder(batch))
         columns |= self.task.encode(batch, self.thresholds, np.asarray(columns["model_code"]))
         columns |= batch.select(pl.col("^weight$"), *self.carried).to_dict()
+        columns |= batch.select(OTHER_COLUMNS.cast(pl.Float64)).to_dict()
         if self.seed is not None:
             hashes = batch["cluster" if "cluster" in batch.columns else "example"].to_numpy()
             if self.keeps_hashes:

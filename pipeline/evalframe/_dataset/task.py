@@ -8,7 +8,7 @@ import polars as pl
 
 from evalframe._dataset.profile import Profile
 from evalframe._dataset.roles import Roles, TaskColumn
-from evalframe._metrics.selection import Metric
+from evalframe._metrics.selection import Metric, select
 from evalframe._options import ColumnOptions, TaskName
 from evalframe._source import Batches
 from evalframe._totals.accumulate import Accumulated
@@ -45,6 +45,8 @@ class Task(ABC):
     """Whether one threshold on one score makes the confusion matrix."""
     has_class_targets: ClassVar[bool] = False
     """Whether each row is of one class, and each class is judged against the rest."""
+    predicts_numbers: ClassVar[bool] = False
+    """Whether `calibration` holds predicted and true numbers, and not scores and shares."""
     swayed_by_prevalence: ClassVar[tuple[str, ...]] = ()
     """The metrics with which a search misses weak segments when positives are rare."""
 
@@ -71,6 +73,10 @@ class Task(ABC):
     @abstractmethod
     def __init__(self, roles: Roles, options: ColumnOptions, profile: Profile) -> None:
         """Learn the labels, and refuse columns whose values do not fit the task."""
+
+    def metrics(self, names: Sequence[str], roles: Roles) -> list[Metric]:
+        """The metrics named, or else the defaults. A task may fit them to its options."""
+        return select(names, self.name, has_scores=roles.has_scores)
 
     def thresholds(self, rows: "CheckedRows", options: ColumnOptions) -> "Thresholds | None":
         """Each model's cut-off, for a task that turns scores into labels."""
@@ -105,6 +111,23 @@ class Task(ABC):
         """Any of `confusion`, `curves` and `calibration`, for the groups that are `shown`."""
         return {}
 
+    def mistakes(self, dataset: "Dataset") -> Mapping[str, pl.Expr] | None:
+        """For `worst`: an encoded row's `loss`, and any of its `truth`, `prediction` and `score`.
+
+        By default the loss is the mean absolute error. None refuses the option.
+        """
+        truths, outputs = self.truth_columns, self.output_columns
+        if len(truths) != len(outputs):
+            return None
+        errors = [
+            (pl.col(own) - pl.col(true)).abs() for true, own in zip(truths, outputs, strict=True)
+        ]
+        return {
+            "truth": _listed(truths),
+            "prediction": _listed(outputs),
+            "loss": pl.mean_horizontal(errors),
+        }
+
     @abstractmethod
     def search_metric(self, dataset: "Dataset") -> str:
         """The metric that `slices` judges by when none is named."""
@@ -113,3 +136,8 @@ class Task(ABC):
     def with_one_class(groups: pl.DataFrame, confusion: pl.DataFrame) -> pl.DataFrame:
         """Those of these rows of `metrics` whose group has labels of only one class."""
         return groups.clear()
+
+
+def _listed(columns: Sequence[str]) -> pl.Expr:
+    numbers = (pl.col(name).cast(pl.String).str.strip_suffix(".0") for name in columns)
+    return pl.concat_str(numbers, separator=", ")

@@ -1,5 +1,6 @@
 """What can be refused from the options alone, before any row is read."""
 
+from evalframe._dataset.binning import Binning
 from evalframe._dataset.bins import parse_bins
 from evalframe._dataset.conditions import Condition
 from evalframe._errors import InputError
@@ -52,6 +53,7 @@ def check_options(options: Options) -> None:
         )
     if options.time and not options.period:
         raise InputError(f"{option('time')} needs {option('period')} set to day, week or month.")
+    Binning.parse(options.calibration_bins)
     if options.curves == 1:
         raise InputError(
             f"{option('curves')} cannot be 1: a curve has two ends. Give 0 for no curves."

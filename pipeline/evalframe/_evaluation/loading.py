@@ -12,13 +12,14 @@ from evalframe._dataset.groups import Cells, Groups, find_groups
 from evalframe._dataset.identity import check_ids
 from evalframe._dataset.keys import Key
 from evalframe._dataset.limits import LOOKS_LIKE_AN_ID, too_many_values
+from evalframe._dataset.other_columns import check_metric_columns, metric_columns
 from evalframe._dataset.prepare import TEST, TRAIN, Preparation, Stacking, in_splits, usable
 from evalframe._dataset.profile import Profile, Profiling
 from evalframe._dataset.roles import Roles, resolve_roles
 from evalframe._dataset.windows import Periods
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
-from evalframe._metrics.selection import need_truth, select
+from evalframe._metrics.selection import need_truth
 from evalframe._notices import progress
 from evalframe._options import ColumnOptions
 from evalframe._source import Batches, Engine, Source
@@ -27,7 +28,8 @@ from evalframe._totals.group_index import GroupedRows
 
 
 def roles_of(source: Source, options: ColumnOptions) -> Roles:
-    roles = resolve_roles(source.columns, options, task_columns(source.columns, options))
+    read = [*task_columns(source.columns, options), *metric_columns(source.columns, options)]
+    roles = resolve_roles(source.columns, options, read)
     return roles if need_truth(options.metrics, options.task) else roles.keeping_unlabelled()
 
 
@@ -39,6 +41,7 @@ def load_dataset(
     *,
     is_resampled: bool,
     keeps_hashes: bool,
+    keeps_ids: bool = False,
     periods_only: bool = False,
     periods: Periods | None = None,
 ) -> Dataset:
@@ -46,7 +49,7 @@ def load_dataset(
     _check_pairing(roles, options)
     cautions.warn_of_index_columns(source, roles, options, engine)
     progress("Reading the input")
-    preparation = Preparation.of(roles, options, source, is_resampled)
+    preparation = Preparation.of(roles, options, source, is_resampled or keeps_ids)
     prepared = source.load(engine, preparation.wants).spread(preparation).keep()
 
     progress("Checking the rows")
@@ -59,7 +62,8 @@ def load_dataset(
         raise NoRows(f"The input has no rows: {listing(source.description, most=3)}.")
     check_counts(profile, roles, options, periods_only)
     task = decide_task(roles, options, profile)
-    metrics = select(options.metrics, task.name, has_scores=roles.has_scores)
+    metrics = task.metrics(options.metrics, roles)
+    check_metric_columns(metrics, roles, source.columns)
     keys = _keys(profile, stacking.edges)
     cautions.warn_of_keys(keys, described, roles)
     rows = CheckedRows(prepared.spread(stacking), roles, profile, keys, engine, periods_only)
@@ -70,10 +74,8 @@ def load_dataset(
         cautions.warn_of_ratio(roles, keys, ids_recur)
     thresholds = task.thresholds(rows, options) or Thresholds.unused(len(rows.models))
 
-    pairing_keys = [
-        *(roles.id_keys or ["id0"]),
-        *(key for key in keys if key != "model" and key not in roles.segments),
-    ]
+    ids = roles.id_keys or ["id0"]
+    pairing_keys = [*ids, *(key for key in keys if key != "model" and key not in roles.segments)]
     is_compared = options.baseline is not None
 
     def encoded(rows: CheckedRows) -> Dataset:
@@ -84,7 +86,7 @@ def load_dataset(
             task,
             thresholds,
             groups.coder,
-            ["example", *pairing_keys] if is_compared else [],
+            ["example", *pairing_keys] if is_compared else ids if keeps_ids else [],
             options.seed if is_resampled or ids_recur or is_compared else None,
             keeps_hashes,
             [] if roles.needs_truth else [column.key for column in roles.of("truth")],

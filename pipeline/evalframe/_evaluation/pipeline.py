@@ -1,13 +1,15 @@
 """One evaluation, from a source to its tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from evalframe._dataset.binning import Binning
 from evalframe._dataset.dataset import Dataset
 from evalframe._dataset.limits import check_output
+from evalframe._dataset.other_columns import warn_of_missing_values
 from evalframe._dataset.roles import with_groups
 from evalframe._dataset.windows import Periods
 from evalframe._errors import InputError, listing
@@ -19,6 +21,7 @@ from evalframe._evaluation.long_form import Inferred
 from evalframe._evaluation.metrics_table import MetricsTable
 from evalframe._evaluation.references import parse_references
 from evalframe._evaluation.shifts import find_shifts
+from evalframe._evaluation.worst import worst_rows
 from evalframe._inference.contrast import Contrast
 from evalframe._inference.estimate import ErrorMethod, Estimate
 from evalframe._inference.folds import summarise_folds
@@ -42,6 +45,7 @@ OWNED_TABLES = (
     "comparisons",
     "gaps",
     "replicates",
+    "worst",
 )
 
 
@@ -76,10 +80,12 @@ def evaluate_source(
         options,
         engine,
         is_resampled=bool(options.replicates) or options.has_gaps,
+        keeps_ids=bool(options.worst),
         keeps_hashes=options.exact_bootstrap,
         periods_only=periods_only,
         periods=periods,
     )
+    dataset = replace(dataset, binning=Binning.parse(options.calibration_bins))
     subjects = dataset.subjects()
     pairs = Pairs.of(dataset, references, periods_only) if options.has_gaps else None
     metrics = MetricsTable(dataset, options, pairs.both_groups if pairs else None)
@@ -88,6 +94,9 @@ def evaluate_source(
     _warn_of_thresholds(dataset, options)
 
     tables = _measure(dataset, subjects, options, metrics)
+    if options.worst:
+        shown = _shown(dataset, options)
+        tables["worst"] = worst_rows(dataset, shown, options.worst, source, engine)
     progress("Finishing the tables")
     every_group = metrics.estimates()
     of_one_group = (pl.col("metric") != "psi") | (not any(map(is_psi, dataset.metrics)))
@@ -100,6 +109,7 @@ def evaluate_source(
     with_training = every_group.filter(~pl.col("is_hidden"), of_one_group)
     estimates = with_training.filter(~pl.col("is_train"))
     tables["metrics"] = estimates.rows
+    warn_of_missing_values(dataset, estimates.rows)
     if dataset.roles.folds or dataset.profile.counts["train"]:
         k = len(dataset.profile.keys[dataset.roles.fold_keys[-1]]) if dataset.roles.folds else 0
         tables["fold_summary"] = summarise_folds(
@@ -188,6 +198,10 @@ def _check_units(dataset: Dataset, options: Options, replicates: int) -> None:
         raise InputError(
             f"{cause} needs {option('id')} or {option('cluster')} on Spark, where rows have no "
             "order."
+        )
+    if options.engine == "spark" and options.worst and not dataset.roles.ids:
+        raise InputError(
+            f"{option('worst')} needs {option('id')} on Spark, where rows have no order."
         )
 
 

@@ -33,6 +33,8 @@ class Parameter:
     high: float = math.inf
     ends: Literal["()", "(]", "[)", "[]"] = "()"
     whole: bool = False
+    default: float | None = None
+    """The value where the name has no `@`. Without one, the number must be given."""
 
     def accepts(self, value: float) -> bool:
         above = value >= self.low if self.ends[0] == "[" else value > self.low
@@ -41,7 +43,9 @@ class Parameter:
 
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"
-        return f"{self.symbol} is {kind} in {self.ends[0]}{self.low:g}, {self.high:g}{self.ends[1]}"
+        span = f"{self.ends[0]}{self.low:g}, {self.high:g}{self.ends[1]}"
+        default = "" if self.default is None else f", and {self.default:g} by default"
+        return f"{self.symbol} is {kind} in {span}{default}"
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ _OTHER_NAMES = {
     "log_loss": "cross_entropy binary_cross_entropy categorical_cross_entropy bce nll "
     "negative_log_likelihood mlogloss",
     "brier": "brier_loss",
+    "cost": "expected_cost misclassification_cost",
+    "observed_expected": "oe_ratio o_e observed_over_expected actual_expected",
     "ece": "expected_calibration_error calibration_error",
     "mse": "mean_squared_error mean_square_error",
     "rmse": "root_mean_squared_error root_mean_square_error rmsd",

@@ -6,9 +6,7 @@ from evalframe._metrics.catalogue import Parameter, metric
 from evalframe._metrics.curve_metrics import FLAGGED, FPR, TPR
 from evalframe._metrics.formula import Formula
 from evalframe._metrics.totals import (
-    IS_POSITIVE,
     NEGATIVES,
-    POSITIVES,
     TOLERANCE,
     WEIGHT,
     Step,
@@ -108,23 +106,3 @@ def youden() -> Formula:
     """
     gain, threshold = _gain_over_flagging_nothing(TPR - FPR)
     return Formula(gain, threshold=threshold).needing_both_classes()
-
-
-@metric(task="binary", better="lower", bounds=(0, 1), parameter=Parameter("C", example=10, low=0))
-def min_cost(miss: float) -> Formula:
-    """The lowest mean cost, (C FN + FP) / all, over all thresholds.
-
-    To choose a cut-off when a miss is known to cost C false alarms.
-    """
-    # Minimise the cost directly: with a huge C, working it out from the saving loses its digits.
-    missed = pl.when(_at_least(TPR, 1)).then(0.0).otherwise(Step.positives - Step.tp)
-    best, threshold = curve_best(-(miss * missed + Step.fp) / _STEP_WEIGHT)
-    idle = miss * POSITIVES / WEIGHT
-    pays = -best < idle * (1 - TOLERANCE)
-    return Formula(
-        pl.when(pays).then(-best).otherwise(idle),
-        threshold=pl.when(pays).then(threshold),
-        basis=(IS_POSITIVE,),
-        # At any prevalence, flagging everything or flagging nothing costs no more than this.
-        ceiling=pl.lit(miss / (1 + miss)),
-    )

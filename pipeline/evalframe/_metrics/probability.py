@@ -7,16 +7,28 @@ from dataclasses import replace
 import polars as pl
 
 from evalframe._metrics.catalogue import Parameter, metric
-from evalframe._metrics.formula import Formula, mean
-from evalframe._metrics.totals import IS_POSITIVE, SCORE, WEIGHT, total, weighted_sum
+from evalframe._metrics.formula import Formula, effective_rows, mean, ratio
+from evalframe._metrics.totals import (
+    EVERY_ROW,
+    IS_POSITIVE,
+    POSITIVES,
+    SCORE,
+    WEIGHT,
+    total,
+    weighted_sum,
+)
 
+_LEAST = sys.float_info.epsilon
 _RESIDUAL = IS_POSITIVE.cast(pl.Float64) - SCORE
 
 
+def surprise(probability: pl.Expr) -> pl.Expr:
+    """One row's log loss."""
+    return -probability.clip(_LEAST, 1 - _LEAST).log()
+
+
 def mean_surprise(probability: pl.Expr) -> Formula:
-    least = sys.float_info.epsilon
-    formula = mean(-probability.clip(least, 1 - least).log())
-    return replace(formula, ceiling=pl.lit(-math.log(least)))
+    return replace(mean(surprise(probability)), ceiling=pl.lit(-math.log(_LEAST)))
 
 
 def score_bin(bins: int) -> pl.Expr:
@@ -62,3 +74,15 @@ def ece(bins: float) -> Formula:
     squares = (weighted_sum(_RESIDUAL**2 * (place == index), 2) for index in range(int(bins)))
     noise = pl.sum_horizontal((2 / math.pi * square).sqrt() for square in squares)
     return Formula(pl.sum_horizontal(gaps) / WEIGHT, noise=noise / WEIGHT)
+
+
+@metric(task="binary", bounds=(0, None), probabilities=True)
+def observed_expected() -> Formula:
+    """The positives over the sum of the scores. 1 is calibrated, and 0.5 means that the scores are
+    twice too high.
+
+    To check the scores of rare events, where `ece` is small however wrong they are.
+    """
+    # The value is a count of positives in units of the expected number, so it is judged as a count.
+    one_row = WEIGHT / effective_rows(EVERY_ROW) / total(SCORE)
+    return replace(ratio(POSITIVES, total(SCORE)), scale="count", unit=one_row)

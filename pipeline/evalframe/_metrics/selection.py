@@ -22,6 +22,7 @@ for _family in (
     "thresholded",
     "curve_metrics",
     "operating_points",
+    "costs",
     "probability",
     "multiclass",
     "regression",
@@ -199,7 +200,8 @@ def parse_metric(text: str, task: TaskName) -> Metric:
             raise InputError(f"The metric {name!r} takes no parameter. Write {name}, not {text}.")
         return choose(declared, None)
     try:
-        parameter = float(number)
+        default = None if has_parameter else declared.parameter.default
+        parameter = float(number if default is None else default)
     except ValueError:
         parameter = float("nan")
     if not declared.parameter.accepts(parameter):

@@ -11,6 +11,7 @@ from hashlib import blake2b
 from operator import add
 
 import polars as pl
+import polars.selectors as cs
 
 IS_POSITIVE = pl.col("positive")
 IS_FLAGGED = pl.col("flagged")
@@ -22,6 +23,9 @@ IS_CORRECT = pl.col("correct")
 TRUE_CLASS_SCORE = pl.col("true_class_score")
 SQUARED_SCORES = pl.col("squared_scores")
 EVERY_ROW = pl.lit(True)
+_OTHER = "column("
+OTHER_COLUMNS = cs.starts_with(_OTHER)
+"""The rows' columns that `column` reads. Their keys cannot clash with any of ours."""
 
 # Comparisons of sums allow for this much rounding, so 3/10 reaches a target of 0.3.
 TOLERANCE = 1e-12
@@ -115,6 +119,19 @@ class CurveBest(CurveTotal):
 
 
 _KNOWN: dict[str, Total] = {}
+
+
+def column(name: str) -> pl.Expr:
+    """Another numeric column of the row, by its name in the input."""
+    if not isinstance(name, str):
+        raise TypeError(f"column() takes the name of a column, not {name!r}.")
+    return pl.col(f"{_OTHER}{name})")
+
+
+def other_columns(terms: Iterable[pl.Expr]) -> dict[str, str]:
+    """The names that these terms gave to `column`, by their keys in the rows."""
+    keys = (key for term in terms for key in term.meta.root_names())
+    return {key: key[len(_OTHER) : -1] for key in keys if key.startswith(_OTHER)}
 
 
 def outcome_column(outcome: str, power: int) -> str:

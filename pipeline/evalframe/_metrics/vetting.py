@@ -5,7 +5,7 @@ import polars as pl
 from evalframe._errors import InputError, listing
 from evalframe._metrics.catalogue import Declaration
 from evalframe._metrics.formula import Formula
-from evalframe._metrics.totals import CurveTotal, Step, Total, strays_in, totals_in
+from evalframe._metrics.totals import CurveTotal, Step, Total, other_columns, strays_in, totals_in
 
 _CLASS_ROW: dict[str, float] = {"positive": True, "flagged": True, "score": 0.5}
 _ROWS = {
@@ -48,7 +48,8 @@ def _check(metric: Declaration, formula: Formula) -> None:
     if not used:
         raise _Mistake("uses no total, so it does not depend on the data.")
     for total in used:
-        _try_on(_row_for(metric, total), total.term)
+        others = {} if isinstance(total, CurveTotal) else other_columns([total.term])
+        _try_on(_row_for(metric, total) | dict.fromkeys(others, 1.0), total.term)
     _try_on({total.name: 1.0 for total in used}, formula.defined_value)
 
 
@@ -64,7 +65,10 @@ def _row_for(metric: Declaration, total: Total) -> dict[str, float]:
 
 def _try_on(row: dict[str, float], expression: pl.Expr) -> None:
     if unknown := [name for name in expression.meta.root_names() if name not in row]:
-        raise _Mistake(f"uses {listing(unknown)}, where there is only {listing(sorted(row))}.")
+        hint = "" if "threshold" in row else " Read another column of the input with column()."
+        raise _Mistake(
+            f"uses {listing(unknown)}, where there is only {listing(sorted(row))}.{hint}"
+        )
     pl.DataFrame([row]).select(tried=expression.cast(pl.Float64))
     try:
         # Polars only tells a constant from an aggregate like pl.len() if a column is involved.

@@ -11,6 +11,7 @@ from evalframe._options import ColumnOptions
 from evalframe._source import Kind
 from evalframe._tasks.binary import Binary
 from evalframe._tasks.columns import usual_columns
+from evalframe._tasks.costs import cost_columns
 from evalframe._tasks.guessing import guess_task
 from evalframe._tasks.multiclass import Multiclass
 from evalframe._tasks.regression import Regression
@@ -32,7 +33,8 @@ def known_task(options: ColumnOptions) -> type[Task] | None:
 def task_columns(available: Sequence[str], options: ColumnOptions) -> list[TaskColumn]:
     if task := known_task(options):
         return task.columns(available, options)
-    return usual_columns(available, options, Kind.VALUE, defaults=("score", "class_score"))
+    usual = usual_columns(available, options, Kind.VALUE, defaults=("score", "class_score"))
+    return usual + cost_columns(available, options)
 
 
 def decide_task(roles: Roles, options: ColumnOptions, profile: Profile) -> Task:

@@ -14,12 +14,14 @@ from evalframe._dataset.roles import Roles, TaskColumn
 from evalframe._dataset.task import Encoded, Task
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
-from evalframe._metrics.selection import Metric
-from evalframe._metrics.totals import OUTCOMES
+from evalframe._metrics.probability import surprise
+from evalframe._metrics.selection import Metric, split_names
+from evalframe._metrics.totals import IS_FLAGGED, IS_POSITIVE, OUTCOMES, SCORE
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
 from evalframe._source import Kind
 from evalframe._tasks.columns import usual_columns
+from evalframe._tasks.costs import COST_OPTIONS, Prices, cost_columns
 from evalframe._tasks.label_cautions import warn_of_labels
 from evalframe._tasks.labels import (
     CONVENTIONS,
@@ -43,7 +45,7 @@ from evalframe._wording.names import plain_label
 
 class Binary(Task):
     name = "binary"
-    own_options = ("score", "positive", "threshold")
+    own_options = ("score", "positive", "threshold", *COST_OPTIONS)
     title = "Binary classification"
     leading_metrics = (
         *("roc_auc", "average_precision", "f1", "precision", "recall", "accuracy"),
@@ -56,12 +58,22 @@ class Binary(Task):
 
     @staticmethod
     def columns(available: Sequence[str], options: ColumnOptions) -> list[TaskColumn]:
-        return usual_columns(available, options, Kind.VALUE, defaults=("score",))
+        usual = usual_columns(available, options, Kind.VALUE, defaults=("score",))
+        return usual + cost_columns(available, options)
 
     def __init__(self, roles: Roles, options: ColumnOptions, profile: Profile) -> None:
         self.labels = _two_labels(roles, options.positive, *labels_held(roles, profile, self.name))
         self.output_columns = ("flagged", "score") if roles.scores else ("flagged",)
+        self.prices = Prices.of(roles, options)
         warn_of_labels(roles, options, profile, self.labels)
+
+    def metrics(self, names: Sequence[str], roles: Roles) -> list[Metric]:
+        chosen = super().metrics(names, roles)
+        if not self.prices:
+            return chosen
+        if not split_names(names) and all(metric.name != "cost" for metric in chosen):
+            chosen += super().metrics(["cost"], roles)
+        return [self.prices.applied_to(metric) for metric in chosen]
 
     def thresholds(self, rows: CheckedRows, options: ColumnOptions) -> Thresholds:
         request, roles, models = parse_thresholds(options), rows.roles, rows.models
@@ -86,14 +98,17 @@ class Binary(Task):
             rows.engine.batch_rows,
             rows.engine.result_bytes,
         )
-        return tuned_thresholds(request.tuned_by, tuning, models)
+        metric = self.prices.applied_to(request.tuned_by) if self.prices else request.tuned_by
+        return tuned_thresholds(metric, tuning, models)
 
     def _for_tuning(self, models: Key, batch: pl.DataFrame) -> pl.DataFrame:
         batch = usable(batch).drop_nulls("truth0")
+        positive = self.labels.encode(batch["truth0"]) == 1
         return batch.select(pl.col("^weight$"), "score").with_columns(
             model_code=models.codes(batch["model"]),
-            positive=self.labels.encode(batch["truth0"]) == 1,
+            positive=positive,
             flagged=False,
+            **self._costs(batch, positive),
         )
 
     def encode(self, units: pl.DataFrame, thresholds: Thresholds, model_codes: Array) -> Encoded:
@@ -109,7 +124,13 @@ class Binary(Task):
         if thresholds.predicts.any():
             predicted = self.labels.encode(units["prediction0"]) == 1
             flagged = np.where(thresholds.predicts.take(model_codes), predicted, flagged)
-        return {**columns, "positive": true_codes(self.labels, units) == 1, "flagged": flagged}
+        positive = true_codes(self.labels, units) == 1
+        return {**columns, "positive": positive, "flagged": flagged, **self._costs(units, positive)}
+
+    def _costs(self, rows: pl.DataFrame, positive: Array) -> dict[str, Array]:
+        return (
+            self.prices.encode(rows, positive) if self.prices and "truth0" in rows.columns else {}
+        )
 
     def warn(self, dataset: Dataset, options: ColumnOptions) -> None:
         warn_of_scores(dataset.roles, options, self.labels, dataset.profile)
@@ -130,6 +151,22 @@ class Binary(Task):
             sums[name] = np.hstack(cells)[groups].ravel()
         matrix = confusion(dataset, self.labels.names, sums)
         return {"confusion": matrix, **score_tables(dataset, subject, accumulated, shown)}
+
+    def mistakes(self, dataset: Dataset) -> Mapping[str, pl.Expr]:
+        def of_model(values: Array) -> pl.Expr:
+            return pl.lit(pl.Series(values)).gather(pl.col("model_code"))
+
+        thresholds, score = dataset.thresholds, SCORE.cast(pl.Float64)
+        flag = pl.when(~of_model(thresholds.are_missing)).then(IS_FLAGGED)
+        labels = {"truth": self.labels.decode(IS_POSITIVE), "prediction": self.labels.decode(flag)}
+        if not dataset.has_scores:
+            return labels | {"loss": IS_POSITIVE != IS_FLAGGED}
+        # A score that is no probability loses by how far it is on the wrong side of the cut-off.
+        beyond = score - of_model(np.nan_to_num(thresholds.shown))
+        margin = pl.when(IS_POSITIVE).then(-beyond).otherwise(beyond)
+        log_loss = surprise(pl.when(IS_POSITIVE).then(score).otherwise(1 - score))
+        loss = pl.when(of_model(dataset.improbable)).then(margin).otherwise(log_loss)
+        return labels | {"score": score, "loss": loss}
 
     def search_metric(self, dataset: Dataset) -> str:
         if not dataset.has_scores:

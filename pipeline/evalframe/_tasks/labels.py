@@ -32,6 +32,9 @@ class Labels:
         codes = np.array([self.codes[label] for label in key.labels], np.int32)
         return codes.take(key.codes(column))
 
+    def decode(self, codes: pl.Expr) -> pl.Expr:
+        return pl.lit(pl.Series(self.names, dtype=pl.String)).gather(codes.cast(pl.Int32))
+
 
 def true_codes(labels: Labels, units: pl.DataFrame) -> Array:
     """All 0 for units that come without their truth."""

@@ -11,6 +11,7 @@ from evalframe._dataset.roles import Roles, TaskColumn
 from evalframe._dataset.task import Encoded, Task
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
+from evalframe._metrics.probability import surprise
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import TOLERANCE, outcome_column
 from evalframe._notices import warn
@@ -114,6 +115,18 @@ class Multiclass(Task):
     def _confusion_cell(self, batch: pl.DataFrame) -> tuple[Array, Columns]:
         true, predicted = batch["true_class"].to_numpy(), batch["predicted_class"].to_numpy()
         return true.astype(np.int64) * self.size + predicted, weights_of(batch)
+
+    def mistakes(self, dataset: Dataset) -> Mapping[str, pl.Expr]:
+        decode = self.labels.decode
+        labels = {"truth": decode(TRUE_CLASS), "prediction": decode(PREDICTED_CLASS)}
+        if not self.scores:
+            return labels | {"loss": TRUE_CLASS != PREDICTED_CLASS}
+        own = _own_score(self.size)
+        # Scores that are no probabilities lose by how far the true class is behind the best one.
+        behind = pl.max_horizontal(map(_score, range(self.size))) - own
+        is_improbable = pl.lit(pl.Series(dataset.improbable)).gather(pl.col("model_code"))
+        loss = pl.when(is_improbable).then(behind).otherwise(surprise(own))
+        return labels | {"score": own, "loss": loss}
 
     def search_metric(self, dataset: Dataset) -> str:
         return "log_loss" if self.scores and not dataset.improbable.any() else "accuracy"

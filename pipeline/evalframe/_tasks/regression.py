@@ -14,7 +14,9 @@ from evalframe._metrics.selection import Metric, is_psi
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
 from evalframe._source import Kind
+from evalframe._tasks.calibration import calibration
 from evalframe._tasks.columns import usual_columns
+from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import View, ViewMetrics, target_number
 
@@ -25,6 +27,7 @@ class Regression(Task):
     segments_title = "Error by segment"
     target_nouns = ("output", "outputs")
     leading_metrics = ("mae", "rmse", "r2", "bias")
+    predicts_numbers = True
     segment_metrics = ("mae",)
 
     @staticmethod
@@ -61,6 +64,11 @@ class Regression(Task):
             return [ViewMetrics(Outputs(), [None], metrics)]
         means = [metric.over_outputs() for metric in metrics if not is_psi(metric)]
         return [ViewMetrics(Outputs(len(self.outputs)), self.outputs, [*metrics, *means])]
+
+    def side_tables(
+        self, dataset: Dataset, accumulated: Mapping[View, Accumulated], shown: Array
+    ) -> dict[str, pl.DataFrame]:
+        return {"calibration": calibration(dataset, self.views([])[0], shown)}
 
     def search_metric(self, dataset: Dataset) -> str:
         return "mae"

@@ -1,21 +1,18 @@
-"""The `confusion`, `curves` and `calibration` tables."""
+"""The `confusion` and `curves` tables."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import numpy as np
 import polars as pl
 
 from evalframe._dataset.dataset import Dataset
-from evalframe._metrics.probability import score_bin
 from evalframe._metrics.totals import TOLERANCE
 from evalframe._tables import GROUP_COLUMNS
+from evalframe._tasks.calibration import calibration
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.sums import COUNT, KEY, WEIGHT, Columns, sum_by_group, weights_of
+from evalframe._totals.sums import COUNT, KEY, WEIGHT, Columns
 from evalframe._totals.views import View, ViewMetrics
-
-CALIBRATION_BINS = 10
 
 
 def confusion(dataset: Dataset, classes: Sequence[str], sums: Columns) -> pl.DataFrame:
@@ -43,7 +40,7 @@ def score_tables(
         return {}
     return {
         "curves": _curves(dataset, subject, accumulated.get(subject.view), shown),
-        "calibration": _calibration(dataset, subject, shown),
+        "calibration": calibration(dataset, subject, shown),
     }
 
 
@@ -78,38 +75,6 @@ def _curves(
 
 def _rest(whole: pl.Expr, part: pl.Expr) -> pl.Expr:
     return pl.when(whole - part > TOLERANCE * whole).then(whole - part).otherwise(0.0)
-
-
-def _calibration(dataset: Dataset, subject: ViewMetrics, shown: Array) -> pl.DataFrame:
-    view, rows = subject.view, dataset.rows
-    shown = shown & ~dataset.improbable[dataset.groups.table["model_code"].to_numpy()]
-    if not shown.any():
-        return pl.DataFrame()
-    slots = view.targets * CALIBRATION_BINS
-    sums = sum_by_group(
-        rows.batches.spread(view), rows.group_index, slots, partial(_by_score, view)
-    )
-    series, places = np.divmod(sums[KEY], CALIBRATION_BINS)
-    table = pl.DataFrame(
-        {
-            **_series_columns(subject, series),
-            "bin_low": places / CALIBRATION_BINS,
-            "bin_high": (places + 1) / CALIBRATION_BINS,
-            "mean_score": sums["scores"] / sums[WEIGHT],
-            "observed": (sums["positives"] / sums[WEIGHT]).clip(0, 1),
-            "n": sums[COUNT],
-        }
-    ).filter(shown[series // view.targets])
-    return _labelled(dataset, table.sort("group", "target", "bin_low"))
-
-
-def _by_score(view: View, batch: pl.DataFrame) -> tuple[Array, Columns]:
-    places = batch.select(score_bin(CALIBRATION_BINS)).to_series().to_numpy()
-    columns = weights_of(batch)
-    for name, column in (("scores", "score"), ("positives", "positive")):
-        values = batch[column].to_numpy()
-        columns[name] = values * columns[WEIGHT] if WEIGHT in columns else values
-    return view.series_slot(batch) * CALIBRATION_BINS + places, columns
 
 
 def _series_columns(subject: ViewMetrics, series: Array) -> dict[str, pl.Series]:

@@ -13,6 +13,7 @@ from evalframe._report.charts import (
     segments,
     threshold,
     trends,
+    worst,
 )
 from evalframe._report.charts.section import Section
 from evalframe._report.charts.style import finished
@@ -32,6 +33,7 @@ _IN_ORDER = (
     segments.bias_section,
     segments.differences_section,
     folds.section,
+    worst.section,
 )
 
 

@@ -24,6 +24,7 @@ TYPICAL_BANDS = 60
 _BANDS_AN_E_FOLD = 4
 _EVEN_BANDS = 8
 _TOP_RANKS = 10
+_WHOLES = {"positives": "tp", "negatives": "fp", "positives_cost": "tp_cost"}
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,9 @@ class Bands(Aggregator):
         columns = {"new_tp": new_tp, "new_fp": (weight - new_tp) * ~in_gap, "gap": weight * in_gap}
         if "threshold" in self.accumulator.total.term.meta.root_names():
             columns["scores"] = new_tp * np.repeat(runs.thresholds, sizes)
+        if "tp_cost" in self.accumulator.total.term.meta.root_names():
+            costs = sweep.column("cost")[rows]
+            columns |= {"tp_cost": new_tp * costs, "fp_cost": (weight - new_tp) * costs}
         sums = combine(bins, columns)
         local, buckets = np.divmod(sums[KEY], self.buckets)
         return pl.DataFrame(sums | {KEY: slots[slot_edges[local]] * self.buckets + buckets})
@@ -107,10 +111,12 @@ class Bands(Aggregator):
         steps = {name: tables[name] @ multipliers for name in ("new_tp", "new_fp")}
         steps["tp"] = steps["new_tp"].copy()
         steps["fp"] = (tables["new_fp"] + tables["gap"]) @ multipliers
+        costs = [name for name in ("tp_cost", "fp_cost") if name in tables]
+        steps |= {name: tables[name] @ multipliers for name in costs}
         firsts, sizes = edges[:-1], np.diff(edges)
         for depth in range(1, sizes.max()):
             rows = firsts[sizes > depth] + depth
-            for name in ("tp", "fp"):
+            for name in ("tp", "fp", *costs):
                 steps[name][rows] += steps[name][rows - 1]
 
         def column(name: str) -> Array:
@@ -118,8 +124,8 @@ class Bands(Aggregator):
                 weight = tables["new_tp"].sum(axis=1)
                 means = tables["scores"].sum(axis=1) / np.where(weight > 0, weight, 1)
                 return np.repeat(means, multipliers.shape[1])
-            if name in ("positives", "negatives"):
-                last = steps["tp" if name == "positives" else "fp"][edges[1:] - 1]
+            if name in _WHOLES:
+                last = steps[_WHOLES[name]][edges[1:] - 1]
                 return np.repeat(last, sizes, axis=0).ravel()
             return steps[name].ravel()
 

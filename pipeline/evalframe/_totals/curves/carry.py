@@ -33,7 +33,7 @@ from evalframe._totals.views import View
 
 # The peak memory of an entry while a carry is built: for itself, and for each of its quantities.
 _ENTRY_BYTES, _QUANTITY_BYTES = 80, 40
-_MOST_QUANTITIES = 5
+_MOST_QUANTITIES = 7
 _ROUND_SHARE = 1 / 3
 """The share of the memory for results that a carry may take. The totals need the rest."""
 
@@ -125,6 +125,8 @@ def _piece_sums(group_index: GroupIndex, view: View, piece: pl.DataFrame) -> pl.
     quantities = {COUNT: ("fp", "tp")}
     if WEIGHT in sums:
         quantities = {COUNT: ("", "count"), WEIGHT: ("fp", "tp"), SQUARED_WEIGHT: ("fp2", "tp2")}
+    if "cost" in sums:
+        quantities["cost"] = ("fp_cost", "tp_cost")
     first_key = piece.item(0, "piece") * group_index.n_groups * view.targets
     columns = {KEY: first_key + (sums[KEY][edges[:-1]] >> 1)}
     for column, names in quantities.items():
@@ -138,4 +140,6 @@ def _contribution(view: View, piece: pl.DataFrame) -> tuple[Array, Columns]:
     columns = weights_of(piece)
     if columns:
         columns[SQUARED_WEIGHT] = columns[WEIGHT] ** 2
+    if "cost" in piece.columns:
+        columns["cost"] = piece["cost"].to_numpy() * columns.get(WEIGHT, 1.0)
     return 2 * view.series_slot(piece) + flags_of(piece, "positive").view(np.uint8), columns

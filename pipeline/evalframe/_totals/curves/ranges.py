@@ -18,7 +18,7 @@ from evalframe._totals.kernels.arrays import Array, changes, search
 from evalframe._totals.views import View
 
 SAMPLES_A_PIECE = 200
-_CARRIED = ("target", "score", "positive", "weight", "bucket", "pair")
+_CARRIED = ("target", "score", "positive", "weight", "cost", "outcome", "bucket", "pair")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,13 @@ from evalframe._totals.kernels.arrays import Array, Running, descending_order, p
 from evalframe._totals.sums import flags_of
 
 _UNWEIGHTED = {"count": "tp", "tp2": "tp", "fp2": "fp"}
-_WHOLES = {"positives": "tp", "negatives": "fp", "positives2": "tp2", "negatives2": "fp2"}
+_WHOLES = {
+    "positives": "tp",
+    "positives_cost": "tp_cost",
+    "negatives": "fp",
+    "positives2": "tp2",
+    "negatives2": "fp2",
+}
 
 
 class Piece:
@@ -135,7 +141,7 @@ class Sweep:
         """Sums of a quantity over stretches of the rows.
 
         The quantities are the weights `tp`, `fp` and `all`, the squared weights `tp2` and `fp2`,
-        and the `count` of positive rows.
+        the weighted costs `tp_cost` and `fp_cost`, and the `count` of positive rows.
         """
         quantity = self._own_name(quantity)
         if quantity == "all" and not self.piece.is_weighted:
@@ -146,6 +152,8 @@ class Sweep:
             values = ~self.positive if quantity.startswith("fp") else self.positive
             if quantity == "all":
                 values = self.weight
+            elif quantity.endswith("_cost"):
+                values = values * self.weight * self.column("cost")
             elif self.piece.is_weighted and quantity != "count":
                 values = values * (self.weight**2 if quantity.endswith("2") else self.weight)
             self._running[quantity] = Running(values)

@@ -1,0 +1,58 @@
+"""The rows of largest loss. Only an evaluation that was asked for them has any."""
+
+import altair as alt
+import polars as pl
+
+from evalframe._report.charts.section import Figure, Section, showing
+from evalframe._report.charts.style import Palette, data, layered, tips
+from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
+from evalframe._report.tables import column, table
+from evalframe._wording.numbers import number
+
+MOST_ROWS = 100
+MOST_BARS = 15
+_FACTS = {"truth": "Truth", "prediction": "Prediction", "score": "Score", "loss": "Loss"}
+
+
+def section(content: Content) -> Section:
+    rows = content.rows("worst", IS_OVERALL, IS_POOLED, content.is_drawn).sort("rank")
+    models = [model for model in content.best_models() if model in rows["model"]]
+    return Section(
+        "Worst rows",
+        "The rows that each model got most wrong. Look here first for wrong labels, faulty "
+        "inputs, and cases that the model has never seen.",
+        {
+            model if models[1:] else "": [_figure(content, rows.filter(model=model))]
+            for model in models
+        },
+        chooser="Model",
+        omitted=[showing(MOST_ROWS, max(rows["rank"], default=0), "rows")],
+    )
+
+
+def _figure(content: Content, rows: pl.DataFrame) -> Figure:
+    facts = {name: heading for name, heading in _FACTS.items() if rows[name].count()}
+    top = rows.head(MOST_BARS)
+    texts = {
+        name: pl.Series([number(one) if isinstance(one, float) else one for one in top[name]])
+        for name in facts
+    }
+    bars = top.select("rank", size="loss", series="model", row=pl.format("{}. {}", "rank", "id"))
+    chart = (
+        data(bars.with_columns(**texts))
+        .mark_bar(size=14)
+        .encode(
+            x=alt.X("size:Q", title="Loss", axis=alt.Axis(tickCount=5)),
+            y=alt.Y("row:N", title=None, sort=alt.SortField("rank"), axis=alt.Axis(labelLimit=140)),
+            tooltip=tips(row="Row", **facts),
+            **Palette(content.best_models(), bars["series"], has_legend=False).colour(),
+        )
+    )
+    named = "their id" if content.settings.get("id") else "their place in the input, from 0"
+    numbers = table(
+        rows.head(MOST_ROWS),
+        *(column("Rank", "rank"), column("Row", "id")),
+        *(column(heading, name) for name, heading in facts.items()),
+    )
+    caption = f"The worst {top.height}, by rank and {named}."
+    return Figure("worst", "", layered(chart, height=24 * top.height), caption, numbers=numbers)
