@@ -33,7 +33,9 @@ def scored(rows=2000, seed=0, **skills):
     """A wide binary table with a score column for each skill; 0 is guessing."""
     random = np.random.default_rng(seed)
     truth = random.integers(2, size=rows)
-    scores = {name: truth * skill + random.normal(size=rows) for name, skill in skills.items()}
+    scores = {
+        name: (truth - 0.5) * skill + random.normal(size=rows) for name, skill in skills.items()
+    }
     probabilities = {name: 1 / (1 + np.exp(-score)) for name, score in scores.items()}
     return pl.DataFrame({"y_true": truth, **probabilities})
 

@@ -34,7 +34,7 @@ def test_a_lead_is_judged_alike_whichever_model_is_the_baseline(baseline):
 def test_a_paired_test_settles_what_overlapping_intervals_cannot():
     rows = scored(old=1).with_columns(new=pl.col("old") * 0.99 + pl.col("y_true") * 0.005)
     assert "not clearly" in race(rows)[0]
-    assert "Their intervals overlap; --baseline old would test the pair." in race(rows)[0]
+    assert 'no paired test was made. baseline="old" would test the pair.' in race(rows)[0]
     assert race(rows, baseline="old")[0].startswith("new is clearly ahead")
 
 
@@ -73,7 +73,8 @@ def test_the_first_metric_asked_for_ranks_in_its_own_direction(metric, leader):
         pl.DataFrame(rows), prediction=["tight", "centred"], metrics=[metric, "mae", "bias"]
     )
     assert conclusions(result)[0].startswith(f"{leader} is clearly ahead on {metric}.")
-    assert "Another model leads on" in conclusions(result)[0]
+    other = "centred leads on bias" if leader == "tight" else "tight leads on mae"
+    assert f"But {other}." in conclusions(result)[0]
 
 
 def test_a_segment_where_the_leader_loses_is_told():

@@ -39,6 +39,6 @@ def notebook_html(tables: Tables, descriptions: Descriptions) -> str | None:
         '<style>{}</style><div class="evalframe">{}{}<p class="aside">For the charts, call '
         "<code>.charts()</code> or <code>evalframe.report(result, out=...)</code>.</p></div>",
         asset("summary.css"),
-        conclusions_list(content),
+        conclusions_list(content, with_advice=True),
         scorecard(content),
     )

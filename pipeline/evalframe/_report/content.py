@@ -14,8 +14,8 @@ from evalframe._metrics.selection import label_column, split_names
 from evalframe._tables import OVERALL, PERIOD_UNITS, TABLES
 from evalframe._tasks import TASKS
 from evalframe._tasks.stored import task_of_tables
-from evalframe._wording.names import period_name
-from evalframe._wording.numbers import Row
+from evalframe._wording.names import during, is_window, window_parts
+from evalframe._wording.numbers import Row, counted
 
 Tables = Mapping[str, pl.DataFrame | pl.LazyFrame]
 Descriptions = Mapping[tuple[str | None, str], str]
@@ -27,6 +27,8 @@ MOST_METRICS = 12
 IS_OVERALL = pl.col("segment_by") == OVERALL
 IS_POOLED = pl.col("fold").is_null()
 HAS_VALUE = pl.col("value").is_not_null()
+IS_OF_THE_DATA = pl.col("metric").is_in(["prevalence", "volume"])
+"""Metrics that describe the rows, and so are the same for any model that is given them."""
 
 
 def badness(value: pl.Expr, better: pl.Expr) -> pl.Expr:
@@ -72,7 +74,7 @@ class Content:
         return rows.with_columns(label=label_column()).with_columns(metric_name=metric_name)
 
     def rows(self, name: str, *conditions: pl.Expr) -> pl.DataFrame:
-        """The rows of all the data or, in a store, of the period in focus."""
+        """The rows of all the data or, in a store, of the period or window in focus."""
         in_focus = (pl.col("grain") == self.grain) & pl.col("period").eq_missing(self.period)
         return self.table(name).filter(in_focus, *conditions).collect()
 
@@ -100,35 +102,71 @@ class Content:
         return settings if "searched" in settings else {}
 
     @cached_property
+    def timeline(self) -> pl.DataFrame:
+        """The overall rows of each period and window, where the period is the newest run's."""
+        rows = self._over_time("metrics")
+        if rows.is_empty():
+            # With `psi` alone, only `gaps` has rows.
+            rows = pl.concat([rows, self._over_time("gaps")], how="diagonal").select(rows.columns)
+        if rows.is_empty():
+            return rows
+        newest = window_parts(rows["grain"].gather(rows["run_id"].arg_max() or 0)[0])[1]
+        grains = [grain for grain in rows["grain"].unique() if window_parts(grain)[1] == newest]
+        return rows.filter(pl.col("grain").is_in(grains)).sort("period", maintain_order=True)
+
+    def _over_time(self, name: str) -> pl.DataFrame:
+        has_period = pl.col("period").is_not_null()
+        return self.table(name).filter(IS_OVERALL, IS_POOLED, has_period).collect()
+
+    @cached_property
+    def grains(self) -> list[str]:
+        """The single period's, and then the windows' from the shortest to the longest."""
+        grains = self.timeline["grain"].unique()
+        return sorted(grains, key=lambda grain: (is_window(grain), window_parts(grain)))
+
+    @cached_property
     def history(self) -> pl.DataFrame:
-        """The overall rows of each period, in the grain of the newest run."""
-        rows = self.table("metrics").filter(IS_OVERALL, IS_POOLED, pl.col("grain") != "all")
-        newest = pl.col("grain").sort_by("run_id").last()
-        return rows.filter(pl.col("grain") == newest).sort("period").collect()
+        """The timeline's single periods."""
+        return self.timeline.filter(pl.col("grain").is_in(self.grains[:1]))
 
     @cached_property
     def grain(self) -> str:
-        pooled = self.table("metrics").filter(grain="all").head(1).collect()
-        return "all" if pooled.height or self.history.is_empty() else self.history["grain"][0]
+        """In a store, the longest window that is as complete as the period in focus.
+
+        One period seldom has the rows to tell two models apart.
+        """
+        if self.period is None:
+            return "all"
+        rows = self.timeline.filter(period=self.period)
+        own = rows.filter(grain=self.grains[0])["value"].count()
+        whole = (
+            one for one in self.grains[:0:-1] if rows.filter(grain=one)["value"].count() >= own
+        )
+        return next(whole, self.grains[0]) if own else self.grains[0]
 
     @cached_property
     def period(self) -> date | None:
         """In a store, the newest period that has labels and is at least `gate_lag` old."""
-        if self.grain == "all":
+        is_store = self.main_run.get("grain", "all") != "all"
+        pooled = self.table("metrics").filter(grain="all").head(1).collect()
+        if self.history.is_empty() or pooled.height or (self.main_run and not is_store):
             return None
-        lag = f"-{self.settings.get('gate_lag', 0)}{PERIOD_UNITS[self.grain]}"
+        lag = f"-{self.settings.get('gate_lag') or 0}{PERIOD_UNITS[self.grains[0]]}"
         is_due = pl.col("period") <= pl.col("period").max().dt.offset_by(lag)
         # A metric that needs no truth has rows even where there is no label.
         has_labels = pl.col("n").min().over("period", "model") > 0
+        has_labels &= (pl.col("status") != "no_labels").all().over("period", "model")
         newest: date = self.history.sort(has_labels, is_due, "period")["period"][-1]
         return newest
 
     @property
     def when(self) -> str:
-        """` on 2025-03-04` or ` in 2025-03` for a store, and otherwise nothing."""
-        if self.period is None:
-            return ""
-        return f" {'on' if self.grain == 'day' else 'in'} {period_name(self.grain, self.period)}"
+        """` on 2025-03-04` or ` in the 7 days to 2025-03-04` for a store, and else nothing."""
+        return during(self.grain, self.period)
+
+    def units(self, count: int, kind: str = "") -> str:
+        """`12 rows`, or `12 shared queries`."""
+        return counted(count, *(f"{kind} {noun}".lstrip() for noun in self.task.unit_nouns))
 
     @cached_property
     def overall(self) -> pl.DataFrame:
@@ -146,13 +184,17 @@ class Content:
         whole = self.overall.filter(pl.col("target").is_null())
         return self.by_interest(whole if whole.height else self.overall)
 
+    @cached_property
+    def asked(self) -> list[str]:
+        """The metrics that the run named, without their parameters. The defaults are not named."""
+        return [text.partition("@")[0] for text in split_names(self.settings.get("metrics", ()))]
+
     def by_interest(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Metrics that can rank the models come first, in the order that they were asked for."""
-        asked = [text.partition("@")[0] for text in split_names(self.settings.get("metrics", ()))]
-        order = list(dict.fromkeys([*asked, *self.task.leading_metrics]))
+        order = list(dict.fromkeys([*self.asked, *self.task.leading_metrics]))
         place = pl.col("metric").replace_strict(order, range(len(order)), default=len(order))
         unusable = (~HAS_VALUE.any().over("metric_name"), pl.col("better").is_null())
-        return rows.sort(*unusable, place, "metric_name", "model")
+        return rows.sort(*unusable, place, "metric_name", "model", maintain_order=True)
 
     @cached_property
     def metric_names(self) -> list[str]:
@@ -173,12 +215,18 @@ class Content:
     @cached_property
     def models(self) -> list[str]:
         """The best first, and then any that a store holds only for other periods."""
-        return list(dict.fromkeys([*self.standing["model"], *self.history["model"].reverse()]))
+        known = [*self.standing["model"], *self.history["model"].reverse()]
+        return list(dict.fromkeys(known or self.rows("gaps")["model"]))
 
     def best_models(self, most: int = MOST_MODELS) -> list[str]:
         """The best few, with the baseline always among them."""
         kept = sorted(self.models, key=lambda model: model != self.baseline)[:most]
         return [model for model in self.models if model in kept]
+
+    @property
+    def needs_truth(self) -> pl.Expr:
+        free = {name for (_, name), one in CATALOGUE.items() if not one.needs_truth}
+        return ~pl.col("metric").is_in(free)
 
     @property
     def is_drawn(self) -> pl.Expr:

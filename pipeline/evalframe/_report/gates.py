@@ -17,7 +17,7 @@ def worst_checks(content: Content) -> pl.DataFrame:
     room = pl.when(pl.col("result") == "pass").then(distance).otherwise(-distance)
     return (
         content.table("checks")
-        .filter(pl.col("grain") == content.grain)
+        .filter(pl.col("grain").is_in(["all", *content.grains]) | (not content.grains))
         .sort(SEVERITY, room, "model", "segment", nulls_last=True)
         .group_by("gate", "model", "period", maintain_order=True)
         .agg(

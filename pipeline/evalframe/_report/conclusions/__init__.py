@@ -1,6 +1,7 @@
 """What the tables say, in plain words."""
 
-from evalframe._report.conclusions.baseline import against_baseline
+from evalframe._report.conclusions.baseline import against_baseline, leaders_losses
+from evalframe._report.conclusions.bias import biased, miscalibrated
 from evalframe._report.conclusions.classes import hardest_class
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.conclusions.coverage import (
@@ -8,8 +9,9 @@ from evalframe._report.conclusions.coverage import (
     undefined_metrics,
     unlabelled_periods,
 )
+from evalframe._report.conclusions.gaps import clear_changes, clear_gaps, steady_or_past_changes
 from evalframe._report.conclusions.gates import gate_results
-from evalframe._report.conclusions.stability import drift, fold_spread
+from evalframe._report.conclusions.stability import drift, fold_spread, sharpest_fall
 from evalframe._report.conclusions.standing import leader
 from evalframe._report.conclusions.weak import findings, suspect_segments
 from evalframe._report.content import Content
@@ -17,9 +19,16 @@ from evalframe._wording.markup import Html, html, join
 
 _IN_ORDER = (
     gate_results,
+    clear_gaps,
+    clear_changes,
     leader,
     against_baseline,
+    leaders_losses,
+    miscalibrated,
+    biased,
     drift,
+    sharpest_fall,
+    steady_or_past_changes,
     hardest_class,
     findings,
     suspect_segments,
@@ -34,9 +43,13 @@ def conclusions(content: Content) -> list[Conclusion]:
     return [conclusion for draw in _IN_ORDER for conclusion in draw(content)]
 
 
-def conclusions_list(content: Content) -> Html:
+def conclusions_list(content: Content, *, with_advice: bool = False) -> Html:
     items = (
-        html('<li class="{}"><strong>{}</strong> {}</li>', each.tone, each.claim, each.evidence)
+        html(
+            '<li class="{}"><strong>{}</strong> {}</li>',
+            *(each.tone, each.claim),
+            join(filter(None, (each.evidence, with_advice and each.advice)), " "),
+        )
         for each in conclusions(content)
     )
     return html('<ul class="conclusions">{}</ul>', join(items))

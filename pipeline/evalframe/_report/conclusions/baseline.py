@@ -6,8 +6,10 @@ import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
-from evalframe._wording.markup import html, name, series
-from evalframe._wording.numbers import apart, number
+from evalframe._report.contrasts import holds_among
+from evalframe._wording.markup import Html, html, name, series
+from evalframe._wording.names import in_plain_words
+from evalframe._wording.numbers import Row, apart, counted, number
 from evalframe._wording.segments import places
 
 MOST_WORSE_MODELS = 3
@@ -61,3 +63,47 @@ def against_baseline(content: Content) -> Iterator[Conclusion]:
         yield Conclusion(
             "bad", html("Also worse than the baseline in some segment: {}.", series(rest))
         )
+
+
+def leaders_losses(content: Content) -> Iterator[Conclusion]:
+    """Where the best model is clearly worse than the baseline on a metric other than the main."""
+    if len(content.metric_names) < 2:
+        return
+    is_other = pl.col("metric_name").is_in(content.metric_names[1:])
+    tests = content.rows("comparisons", IS_POOLED, is_other, pl.col("model") == content.models[0])
+    tried = tests.filter(pl.col("verdict").is_not_null())["metric_name"].n_unique()
+    worse = tests.filter(verdict="worse").sort("p_adjusted", maintain_order=True)
+    worse = worse.with_columns(is_sure=holds_among(tried, content.confidence))
+    overall = worse.filter(IS_OVERALL)
+    # A loss over all the rows is no news in a segment.
+    local = worse.filter(~IS_OVERALL).join(
+        overall, on="metric_name", how="anti", maintain_order="left"
+    )
+    for rows in (overall, local):
+        if rows.height:
+            yield _loss(rows, tried)
+
+
+def _loss(rows: pl.DataFrame, tried: int) -> Conclusion:
+    worst: Row = rows.row(0, named=True)
+    where = Html() if rows.filter(IS_OVERALL).height else html(" {}", places([worst]))
+    claim = html(
+        "{} is {} worse than {} on {}{}.",
+        *(name(worst["model"]), "clearly" if worst["is_sure"] else "probably"),
+        *(name(worst["baseline"]), in_plain_words(worst["metric_name"]), where),
+    )
+    there, *elsewhere = rows.partition_by("segment_by", "segment")
+    metrics = there["metric_name"][1:].to_list()
+    evidence = html(
+        "It has {}, against {}.{}{}{}",
+        *apart(worst["value"], worst["baseline_value"]),
+        html(" It is also worse{} on {}.", " there" * bool(where), series(metrics))
+        if metrics
+        else "",
+        html(" It loses on some metric {}.", places([one.row(0, named=True) for one in elsewhere]))
+        if elsewhere
+        else "",
+        f" With {counted(tried, 'other metric')} tested, one such result may be chance."
+        * (not worst["is_sure"]),
+    )
+    return Conclusion("bad" if worst["is_sure"] else "caution", claim, evidence)

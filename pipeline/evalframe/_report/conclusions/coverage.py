@@ -8,19 +8,21 @@ import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import HAS_VALUE, Content
+from evalframe._tables import PERIOD_UNITS
 from evalframe._wording.markup import html, series
-from evalframe._wording.names import period_name, spoken
+from evalframe._wording.names import period_name, spoken, window_parts
 from evalframe._wording.numbers import counted, percent
 
 
 def left_out_rows(content: Content) -> Iterator[Conclusion]:
     if not content.main_run:
         return
-    runs = content.runs.filter(
-        pl.col("period").eq_missing(content.period),
-        command=content.main_run["command"],
-        grain=content.grain,
-    )
+    # Windows have no runs of their own.
+    length, grain = window_parts(content.grain)
+    runs = content.runs.filter(command=content.main_run["command"], grain=grain)
+    if content.period:
+        first = pl.lit(content.period).dt.offset_by(f"{1 - length}{PERIOD_UNITS[grain]}")
+        runs = runs.filter(pl.col("period").is_between(first, content.period))
     excluded, used = int(runs["n_excluded"].sum()), int(runs["n_used"].sum())
     if not excluded:
         return

@@ -1,4 +1,4 @@
-"""The gates of the newest period that was judged, or those of a job with no periods."""
+"""Each gate's newest result, and its earlier failures."""
 
 from collections.abc import Iterator
 
@@ -9,46 +9,66 @@ from evalframe._report.content import Content
 from evalframe._report.gates import limit, quantity, worst_checks
 from evalframe._tables import OVERALL
 from evalframe._wording.markup import Html, html, name, series
-from evalframe._wording.names import period_name, spoken
+from evalframe._wording.names import is_window, period_name, spoken
 from evalframe._wording.numbers import Row, apart, bracketed_interval, counted
+from evalframe._wording.segments import places
 
 MOST_GATES = 5
+MOST_EARLIER_GATES = 3
 
 
 def gate_results(content: Content) -> Iterator[Conclusion]:
     checks = worst_checks(content)
     if checks.is_empty():
         return
-    is_newest = pl.col("period").eq_missing(pl.col("period").max())
-    newest = checks.filter(is_newest)
-    period = newest["period"][0]
-    when = f" for {period_name(content.grain, period)}" if period else ""
-    gates = newest.partition_by("gate")
+    # Each gate has its own lag, so its own newest period. One that left the job is history.
+    period = pl.col("period")
+    in_job = pl.col("gate").is_in([gate["name"] for gate in content.settings.get("gate", ())])
+    is_newest = period.eq_missing(period.max()) | (in_job & (period == period.max().over("gate")))
+    gates = checks.filter(is_newest).partition_by("gate")
     not_passed = [rows for rows in gates if rows["result"][0] != "pass"]
     for rows in not_passed[:MOST_GATES]:
         failed = rows["result"][0] == "fail"
         outcome = "failed" if failed else "was inconclusive"
-        claim = html("The gate {} {}{}.", name(rows["gate"][0]), outcome, when)
+        claim = html("The gate {} {}{}.", name(rows["gate"][0]), outcome, _for(rows))
         yield Conclusion("bad" if failed else "caution", claim, _evidence(content, rows))
     if rest := [name(rows["gate"][0]) for rows in not_passed[MOST_GATES:]]:
         yield Conclusion("caution", html("Other gates did not pass either: {}.", series(rest)))
     if not not_passed:
         every = "The gate" if len(gates) == 1 else f"All {len(gates)} gates"
+        whens = set(map(_for, gates))
+        when = whens.pop() if len(whens) == 1 else " their newest checks"
         yield Conclusion("good", html("{} passed{}.", every, when))
-    earlier = checks.filter(~is_newest, result="fail").sort("period", descending=True)
-    if earlier.height:
-        last = earlier.filter(is_newest)
-        names = [name(gate) for gate in last["gate"].unique().sort()]
-        yield Conclusion(
-            "caution",
-            html(
-                "A gate failed for {}.",
-                counted(earlier["period"].n_unique(), f"earlier {content.grain}"),
-            ),
-            html(
-                "The last was {}: {}.", period_name(content.grain, last["period"][0]), series(names)
-            ),
-        )
+    failures = checks.filter(~is_newest, result="fail").sort(
+        "period", descending=True, maintain_order=True
+    )
+    earlier = failures.partition_by("gate")
+    for rows in earlier[:MOST_EARLIER_GATES]:
+        is_told = any(rows["gate"][0] == each["gate"][0] for each in not_passed)
+        yield _earlier(content, checks, rows, is_told=is_told)
+    if rest := [name(rows["gate"][0]) for rows in earlier[MOST_EARLIER_GATES:]]:
+        yield Conclusion("caution", html("Other gates failed earlier too: {}.", series(rest)))
+
+
+def _for(checks: pl.DataFrame) -> str:
+    period = checks["period"][0]
+    return f" for {period_name(checks['grain'][0], period)}" if period else ""
+
+
+def _earlier(
+    content: Content, checks: pl.DataFrame, failures: pl.DataFrame, *, is_told: bool
+) -> Conclusion:
+    """`failures` are one gate's, the latest first."""
+    last = failures.row(0, named=True)
+    then = checks.filter(gate=last["gate"], grain=last["grain"], period=last["period"])
+    count = failures["period"].n_unique()
+    kind = "window" if is_window(last["grain"]) else last["grain"]
+    claim = html(
+        "The gate {} {}failed for {}, {}{}.",
+        *(name(last["gate"]), "also " * is_told, counted(count, f"earlier {kind}")),
+        *("most recently " * (count > 1), period_name(last["grain"], last["period"])),
+    )
+    return Conclusion("caution", claim, _evidence(content, then))
 
 
 def _evidence(content: Content, rows: pl.DataFrame) -> Html:
@@ -58,7 +78,7 @@ def _evidence(content: Content, rows: pl.DataFrame) -> Html:
     return html(
         "For {}{}, the {} {}.{}",
         name(worst["model"] or "every model"),
-        html(" in {}", name(worst["segment"])) if worst["segment"] not in (None, OVERALL) else "",
+        html(" {}", places([worst])) if worst["segment"] not in (None, OVERALL) else "",
         quantity(worst["metric_name"], worst["baseline"]),
         _against_bound(content, worst),
         f" {outcome}: {alike:,} of its {total:,} checks." * (total > 1),

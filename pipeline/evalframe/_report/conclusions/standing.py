@@ -4,12 +4,16 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from evalframe._interface import flag
+from evalframe._inference.multiplicity import Family
+from evalframe._interface import option
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import BADNESS, HAS_VALUE, IS_OVERALL, IS_POOLED, Content
+from evalframe._report.contrasts import unpaired
 from evalframe._wording.markup import Html, code, html, join, name, series
-from evalframe._wording.names import spoken
+from evalframe._wording.names import is_window, spoken
 from evalframe._wording.numbers import Row, apart, bracketed_interval, counted, number, p_value
+
+MOST_OTHER_LEADERS = 3
 
 
 def leader(content: Content) -> Iterator[Conclusion]:
@@ -39,7 +43,7 @@ def _values_only(content: Content, ranked: list[Row]) -> Conclusion:
     more = [f"{row['metric_name']} is {number(row['value'])}" for row in others.head(3).to_dicts()]
     evidence = html(
         "That rests on {}{}.{}",
-        *(counted(first["n"], "row"), bracketed_interval(first)),
+        *(content.units(first["n"]), bracketed_interval(first)),
         html(" Its {}.", series(more)) if more else "",
     )
     return Conclusion("plain", claim, evidence)
@@ -47,7 +51,7 @@ def _values_only(content: Content, ranked: list[Row]) -> Conclusion:
 
 def _lead(content: Content, ranked: list[Row]) -> Conclusion:
     first, second = ranked[:2]
-    is_clear, why = _separation(content, first, second)
+    is_clear, why, advice = _separation(content, first, second)
     # A paired test easily separates two similar models, so the lead over the second can be
     # clear while that over the third is not.
     unbeaten = [
@@ -71,8 +75,8 @@ def _lead(content: Content, ranked: list[Row]) -> Conclusion:
         ),
         why,
         html("Its lead over {} is not clear.", series(unbeaten)) if unbeaten else "",
-        f"They were judged on different rows: {first['n']:,} and {second['n']:,}."
-        * (first["n"] != second["n"]),
+        f"They were judged on different {content.task.unit_nouns[1]}: "
+        f"{first['n']:,} and {second['n']:,}." * (first["n"] != second["n"]),
         _periods_won(content, first, second),
         _metrics_led_by_others(content, first["model"]),
     ]
@@ -86,6 +90,7 @@ def _lead(content: Content, ranked: list[Row]) -> Conclusion:
             content.when,
         ),
         join(filter(None, evidence), " "),
+        Html() if is_clear else advice or _longer_window(content),
     )
 
 
@@ -94,40 +99,44 @@ def _is_level(first: Row, second: Row) -> bool:
     return bool(size(first["value"]) == size(second["value"]))
 
 
-def _separation(content: Content, first: Row, second: Row) -> tuple[bool, Html]:
-    """Whether the lead is clear: by the pair's own test, or else by intervals that do not meet."""
+def _separation(content: Content, first: Row, second: Row) -> tuple[bool, Html, Html]:
+    """Whether the lead is clear, why, and advice. The pair's own test decides, if there is one."""
     pair = [first["model"], second["model"]]
-    tests = content.rows(
-        "comparisons",
-        *(IS_OVERALL, IS_POOLED, pl.col("metric_name") == first["metric_name"]),
-        *(pl.col("model").is_in(pair), pl.col("baseline").is_in(pair)),
+    is_about = IS_OVERALL & IS_POOLED & (pl.col("metric_name") == first["metric_name"])
+    is_about &= pl.col("model").is_in(pair) & pl.col("p_adjusted").is_not_null()
+    paired = content.rows("comparisons", is_about, pl.col("baseline").is_in(pair))
+    split = content.rows(
+        "gaps", is_about, pl.col("against") == "model", pl.col("reference").is_in(pair)
     )
-    for test in tests.drop_nulls(["verdict", "p_adjusted"]).iter_rows(named=True):
+    for test in [*paired.to_dicts(), *split.to_dicts()]:
         agreeing = "better" if test["model"] == first["model"] else "worse"
         says = {agreeing: "confirms the lead", "unclear": "cannot tell them apart"}
-        return test["verdict"] == agreeing, html(
-            "A paired test on their {} {} (adjusted {}).",
-            counted(test["n"], "shared row"),
+        why = html(
+            "{} {} (adjusted {}).",
+            f"A paired test on their {content.units(test['n'], 'shared')}"
+            if "baseline" in test
+            else "A test of the gap",
             says.get(test["verdict"], "finds the opposite"),
             p_value(test["p_adjusted"]),
         )
-    ranges = [_range_of_badness(row) for row in (first, second)]
-    if ranges[0] and ranges[1] and ranges[0][1] < ranges[1][0]:
-        return True, Html("Their intervals do not overlap.")
-    return False, html(
-        "{} {} would test the pair.",
-        "Their intervals overlap;" if all(ranges) else "There are no intervals to judge by;",
-        code(f"{flag('baseline')} {second['model']}"),
+        return test["verdict"] == agreeing, why, Html()
+    sides = (content.standing.filter(model=model) for model in pair)
+    contrast = unpaired(next(sides), next(sides), Family(content.confidence))
+    if contrast.verdict[0] == "better":
+        return True, Html("Their intervals do not overlap."), Html()
+    has_intervals = None not in (first["ci_low"], second["ci_low"])
+    why = Html(
+        "Their intervals overlap, and no paired test was made."
+        if has_intervals
+        else "There are no intervals to judge by."
     )
+    return False, why, html("{} would test the pair.", code(option("baseline", second["model"])))
 
 
-def _range_of_badness(row: Row) -> tuple[float, float] | None:
-    low, high = row["ci_low"], row["ci_high"]
-    if low is None or high is None:
-        return None
-    if row["better"] == "zero":
-        return max(low, -high, 0), max(-low, high)
-    return (-high, -low) if row["better"] == "higher" else (low, high)
+def _longer_window(content: Content) -> Html:
+    if content.period is None or is_window(content.grain):
+        return Html()
+    return html("With {} in the job, they are compared on a window.", code("rolling = [7]"))
 
 
 def _periods_won(content: Content, first: Row, second: Row) -> str:
@@ -144,7 +153,12 @@ def _periods_won(content: Content, first: Row, second: Row) -> str:
 
 def _metrics_led_by_others(content: Content, model: str) -> Html:
     directed = content.summary.filter(HAS_VALUE, pl.col("better").is_not_null())
-    behind = directed.filter(BADNESS.rank("min").over("metric_name") > 1, model=model)[
-        "metric_name"
+    own = BADNESS.filter(pl.col("model") == model).first().over("metric_name")
+    ahead = directed.filter((BADNESS.min().over("metric_name") == BADNESS) & (own > BADNESS))
+    leads = [
+        html("{} leads on {}", name(rows["model"][0]), series(rows["metric_name"].to_list()))
+        for rows in ahead.unique("metric_name", keep="first", maintain_order=True).partition_by(
+            "model"
+        )
     ]
-    return html("Another model leads on {}.", series(behind.to_list())) if len(behind) else Html()
+    return html("But {}.", join(leads[:MOST_OTHER_LEADERS], "; ")) if leads else Html()

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import polars as pl
 
-from evalframe._inference.contrast import Contrast
-from evalframe._inference.distributions import normal_quantile
-from evalframe._inference.estimate import Better, Estimate
 from evalframe._inference.multiplicity import Family
-from evalframe._interface import flag
+from evalframe._interface import option
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content, weakest_first
+from evalframe._report.contrasts import against_values
 from evalframe._report.findings import findings_of, what_was_tried
 from evalframe._wording.findings import UNSEEN, finding_claim, finding_evidence, nothing_found
 from evalframe._wording.markup import Html, code, html, join, name, series
+from evalframe._wording.names import in_plain_words
 from evalframe._wording.numbers import Row, apart, bracketed_interval, counted
 from evalframe._wording.segments import places, terms
 
 MOST_FINDINGS_TOLD = 3
 MOST_CAUTIONS_TOLD = 5
 SEARCH = code("evalframe slices")
+# A model can rank equally well in two segments, and still err far more often in one at its cut-off.
+_ERROR_RATES = ("fpr", "fnr", "recall")
 
 
 def findings(content: Content) -> Iterator[Conclusion]:
@@ -78,46 +78,58 @@ def _likewise(rows: Sequence[Row], other: str) -> Html:
 
 
 def suspect_segments(content: Content) -> Iterator[Conclusion]:
-    """The evaluated segments that are worse than overall, allowing for how many there are."""
+    """The evaluated segments that are worse than overall, allowing for how many there are.
+
+    The main metric comes first. Then come the others that were asked for, or else the error rates.
+    """
     if not content.metric_names or not content.standing["better"][0]:
         return
-    metric_name = content.metric_names[0]
-    rows = content.rows(
-        "metrics", ~IS_OVERALL, IS_POOLED, HAS_VALUE, pl.col("metric_name") == metric_name
-    )
-    whole = content.standing.select("model", whole="value")
-    rows = rows.drop_nulls(["ci_low", "ci_high"]).join(whole, on="model", maintain_order="left")
-    if rows.is_empty():
-        return
-    suspects = weakest_first(_clearly_weak(rows, content.confidence))
-    if content.search:
-        suspects = _beyond_the_search(content, suspects)
-        if suspects.is_empty():
-            return
-    if suspects.is_empty():
+    main = content.metric_names[0]
+    is_telling = pl.col("metric").is_in(content.asked or _ERROR_RATES)
+    wholes = content.summary.filter(
+        HAS_VALUE, pl.col("better").is_not_null(), is_telling | (pl.col("metric_name") == main)
+    ).select("model", "metric_name", whole="value")
+    is_wanted = pl.col("metric_name").is_in(wholes["metric_name"].to_list())
+    rows = content.rows("metrics", ~IS_OVERALL, IS_POOLED, HAS_VALUE, is_wanted)
+    # A grouping that has a reference is told by its gaps.
+    compared = content.rows("gaps", pl.col("against") == "segment")
+    rows = rows.drop_nulls(["ci_low", "ci_high"]).join(compared, on="segment_by", how="anti")
+    rows = rows.join(wholes, on=["model", "metric_name"]).sort("model", "segment_by", "segment")
+    on_main = rows.filter(metric_name=main)
+    suspects = weakest_first(_clearly_weak(content, on_main))
+    others = _clearly_weak(content, rows.filter(pl.col("metric_name") != main))
+    others = others.join(suspects, on=["segment_by", "segment"], how="anti")
+    others = others.sort(-pl.col("statistic"), "metric_name", "model", "segment")
+    if suspects.height:
+        yield _suspect(content, suspects)
+    if others.height:
+        yield _suspect(content, others.filter(metric_name=others["metric_name"][0]))
+    if on_main.height and not (suspects.height or others.height or content.search):
         yield Conclusion(
             "plain",
-            html("No segment stands out from the noise on {}{}.", metric_name, content.when),
-            html("{} searches other columns too, with a stronger test.", SEARCH),
+            html("No segment stands out from the noise on {}{}.", main, content.when),
+            advice=html("{} searches other columns too, with a stronger test.", SEARCH),
         )
-        return
+
+
+def _suspect(content: Content, suspects: pl.DataFrame) -> Conclusion:
     # Of the models that are weak in the weakest segment, the clearest case is told first.
     there = suspects.partition_by("segment_by", "segment")[0].sort("statistic", descending=True)
     worst = there.row(0, named=True)
     value, overall = apart(worst["value"], worst["whole"])
     others = suspects.unique(["segment_by", "segment"], keep="first", maintain_order=True)[1:]
-    yield Conclusion(
+    by_metric = html(", with {},", code(option("metrics", worst["label"])))
+    return Conclusion(
         "caution",
         html("{} looks weak {}{}.", name(worst["model"]), places([worst]), content.when),
         html(
-            "Its {} is {}{} in those {}, against {} overall.{}{} {} tests such leads.",
-            *(metric_name, value, bracketed_interval(worst), counted(worst["n"], "row"), overall),
+            "Its {} is {}{} in those {}, against {} overall.{}{}",
+            *(in_plain_words(worst["metric_name"]), value, bracketed_interval(worst)),
+            *(content.units(worst["n"]), overall),
             _likewise(there[1:].to_dicts(), "whole"),
             html(" There are also signs {}.", places(others.to_dicts())) if others.height else "",
-            code(f"evalframe slices {flag('metrics')} {worst['label']}")
-            if content.search
-            else SEARCH,
         ),
+        html("{}{} tests such leads.", SEARCH, by_metric),
     )
 
 
@@ -140,16 +152,12 @@ def _beyond_the_search(content: Content, suspects: pl.DataFrame) -> pl.DataFrame
     return suspects.filter(pl.Series(map(is_open, suspects.to_dicts()), dtype=pl.Boolean))
 
 
-def _clearly_weak(rows: pl.DataFrame, confidence: float) -> pl.DataFrame:
-    """The rows that are worse than their model's overall value, each with its `statistic`.
-
-    An interval may be lopsided, so the error is taken from its margin on the better side.
-    """
-    value, low, high, whole = rows.select("value", "ci_low", "ci_high", "whole").to_numpy().T
-    family, better = Family(confidence, rows.height), Better.named(rows["better"][0])
-    is_up_better = (better == Better.HIGHER) | ((better == Better.ZERO) & (value < 0))
-    error = np.where(is_up_better, high - value, value - low) / normal_quantile(family.alpha)
-    estimate = Estimate(value=value, error=error, better=better)
-    contrast = Contrast.against_known(estimate, whole, family)
+def _clearly_weak(content: Content, rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows that are worse than their model's overall value, each with its `statistic`."""
+    if rows.is_empty():
+        return rows.with_columns(statistic=pl.lit(None, pl.Float64))
+    family = Family(content.confidence, rows.height)
+    contrast = against_values(rows, rows["whole"].to_numpy(), family)
     statistic = contrast.statistic()
-    return rows.with_columns(statistic=statistic).filter(contrast.p_worse(statistic) < family.level)
+    weak = rows.with_columns(statistic=statistic).filter(contrast.p_worse(statistic) < family.level)
+    return _beyond_the_search(content, weak) if content.search else weak
