@@ -71,7 +71,7 @@ def test_no_curves_on_request_or_without_scores():
     result = evalframe.evaluate(scored(), prediction="y_true")
     assert (len(result.curves), len(result.calibration), len(result.confusion)) == (0, 0, 4)
     result = evalframe.evaluate(table("regression"))
-    assert (len(result.curves), len(result.calibration), len(result.confusion)) == (0, 0, 0)
+    assert (len(result.curves), len(result.confusion)) == (0, 0)
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])

@@ -38,12 +38,13 @@ KEYS_AND_VALUES = {
         "p_value p_adjusted method n n_reference verdict status",
     ),
     "replicates": (f"{METRIC} replicate", "value"),
+    "worst": ("rank", "id truth prediction score loss"),
 }
 TEXT = (
     f"{GROUP} target metric ci_method better status truth predicted baseline method verdict run_id"
-    " against reference"
+    " against reference id prediction"
 )
-COUNTS = "n n_positive n_excluded n_folds n_undefined replicate n_reference"
+COUNTS = "n n_positive n_excluded n_folds n_undefined replicate n_reference rank"
 TYPES = dict.fromkeys(TEXT.split(), pl.String) | dict.fromkeys(COUNTS.split(), pl.Int64)
 TYPES["period"] = pl.Date
 ASKED = {
@@ -54,9 +55,9 @@ ASKED = {
 FILLED = {
     "binary": {"metrics", "confusion", "curves", "calibration"},
     "multiclass": {"metrics", "confusion", "curves", "calibration"},
-    "regression": {"metrics"},
+    "regression": {"metrics", "calibration"},
 }
-FILLED_BY_OPTIONS = {"fold_summary", "comparisons", "gaps", "replicates"}
+FILLED_BY_OPTIONS = {"fold_summary", "comparisons", "gaps", "replicates", "worst"}
 
 
 def with_every_option(task):
@@ -70,7 +71,7 @@ def with_every_option(task):
     rows = pl.concat([rows.with_columns(model=pl.lit(name)) for name in ("b", "C")])
     options = {"by": ["x", "y_true,x"], "time": "t", "period": "month", "fold": "k", "id": "id"}
     options |= {"baseline": "b", "bootstrap": 11, "keep_replicates": True, "metrics": ASKED[task]}
-    return evalframe.evaluate(rows, reference=["x", "model"], past=3, **options)
+    return evalframe.evaluate(rows, reference=["x", "model"], past=3, worst=11, **options)
 
 
 @pytest.mark.parametrize("has_options", [False, True])

@@ -168,7 +168,7 @@ def test_a_plugin_serves_the_command_line(cli, tmp_path, monkeypatch, as_module,
 def test_a_plugin_is_listed(tmp_path):
     (tmp_path / "costs.py").write_text(PLUGIN)
     listed = evalframe.metrics(task="binary", plugin=tmp_path / "costs.py")
-    shown = listed.select("metric", "definition", "use", "undefined").row(-1)
+    shown = listed.filter(metric="cost@C").select("metric", "definition", "use", "undefined").row(0)
     assert shown == ("cost@C", "The mean cost.", "When costs are known.", "no_threshold")
 
 
