@@ -22,7 +22,7 @@ from evalframe._evaluation.estimates import (
     totals_for,
 )
 from evalframe._evaluation.long_form import with_numbers
-from evalframe._evaluation.slope_errors import SlopeErrors, slope_errors
+from evalframe._evaluation.slope_errors import Errors, slope_errors
 from evalframe._interface import option
 from evalframe._joining import JoinedSource
 from evalframe._metrics.formula import STATUSES
@@ -69,7 +69,7 @@ def explain_source(source: JoinedSource, options: ExplainOptions, engine: Engine
     contribution = np.nansum(parts, axis=0)
     contribution[: sides.n_models] = np.diff(values[: sides.n_models], axis=1)[:, 0]
     contribution[np.isnan(contribution[sides.models])] = np.nan
-    tests = judge(sides, errors, sums, contribution, options.confidence)
+    tests = judge(sides, measured, errors, sums, contribution, options.confidence)
 
     statuses = measured.columns["status"].reshape(-1, 2, targets).max(axis=1)[sides.models]
     counts = sides.counts["n"].to_numpy().reshape(-1, 2)
@@ -118,9 +118,7 @@ def explain_source(source: JoinedSource, options: ExplainOptions, engine: Engine
     )
 
 
-def _measure(
-    sides: Sides, subject: ViewMetrics
-) -> tuple[MetricValues, SlopeErrors, list[UnitSums]]:
+def _measure(sides: Sides, subject: ViewMetrics) -> tuple[MetricValues, Errors, list[UnitSums]]:
     """Each group's value, and what the errors of the overall values are made of."""
     progress("Measuring both sides")
     (metric,), view, rows = subject.metrics, subject.view, sides.rows

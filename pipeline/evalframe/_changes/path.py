@@ -36,12 +36,14 @@ from evalframe._totals.sums import (
 from evalframe._totals.views import ViewMetrics
 
 PARTS = ("mix", "class_mix", "within")
-_NODES = (1, 3, 8, 24)
-"""Gauss-Legendre rules, tried in turn until the parts add up to the change."""
-# The midpoint alone is tried only if less than this share of the weight moves between strata.
-_NEARLY_STRAIGHT = 0.02
+_RULES = {1: 0.02, 2: 0.25, 4: np.inf, 16: np.inf}
+"""Gauss-Legendre rules by their nodes, tried in turn until the parts add up to the change.
+
+Each node is a pass over the rows. A short rule is tried only if at most that share of the weight
+moves between strata, since the metric then moves almost in a straight line.
+"""
 # A remainder, as a share of the parts' sizes: small enough to stop at, and large enough to warn of.
-_CLOSE, _FAR = 1e-4, 0.02
+_CLOSE, _FAR = 1e-3, 0.02
 # Slopes have about ten digits.
 _ROUNDING = 1e-9
 
@@ -57,7 +59,7 @@ class Strata:
         task, rows = sides.dataset.task, sides.rows
         has_classes = (task.has_cutoff or task.has_class_targets) and len(task.truth_columns) == 1
         column = task.truth_columns[0] if has_classes and subject.metrics[0].needs_truth else None
-        classes = rows.batches.reduce(partial(_class_count, column), max) if column else 1
+        classes = rows.batches.reduce(partial(_class_count, column), _most) if column else 1
         size = rows.group_index.n_groups * classes
         remedy = f"Ask for fewer segments (is a {option('by')} column an id?)"
         check_output("changes", size * len(subject.targets), rows.result_bytes, remedy)
@@ -93,7 +95,7 @@ class _Path:
     @np.errstate(all="ignore")
     def parts(self, values: Array, name: str) -> Array:
         change, rounding = values[:, 1] - values[:, 0], _ROUNDING * np.abs(values).max(axis=1)
-        for nodes in _NODES[self._weight_moved > _NEARLY_STRAIGHT :]:
+        for nodes in (nodes for nodes, most in _RULES.items() if not self._weight_moved > most):
             places, weights = np.polynomial.legendre.leggauss(nodes)
             rates = [self._rates((place + 1) / 2) for place in places]
             parts: Array = np.tensordot(weights / 2, rates, axes=1)
@@ -118,14 +120,15 @@ class _Path:
         # What is left is shared in proportion to the parts' sizes, so that a part of 0 stays 0.
         sizes = np.abs(parts)
         sizes[-1] += (size[self._models] == 0) * self._shares.mean(axis=1, keepdims=True)
-        return parts + sizes * (remainder / self._by_model(sizes.sum(axis=0)))[self._models]
+        parts += sizes * (remainder / self._by_model(sizes.sum(axis=0)))[self._models]
+        return parts
 
     def _rates(self, t: float) -> Array:
         """How fast each part grows at this point of the path, by segment and target."""
         along = np.array([1 - t, t])
         share, class_share = self._shares @ along, along @ self._class_shares
         is_held = self._weights > 0
-        has_both = is_held.all(axis=1, keepdims=True)
+        has_both = is_held[:, :1] & is_held[:, 1:]
         # A class that one side of a segment lacks has only the other side's rows.
         blend = np.where(has_both, along[:, None], is_held)
         slopes = self._mean_slopes(share[:, None, None] * class_share[:, None] * blend)
@@ -175,7 +178,7 @@ class _Path:
     @cached_property
     def _shares(self) -> Array:
         """By side."""
-        return np.nan_to_num(self.sides.shares[self.segments])
+        return np.asarray(np.nan_to_num(self.sides.shares[self.segments]))
 
     @cached_property
     def _class_shares(self) -> Array:
@@ -206,6 +209,10 @@ def _classes(column: str | None, batch: pl.DataFrame) -> Array:
 
 def _class_count(column: str, batch: pl.DataFrame) -> int:
     return int(_classes(column, batch).max(initial=1)) + 1
+
+
+def _most(counts: list[int]) -> int:
+    return max(counts)
 
 
 def _by_class(column: str | None, batch: pl.DataFrame) -> tuple[Array, Columns]:

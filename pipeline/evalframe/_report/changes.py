@@ -7,6 +7,7 @@ import msgspec
 from evalframe._report.content import Content
 from evalframe._report.terminal import Terminal
 from evalframe._wording.changes import NO_CAUSE, Change, Scope, changes_in, segment_name
+from evalframe._wording.markup import Html, code, html
 from evalframe._wording.numbers import Row, column_number, percent
 
 MOST_CHANGES = 7
@@ -14,8 +15,8 @@ MOST_SEGMENTS = 8
 
 
 @dataclass(frozen=True)
-class Explained:
-    """The settings of `explain` that a reader is told."""
+class _Settings:
+    """Those of `explain` that a reader is told."""
 
     before: str
     after: str
@@ -23,14 +24,22 @@ class Explained:
     explained: Scope
 
 
-def explained_in(content: Content) -> tuple[Explained | None, list[Change]]:
-    """The changes come with the clearest first."""
+@dataclass(frozen=True)
+class Explained:
+    sides: Html
+    """A sentence that says which rows were compared."""
+    changes: list[Change]
+    """The clearest first."""
+
+
+def explained_in(content: Content) -> Explained | None:
     texts = content.runs.filter(command="explain")["settings"]
-    if texts.is_empty():
-        return None, []
-    settings = msgspec.json.decode(texts[-1], type=Explained)
-    rows = content.table("changes").collect().to_dicts()
-    return settings, changes_in(rows, settings.explained, settings.confidence)
+    rows = content.table("changes").collect().to_dicts() if len(texts) else []
+    if not rows:
+        return None
+    settings = msgspec.json.decode(texts[-1], type=_Settings)
+    sides = html("Before is {}, and after is {}.", code(settings.before), code(settings.after))
+    return Explained(sides, changes_in(rows, settings.explained, settings.confidence))
 
 
 def largest_first(change: Change) -> list[Row]:
@@ -42,28 +51,29 @@ def largest_first(change: Change) -> list[Row]:
 
 
 def print_changes(terminal: Terminal, content: Content) -> None:
-    settings, changes = explained_in(content)
-    assert settings
+    found = explained_in(content)
+    assert found
+    changes = found.changes
     for place, change in enumerate(changes[:MOST_CHANGES]):
         if place:
             terminal.say("")
         terminal.say(change.claim.text, "bold")
         for sentence in filter(None, (change.account, change.evidence)):
             terminal.say(sentence.text)
-        if change.is_clear or change.ranked:
+        if change.stands_out:
             terminal.say("")
             _print_parts(terminal, change)
     terminal.say("")
     if more := len(changes[MOST_CHANGES:]):
         terminal.say(f"The changes table has {more:,} more models or targets.")
-    groupings = settings.explained.groupings
+    groupings = changes[0].scope.groupings
     tried = f"Tried {', '.join(groupings)}." if groupings else "No column made segments."
     terminal.say(f"{tried} {NO_CAUSE}")
 
 
 def _print_parts(terminal: Terminal, change: Change) -> None:
     rows = largest_first(change)
-    parts = [one for one in ("mix", "class_mix", "within") if rows[0][one] is not None]
+    parts = list(change.totals)
 
     def cells(row: Row) -> list[str]:
         values = (

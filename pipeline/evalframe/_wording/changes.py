@@ -11,6 +11,11 @@ from evalframe._wording.numbers import Row, apart, counted, interval, number, p_
 from evalframe._wording.segments import description
 
 NO_CAUSE = "This says where the change sits, not what caused it."
+PART_NAMES = {
+    "mix": "Mix of segments",
+    "class_mix": "Mix of true classes",
+    "within": "The model, on the same kind of rows",
+}
 _MOST_PLACES = 3
 # A part that is a smaller share of the change than this goes unmentioned.
 _LEAST_SHARE = 0.08
@@ -67,6 +72,11 @@ class Change:
         return p is not None and p < 1 - self.confidence
 
     @property
+    def stands_out(self) -> bool:
+        """Segments can clearly move and yet cancel out overall."""
+        return self.is_clear or bool(self.ranked)
+
+    @property
     def is_worse(self) -> bool | None:
         """None for a metric that has no direction."""
         return self._is_worse(self.amount)
@@ -86,6 +96,12 @@ class Change:
         if self.ranked:
             return groupings[self.ranked[0]["segment_by"]]
         return min(groupings.values(), key=lambda rows: _sum(rows, "within") * self.amount)
+
+    @property
+    def totals(self) -> dict[str, float]:
+        """Each part that the metric has, summed over the leading grouping."""
+        rows = self.leading
+        return {part: _sum(rows, part) for part in PART_NAMES if rows[0][part] is not None}
 
     @property
     def claim(self) -> Html:
@@ -163,8 +179,8 @@ class Change:
         against = [part for part in ordered if part.amount / self.amount <= -_LEAST_SHARE]
         if against:
             # Shares of a net change would add up to more than the whole.
-            helping = (html("{} ({})", one.words, _signed(one.amount)) for one in (first, *rest))
-            offsets = (html("{} ({})", one.words, _signed(one.amount)) for one in against)
+            helping = (html("{} ({})", one.words, signed(one.amount)) for one in (first, *rest))
+            offsets = (html("{} ({})", one.words, signed(one.amount)) for one in against)
             return [
                 html("It is {}.", join(helping, "; and ")),
                 html("Partly offsetting that is {}.", join(offsets, "; and ")),
@@ -255,5 +271,5 @@ def _share(row: Row) -> float:
     return float(row["share_before"] + row["share_after"]) / 2
 
 
-def _signed(amount: float) -> str:
+def signed(amount: float) -> str:
     return "+" * (amount > 0) + number(amount, 2)
