@@ -1,5 +1,7 @@
 """The `calibration` table's bins, and calibration for rare events."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -25,7 +27,7 @@ def numbers(n=500):
 
 
 def test_observed_over_expected_shows_what_ece_hides():
-    with warns(r"ece@10 says little about 'y_score'.*100% of the rows.*observed_expected.*q10"):
+    with warns(r"ece@10 says little about 'y_score'.*99% of the rows.*observed_expected.*q10"):
         found = evalframe.evaluate(rare(), metrics="ece@10,observed_expected").metrics
     ece, ratio = found.to_dicts()
     assert ece["value"] < 0.02
@@ -91,3 +93,26 @@ def test_zero_bins_give_no_table():
 def test_bad_bins_are_refused(bins):
     with refuses("calibration_bins"):
         evalframe.evaluate(scored(), calibration_bins=bins)
+
+
+def test_equal_weight_bins_of_scores_are_each_periods_own(small_batches):
+    number = pl.int_range(pl.len())
+    rows = rare(800).with_columns(t=date(2025, 1, 1) + pl.duration(days=number % 2))
+    rows = rows.with_columns(pl.col("y_score") * (1 + number % 2), y_true=number % 7 == 0)
+    table = evalframe.evaluate(rows, time="t", period="day", calibration_bins="q4").calibration
+    for (day,), own in rows.group_by("t"):
+        wanted = own.sort("y_score").select("y_score", "y_true").to_numpy().reshape(4, -1, 2)
+        found = table.filter(period=day)
+        assert found["mean_score", "observed"].to_numpy() == pytest.approx(wanted.mean(axis=1))
+        assert found["bin_low"].to_numpy() == pytest.approx(wanted[:, 0, 0])
+
+
+def test_observed_over_expected_is_a_ratio_against_the_past_and_can_be_explained():
+    rows = pl.concat(scored(t=[date(2025, 1, day)] * 6) for day in (1, 2, 3))
+    ratio = rows["y_true"].sum() / rows["y_score"].sum()
+    options = {"metrics": "observed_expected"}
+    gaps = evalframe.evaluate(rows, time="t", period="day", past=2, **options).gaps
+    assert gaps["reference_value"][-1] == pytest.approx(ratio)
+    sides = {"before": "t < '2025-01-03'", "after": "t = '2025-01-03'"}
+    changes = evalframe.explain(rows, by="y_true", **sides, **options).changes
+    assert changes.filter(segment_by="(all)")["after"].item() == pytest.approx(ratio)

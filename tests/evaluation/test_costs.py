@@ -1,5 +1,7 @@
 """Costs by row, against plain definitions."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -160,5 +162,57 @@ def test_faults_in_another_column_are_named(plugin):
             scored(amount=[None, 1, 1, 1, 1, 1]), "cost,recall", key="metric", plugin=plugin
         )
     assert found == {"cost": None, "recall": pytest.approx(2 / 3)}
-    with warns("does not change your own metric"):
+    with warns("do not change your own .cost."):
         value(payments(), "cost", plugin=plugin, miss_cost=3)
+
+
+def test_each_model_of_a_long_table_is_compared_on_its_own_columns(plugin):
+    old = payments().with_columns(model=pl.lit("old"))
+    new = old.with_columns(pl.col("amount", "fee") * 2, model=pl.lit("new"))
+    rows, options = pl.concat([old, new]), {"id": "id", "baseline": "old"}
+    built_in = evalframe.evaluate(rows, metrics="cost,min_cost,flag_rate", **options, **PRICES)
+    own = evalframe.evaluate(rows, metrics="cost", plugin=plugin, **options)
+    for result in (built_in, own):
+        costs = result.comparisons.filter(pl.col("metric") != "flag_rate")
+        assert costs["value"].to_numpy() == pytest.approx(2 * costs["baseline_value"].to_numpy())
+
+
+def test_periods_windows_and_folds_have_their_own_rows_costs():
+    number = pl.int_range(pl.len())
+    rows = payments().with_columns(k=number % 2, t=date(2025, 1, 1) + pl.duration(days=number % 3))
+    options = {"time": "t", "period": "day", "rolling": 2, "fold": "k", **PRICES}
+    found = evalframe.evaluate(rows, metrics="cost,min_cost", **options).metrics
+    found = found.filter(grain="2d", period=date(2025, 1, 3), fold="1")
+    own = rows.filter(pl.col("t") > date(2025, 1, 1), k=1)
+    assert found["value"].to_list() == pytest.approx(
+        [cost_at(own, c) for c in (0.5, best_cut(own))]
+    )
+
+
+def test_the_error_of_a_cost_is_that_of_its_rows_or_clusters():
+    rows = payments()
+    flagged = pl.col("y_score") >= 0.5
+    each = pl.when("y_true").then(pl.col("amount") * ~flagged).otherwise(pl.col("fee") * flagged)
+    error = rows.select(each.std() / pl.len().sqrt()).item()
+    assert value(rows, "cost", column="std_error", **PRICES) == pytest.approx(error)
+    repeated = value(pl.concat([rows] * 4), "cost", column="std_error", cluster="id", **PRICES)
+    assert repeated == pytest.approx(error, rel=0.1)
+
+
+def test_a_few_dear_positives_widen_the_interval_even_if_they_were_caught():
+    rows = payments().with_columns(amount=1.0)
+    is_caught = pl.col("y_true") & (pl.col("y_score") > 0.98)
+    lucky = rows.with_columns(amount=pl.when(is_caught).then(1e4).otherwise(1))
+    plain, wide = (
+        evalframe.evaluate(one, metrics="cost", **PRICES).metrics.row(0, named=True)
+        for one in (rows, lucky)
+    )
+    assert wide["value"] == plain["value"]
+    assert wide["ci_high"] - wide["value"] > 1.1 * (plain["ci_high"] - plain["value"])
+
+
+def test_costs_that_no_metric_uses_are_told_of():
+    with warns("change only cost and min_cost"):
+        value(payments(), "recall", **PRICES)
+    tuned = {"threshold": "min_cost", "tune_where": "id < 300"}
+    assert value(payments(), "recall", **tuned, **PRICES) > 0

@@ -21,9 +21,14 @@ EVERYTHING = {
     "baseline": "old",
     "bootstrap": 30,
     "keep_replicates": True,
+    "worst": 3,
 }
 OWN = {
-    "binary": {"metrics": "roc_auc,average_precision,max_f1,recall,log_loss"},
+    "binary": {
+        "metrics": "roc_auc,average_precision,max_f1,recall,log_loss,cost,min_cost",
+        "miss_cost": "amount",
+        "calibration_bins": "q4",
+    },
     "multiclass": {"class_score": [*"abc"], "metrics": "accuracy,f1_macro,roc_auc"},
     "regression": {"metrics": "mae,r2,median_ae,max_error"},
 }

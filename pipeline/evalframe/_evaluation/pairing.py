@@ -12,6 +12,7 @@ from evalframe._dataset.prepare import TEST, in_splits
 from evalframe._dataset.task import Task
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._metrics.totals import OTHER_COLUMNS
 from evalframe._notices import warn
 from evalframe._source import as_text
 from evalframe._totals.group_index import GroupedRows, GroupIndex
@@ -88,19 +89,15 @@ class _Pairing:
             suffix="_baseline",
             maintain_order="left",
         )
-        own, theirs = (
-            batch[matches["index"]],
-            batch.select(*self.task.truth_columns, *self.task.output_columns)[
-                matches["index_baseline"]
-            ],
-        )
+        # What a custom metric reads, such as a latency, can differ between models too.
+        outputs = [*self.task.output_columns, OTHER_COLUMNS]
+        own = batch[matches["index"]]
+        theirs = batch.select(*self.task.truth_columns, *outputs)[matches["index_baseline"]]
         self._check_truths(own, theirs)
         pair = pl.col("partition") * PAIRS_A_PART + pl.int_range(pl.len())
         own = own.with_columns(pair=pair).drop("partition", "example", *self.keys)
         yield own.with_columns(self.group_index.as_copy(0, 2))
-        yield own.with_columns(
-            *theirs.select(self.task.output_columns), *self.group_index.as_copy(1, 2)
-        )
+        yield own.with_columns(*theirs.select(outputs), *self.group_index.as_copy(1, 2))
 
     def _check_truths(self, own: pl.DataFrame, theirs: pl.DataFrame) -> None:
         for truth in own.select(self.task.truth_columns):

@@ -15,6 +15,7 @@ from evalframe._metrics.totals import (
     Step,
     curve_best,
     total,
+    weighted_sum,
 )
 
 _C = Parameter("C", example=10, low=0, default=1)
@@ -46,7 +47,13 @@ class Costs:
     def at_threshold(self, factor: float) -> Formula:
         if_wrong = self._if_wrong(factor)
         formula = mean(if_wrong * (IS_POSITIVE != IS_FLAGGED))
-        return replace(formula, unit=total(if_wrong) / WEIGHT)
+        # A few dear positives can decide the cost, and a sample may have caught them by luck. So
+        # they limit the degrees of freedom, as far as they outweigh the alarms (Satterthwaite).
+        at_stake = if_wrong * IS_POSITIVE
+        squares = weighted_sum(at_stake**2, 2)
+        alarms = weighted_sum(if_wrong**2 * (IS_FLAGGED & ~IS_POSITIVE), 2)
+        inverse_df = (squares / (squares + alarms)) ** 2 * squares / total(at_stake) ** 2
+        return replace(formula, unit=total(if_wrong) / WEIGHT, inverse_df=inverse_df)
 
     def at_best(self, factor: float) -> Formula:
         # Minimise the cost directly: with a huge C, working it out from the saving loses digits.

@@ -7,16 +7,8 @@ from dataclasses import replace
 import polars as pl
 
 from evalframe._metrics.catalogue import Parameter, metric
-from evalframe._metrics.formula import Formula, effective_rows, mean, ratio
-from evalframe._metrics.totals import (
-    EVERY_ROW,
-    IS_POSITIVE,
-    POSITIVES,
-    SCORE,
-    WEIGHT,
-    total,
-    weighted_sum,
-)
+from evalframe._metrics.formula import Formula, mean, ratio
+from evalframe._metrics.totals import IS_POSITIVE, POSITIVES, SCORE, WEIGHT, total, weighted_sum
 
 _LEAST = sys.float_info.epsilon
 _RESIDUAL = IS_POSITIVE.cast(pl.Float64) - SCORE
@@ -83,6 +75,5 @@ def observed_expected() -> Formula:
 
     To check the scores of rare events, where `ece` is small however wrong they are.
     """
-    # The value is a count of positives in units of the expected number, so it is judged as a count.
-    one_row = WEIGHT / effective_rows(EVERY_ROW) / total(SCORE)
-    return replace(ratio(POSITIVES, total(SCORE)), scale="count", unit=one_row)
+    # With no positives, the interval reaches a share of what the value is if every row is one.
+    return replace(ratio(POSITIVES, total(SCORE)), unit=WEIGHT / total(SCORE))

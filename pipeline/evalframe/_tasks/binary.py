@@ -21,7 +21,7 @@ from evalframe._notices import warn
 from evalframe._options import ColumnOptions
 from evalframe._source import Kind
 from evalframe._tasks.columns import usual_columns
-from evalframe._tasks.costs import COST_OPTIONS, Prices, cost_columns
+from evalframe._tasks.costs import COST_OPTIONS, Prices, cost_columns, is_priced
 from evalframe._tasks.label_cautions import warn_of_labels
 from evalframe._tasks.labels import (
     CONVENTIONS,
@@ -63,15 +63,15 @@ class Binary(Task):
 
     def __init__(self, roles: Roles, options: ColumnOptions, profile: Profile) -> None:
         self.labels = _two_labels(roles, options.positive, *labels_held(roles, profile, self.name))
-        self.output_columns = ("flagged", "score") if roles.scores else ("flagged",)
         self.prices = Prices.of(roles, options)
+        self.output_columns = ["flagged", "score"] if roles.scores else ["flagged"]
+        if self.prices.are_by_row:  # In a long table, each model's rows have their own costs.
+            self.output_columns.append("cost")
         warn_of_labels(roles, options, profile, self.labels)
 
     def metrics(self, names: Sequence[str], roles: Roles) -> list[Metric]:
         chosen = super().metrics(names, roles)
-        if not self.prices:
-            return chosen
-        if not split_names(names) and all(metric.name != "cost" for metric in chosen):
+        if self.prices.are_given and not split_names(names) and not any(map(is_priced, chosen)):
             chosen += super().metrics(["cost"], roles)
         return [self.prices.applied_to(metric) for metric in chosen]
 
@@ -98,8 +98,7 @@ class Binary(Task):
             rows.engine.batch_rows,
             rows.engine.result_bytes,
         )
-        metric = self.prices.applied_to(request.tuned_by) if self.prices else request.tuned_by
-        return tuned_thresholds(metric, tuning, models)
+        return tuned_thresholds(self.prices.applied_to(request.tuned_by), tuning, models)
 
     def _for_tuning(self, models: Key, batch: pl.DataFrame) -> pl.DataFrame:
         batch = usable(batch).drop_nulls("truth0")
@@ -108,7 +107,7 @@ class Binary(Task):
             model_code=models.codes(batch["model"]),
             positive=positive,
             flagged=False,
-            **self._costs(batch, positive),
+            **self.prices.encode(batch, positive),
         )
 
     def encode(self, units: pl.DataFrame, thresholds: Thresholds, model_codes: Array) -> Encoded:
@@ -125,16 +124,14 @@ class Binary(Task):
             predicted = self.labels.encode(units["prediction0"]) == 1
             flagged = np.where(thresholds.predicts.take(model_codes), predicted, flagged)
         positive = true_codes(self.labels, units) == 1
-        return {**columns, "positive": positive, "flagged": flagged, **self._costs(units, positive)}
-
-    def _costs(self, rows: pl.DataFrame, positive: Array) -> dict[str, Array]:
-        return (
-            self.prices.encode(rows, positive) if self.prices and "truth0" in rows.columns else {}
-        )
+        costs = self.prices.encode(units, positive)
+        return {**columns, "positive": positive, "flagged": flagged, **costs}
 
     def warn(self, dataset: Dataset, options: ColumnOptions) -> None:
         warn_of_scores(dataset.roles, options, self.labels, dataset.profile)
         warn_of_operating_points(options, dataset.metrics)
+        tuned_by = parse_thresholds(options).tuned_by
+        self.prices.warn_if_unused([*dataset.metrics, *filter(None, [tuned_by])])
 
     def views(self, metrics: Sequence[Metric]) -> list[ViewMetrics]:
         return [ViewMetrics(View(), [None], metrics, has_classes=True)]

@@ -112,6 +112,6 @@ def _warn_if_crowded(
         models = listing(crowded["model"].unique(maintain_order=True).to_list())
         warn(
             f"{what} says little about {models}: one of its {bins} bins holds "
-            f"{min(crowded['share']):.0%} of the rows, and errors inside it are hidden. "
+            f"{int(100 * min(crowded['share']))}% of the rows, and errors inside it are hidden. "
             f"{advice}".strip()
         )

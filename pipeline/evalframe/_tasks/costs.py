@@ -32,42 +32,52 @@ def cost_columns(available: Sequence[str], options: ColumnOptions) -> list[TaskC
     ]
 
 
+def is_priced(metric: Metric) -> bool:
+    return metric.name in PRICED
+
+
 @dataclass(frozen=True)
 class Prices:
     """Each is a number, or the name of the input's column."""
 
     miss_cost: float | str
     alarm_cost: float | str
+    are_given: bool
 
     @classmethod
-    def of(cls, roles: Roles, options: ColumnOptions) -> Self | None:
-        if all(getattr(options, name) is None for name in COST_OPTIONS):
-            return None
-        return cls(*(_price(roles, name, getattr(options, name)) for name in COST_OPTIONS))
-
-    def applied_to(self, metric: Metric) -> Metric:
-        if metric.name not in PRICED:
-            return metric
-        if not metric.built_in:
-            warn(
-                f"{option('miss_cost')} or {option('alarm_cost')} does not change your own metric "
-                f"{metric.name!r}, which replaces the built-in one."
-            )
-            return metric
-        assert metric.parameter is not None
-        formula = PRICED[metric.name](self._costs, metric.parameter)
-        return replace(metric, formula=formula, bounds=(0, None))
+    def of(cls, roles: Roles, options: ColumnOptions) -> Self:
+        miss, alarm = (_price(roles, name, getattr(options, name)) for name in COST_OPTIONS)
+        return cls(miss, alarm, any(getattr(options, name) is not None for name in COST_OPTIONS))
 
     @property
-    def _costs(self) -> Costs:
-        if isinstance(self.miss_cost, str) or isinstance(self.alarm_cost, str):
-            return Costs.by_row()
-        return Costs.alike(self.miss_cost, self.alarm_cost)
+    def are_by_row(self) -> bool:
+        return isinstance(self.miss_cost, str) or isinstance(self.alarm_cost, str)
+
+    def applied_to(self, metric: Metric) -> Metric:
+        if not (self.are_given and is_priced(metric) and metric.built_in):
+            return metric
+        assert metric.parameter is not None
+        costs = Costs.by_row()
+        if not self.are_by_row:
+            costs = Costs.alike(float(self.miss_cost), float(self.alarm_cost))
+        formula = PRICED[metric.name](costs, metric.parameter)
+        return replace(metric, formula=formula, bounds=(0, None))
+
+    def warn_if_unused(self, metrics: Sequence[Metric]) -> None:
+        if not self.are_given:
+            return
+        options = f"{option('miss_cost')} and {option('alarm_cost')}"
+        if own := [one.name for one in metrics if is_priced(one) and not one.built_in]:
+            warn(f"{options} do not change your own {own[0]!r}, which replaces the built-in one.")
+        elif not any(map(is_priced, metrics)):
+            warn(f"{options} change only cost and min_cost. Ask for {option('metrics', 'cost')}.")
 
     def encode(self, rows: pl.DataFrame, positive: Array) -> dict[str, Array]:
         """The `cost` column, where rows' costs differ. Only the truth's side has to be known."""
-        if not any(name in rows.columns for name in COST_OPTIONS):
+        if not self.are_by_row:
             return {}
+        if "truth0" not in rows.columns:
+            return {"cost": np.zeros(rows.height)}
         miss = self._checked(rows, "miss_cost", positive, "positive")
         alarm = self._checked(rows, "alarm_cost", ~positive, "negative")
         return {"cost": np.where(positive, miss, alarm)}

@@ -53,7 +53,7 @@ def parse_thresholds(options: ColumnOptions) -> Request:
     if metric is None or metric.formula.threshold is None:
         raise InputError(
             f"{option('tune_where')} needs one {option('threshold')} that is an operating-point "
-            "metric, such as max_f1 or recall_at_precision@0.9."
+            "metric, such as max_f1, min_cost or recall_at_precision@0.9."
         )
     return Request({}, metric)
 

@@ -59,7 +59,7 @@ def _words(content: Content) -> _Words:
 def _are_counts(content: Content) -> bool:
     """Whether a bin's share is of `n` independent rows, which is all that the table can tell."""
     is_clustered = content.overall["ci_method"].str.contains("cluster").any()
-    is_plain = not (content.settings.get("weight") or content.settings.get("cluster"))
+    is_plain = not any(map(content.settings.get, ("weight", "cluster", "no_intervals")))
     return is_plain and not is_clustered and not content.task.predicts_numbers
 
 
@@ -152,7 +152,7 @@ def _caption(content: Content, rows: pl.DataFrame) -> str:
     sentences = [f"A faint point rests on under {FEW_ROWS} rows."] * (rows["n"] < FEW_ROWS).any()
     if rows["ci_low"].count():
         sentences.insert(0, f"An upright line is a point's {percent(content.confidence)} interval.")
-    elif not content.task.predicts_numbers:
+    elif not (content.task.predicts_numbers or content.settings.get("no_intervals")):
         sentences.append("Points of weighted or clustered rows have no intervals.")
     return " ".join(sentences)
 
@@ -162,6 +162,6 @@ def _crowding(rows: pl.DataFrame) -> str:
     if share < CROWDED:
         return ""
     return (
-        f"One band holds {share:.0%} of the rows, so errors inside it are hidden. Bands of equal "
-        "weight would show more, unless those rows' predictions are all the same."
+        f"One band holds {int(100 * share)}% of the rows, so errors inside it are hidden. Bands of "
+        "equal weight would show more, unless those rows' predictions are all the same."
     )

@@ -32,6 +32,9 @@ def section(content: Content) -> Section:
 
 def _figure(content: Content, rows: pl.DataFrame) -> Figure:
     facts = {name: heading for name, heading in _FACTS.items() if rows[name].count()}
+    rows = rows.head(MOST_ROWS)
+    if content.task.predicts_numbers:
+        rows = rows.with_columns(_as_numbers(rows[name]) for name in ("truth", "prediction"))
     top = rows.head(MOST_BARS)
     texts = {
         name: pl.Series([number(one) if isinstance(one, float) else one for one in top[name]])
@@ -50,9 +53,15 @@ def _figure(content: Content, rows: pl.DataFrame) -> Figure:
     )
     named = "their id" if content.settings.get("id") else "their place in the input, from 0"
     numbers = table(
-        rows.head(MOST_ROWS),
+        rows,
         *(column("Rank", "rank"), column("Row", "id")),
         *(column(heading, name) for name, heading in facts.items()),
     )
     caption = f"The worst {top.height}, by rank and {named}."
     return Figure("worst", "", layered(chart, height=24 * top.height), caption, numbers=numbers)
+
+
+def _as_numbers(texts: pl.Series) -> pl.Series:
+    """So that they are rounded and sorted as numbers. A list of several outputs stays text."""
+    numbers = texts.cast(pl.Float64, strict=False)
+    return numbers if numbers.count() == texts.count() else texts
