@@ -78,7 +78,7 @@ def _domain(content: Content, rows: pl.DataFrame) -> list[float]:
     if content.task.predicts_numbers:
         margin = (high - low or abs(high) or 1) / 20
         return [low - margin, high + margin]
-    return [0, 1.3 * high if 0 < high < 0.5 else 1]
+    return [0.0, 1.3 * high if 0 < high < 0.5 else 1.0]
 
 
 def _figures(content: Content, rows: pl.DataFrame, names: list[str]) -> list[Figure]:
