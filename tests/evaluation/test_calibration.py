@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import binomtest
 
 import evalframe
 from evaluation.tables import refuses, scored, value, warns
@@ -37,7 +38,8 @@ def test_observed_over_expected_shows_what_ece_hides():
 def test_no_positives_still_bound_the_ratio():
     none = scored(y_true=[0] * 6)
     assert value(none, "observed_expected") == 0
-    assert value(none, "observed_expected", column="ci_high") > 1
+    most = binomtest(0, 6).proportion_ci(method="wilson").high / none["y_score"].mean()
+    assert value(none, "observed_expected", column="ci_high") == pytest.approx(most)
 
 
 def test_a_crowded_bin_is_told_of_only_where_bins_were_asked_for():
@@ -108,10 +110,10 @@ def test_equal_weight_bins_of_scores_are_each_periods_own(small_batches):
 
 
 def test_observed_over_expected_is_a_ratio_against_the_past_and_can_be_explained():
-    rows = pl.concat(scored(t=[date(2025, 1, day)] * 6) for day in (1, 2, 3))
+    rows = pl.concat(scored(t=[date(2025, 1, 1 + day)] * 6) for day in range(4))
     ratio = rows["y_true"].sum() / rows["y_score"].sum()
     options = {"metrics": "observed_expected"}
-    gaps = evalframe.evaluate(rows, time="t", period="day", past=2, **options).gaps
+    gaps = evalframe.evaluate(rows, time="t", period="day", past=3, **options).gaps
     assert gaps["reference_value"][-1] == pytest.approx(ratio)
     sides = {"before": "t < '2025-01-03'", "after": "t = '2025-01-03'"}
     changes = evalframe.explain(rows, by="y_true", **sides, **options).changes
