@@ -216,6 +216,7 @@ class MetricsTable:
             error=np.where(method != ErrorMethod.NONE, closed_form, np.nan),
             binomial_error=closed_form if one.metric.formula.method == "binomial" else _UNKNOWN,
             unit=own.get("unit", self._unit(one.metric)),
+            inverse_df=one.inverse_df,
         )
         if "share_below" in own and not is_resampled:
             scale = np.array(Scale.ORDER, np.int8)
