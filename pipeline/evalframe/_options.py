@@ -19,7 +19,7 @@ MOST_CURVE_POINTS = 1_000_000
 MOST_PERIODS = 10_000
 MOST_WORST = 1_000_000
 
-TaskName = Literal["binary", "multiclass", "regression"]
+TaskName = Literal["binary", "multiclass", "regression", "value", "ranking"]
 Grain = Literal["day", "week", "month"]
 Length = Annotated[int, Meta(ge=1, le=MOST_PERIODS)]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -43,6 +43,9 @@ class ColumnOptions(TextOptions, frozen=True, kw_only=True):
     prediction: tuple[str, ...] = ()
     class_score: tuple[str, ...] = ()
     classes: tuple[str | bool | int | float, ...] = ()
+    value: tuple[str, ...] = ()
+    better: Literal["higher", "lower"] | None = None
+    query: str | None = None
     derive: tuple[str, ...] = ()
     model: str | None = None
     task: TaskName | None = None
@@ -64,6 +67,11 @@ class ColumnOptions(TextOptions, frozen=True, kw_only=True):
     confidence: Annotated[float, Meta(gt=0, lt=1)] = 0.95
     strict: bool = False
     memory_limit: str | int | None = None
+
+    @property
+    def label_keys(self) -> tuple[str, ...]:
+        """What `labels` is joined on, where no job file says it."""
+        return tuple(dict.fromkeys(filter(None, (self.query, *self.id))))
 
 
 class Options(ColumnOptions, frozen=True, kw_only=True):

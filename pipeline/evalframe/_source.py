@@ -89,8 +89,39 @@ class Source(Protocol):
     def description(self) -> Sequence[str]:
         """Names for `runs` and for messages, free of secrets."""
 
+    @property
+    def labels(self) -> "LabelSource | None":
+        """The table that the truth is joined from, if any."""
+
     def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
         """At least one batch, with a column under each key of `wants`."""
+
+
+class LabelSource(Source, Protocol):
+    """A row for each label, even one that matches no prediction. With no label, there is no batch.
+
+    Its columns are the keys, the labels' own, and those that are derived from these alone.
+    """
+
+    @property
+    def keys(self) -> Sequence[str]:
+        """The columns that it is joined on, by their names in the predictions."""
+
+    @property
+    def own_columns(self) -> Sequence[str]:
+        """Those that a prediction has only if a label matches it."""
+
+    @property
+    def has_absent(self) -> bool:
+        """Whether a job fills in the truth of a row that gets no label."""
+
+    def release(self) -> None:
+        """Frees what was loaded."""
+
+
+def count_rows(batches: Batches) -> int:
+    add: Callable[[list[int]], int] = sum
+    return batches.reduce(len, add)
 
 
 def find_column(columns: Sequence[str], name: str) -> str | None:

@@ -27,6 +27,10 @@ PARAMETERS = {
     "cost": (0.2, 3),
     "ece": (1, 10, 7),
     "pinball": (0, 0.3, 1),
+    "quantile": (0.1, 0.5, 0.75),
+    "pass_at": (1, 3),
+    **dict.fromkeys(("ndcg", "ndcg_exp", "map", "mrr"), (1, 3, None)),
+    **dict.fromkeys(("precision", "recall", "hit_rate"), (1, 3, 10)),
 }
 
 
@@ -74,7 +78,40 @@ def _regression(rng, segment):
     return {"y_true": truth, "y_pred": truth + error}
 
 
-TASKS = {"binary": _binary, "multiclass": _multiclass, "regression": _regression}
+def _value(rng, segment):
+    """A row is a question, with a list of samples."""
+    fewest = rng.choice([1, 3, 4], segment.max() + 1)[segment]
+    rates = rng.choice([0, 0.3, 0.8, 1], segment.size)
+    sizes = fewest + rng.integers(0, 4, segment.size)
+    passes = [(rng.random(size) < rate) * 1.0 for size, rate in zip(sizes, rates, strict=True)]
+    return {"y_pred": [own.tolist() for own in passes]}
+
+
+def _ranking(rng, segment):
+    """A row is a query, with lists of items. It has a relevant one, and one that is retrieved."""
+    grades, scores = [], []
+    for is_easy in segment % 9 == 1:
+        size = rng.integers(1, 6)
+        grades.append(
+            [int(rng.integers(1, 4)), *rng.choice([-1, 0, 0, 0, 1, 3], size - 1).tolist()]
+        )
+        own = rng.integers(-1, rng.choice([0, 2, 100]), size).tolist()
+        kept = (rng.random(size) < 0.85) | (np.arange(size) == rng.integers(size))
+        scores.append(
+            [float(one) if is_kept else None for one, is_kept in zip(own, kept, strict=True)]
+        )
+        if is_easy:
+            grades[-1] = [max(grade, 1) for grade in grades[-1]]
+    return {"y_true": grades, "y_score": scores}
+
+
+TASKS = {
+    "binary": _binary,
+    "multiclass": _multiclass,
+    "regression": _regression,
+    "value": _value,
+    "ranking": _ranking,
+}
 
 
 def table(task, seed=0, weights="equal", segments=40):
@@ -85,19 +122,29 @@ def table(task, seed=0, weights="equal", segments=40):
     return rows[rng.permutation(len(rows))]
 
 
+def listed(task):
+    """The task's catalogue but for `psi`, which only a pair of groups has a value of."""
+    return evalframe.metrics(task=task).filter(pl.col("metric") != "psi")
+
+
 def every_metric(task):
     """As `-m` takes them, so a new metric joins every test without being named."""
     names = []
-    for label in evalframe.metrics(task=task)["metric"]:
+    for label in listed(task)["metric"]:
         name, has_parameter, _ = label.partition("@")
         family = name.removesuffix("_macro").removesuffix("_micro").removesuffix("_weighted")
-        names += [f"{name}@{value}" for value in PARAMETERS[family]] if has_parameter else [name]
+        values = PARAMETERS[family] if has_parameter else [None]
+        names += [name if value is None else f"{name}@{value}" for value in values]
     return names
 
 
 def evaluate_all(task, rows, **options):
     defaults = {"by": "g", "weight": "w", "curves": 0, "no_intervals": True}
     options = defaults | {"metrics": every_metric(task)} | options
+    if lists := [column.name for column in rows if column.dtype == pl.List]:
+        rows, options = rows.with_row_index("query").explode(lists), options | {"query": "query"}
+    if task == "value":
+        options = {"value": "y_pred"} | options
     return evalframe.evaluate(rows, task=task, **options).metrics
 
 

@@ -8,6 +8,7 @@ from itertools import accumulate, permutations
 
 from metrics.binary_definitions import Binary, Undefined, exact, need
 from metrics.cases import CLASSES, THRESHOLD
+from metrics.query_definitions import Ranking, Value
 
 COUNTED = ("precision", "recall", "fpr", "f1", "fbeta")
 AVERAGED = (*COUNTED, "roc_auc", "average_precision")
@@ -165,7 +166,13 @@ def _binary(rows):
     return Binary(rows["y_true"], rows["y_score"], rows["y_score"] >= THRESHOLD, rows["w"])
 
 
-DEFINITIONS = {"binary": _binary, "multiclass": Multiclass, "regression": Regression}
+DEFINITIONS = {
+    "binary": _binary,
+    "multiclass": Multiclass,
+    "regression": Regression,
+    "value": Value,
+    "ranking": Ranking,
+}
 
 
 def expected(definitions, row):

@@ -50,6 +50,28 @@ a null `target`, and is undefined where any output is.
 Equal weights of any size give the unweighted median: a cumulative weight within a relative 1e-12 of
 half counts as half.
 """,
+    "value": """\
+For [scored examples](values.md). `--better lower` reverses the direction of all three. With
+`--query`, each is taken over the questions, and a question's value is the mean of its rows.
+""",
+    "ranking": """\
+For [ranked lists](ranking.md). Each metric is a mean over queries. Where K is left out, the whole
+list counts. The defaults are `ndcg@10`, `map`, `mrr`, `precision@10` and `recall@10`.
+
+The definitions are trec_eval's. An item is relevant if its grade is above 0, and a negative grade
+counts as 0. Tools differ enough to turn one run's `map@10` from 0.026 into 0.212:
+
+| Tool | Gain in NDCG | `map@K` divides by | Tied scores | A query with nothing relevant |
+|---|---|---|---|---|
+| evalframe | The grade; `ndcg_exp` has 2^grade - 1 | All relevant items | Averaged | Left out |
+| trec_eval | The grade | All relevant items | Ordered by id | Scores 0 |
+| scikit-learn | The grade | Has no `map@K` | Averaged, in NDCG | Scores 0 in NDCG |
+| Spark | 2^grade - 1 | Those, or K if that is less | Takes ordered lists | Scores 0 |
+| LightGBM | 2^grade - 1 | Those, or K if that is less | Left to the sort | Scores 1 |
+
+scikit-learn and LightGBM see only scored items, so a relevant item that was not retrieved costs
+nothing there. Here it counts in the best ranking, in `map` and in `recall`.
+""",
 }
 HEADER = "| Metric | Definition | When to use it | Better | Null when |\n|---|---|---|---|---|\n"
 

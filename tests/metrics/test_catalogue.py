@@ -21,6 +21,8 @@ NAMES = {
         volume psi flag_rate mean_score""",
     "regression": """mse* rmse* mae* median_ae* explained_variance* r2* bias* max_error mape smape
         wape pinball@Q volume psi mean_prediction""",
+    "value": "mean* quantile@Q pass_at@K",
+    "ranking": "ndcg@K* ndcg_exp@K map@K* mrr@K* precision@K* recall@K* hit_rate@K query_auc",
 }
 
 

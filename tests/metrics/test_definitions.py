@@ -2,8 +2,16 @@
 
 import pytest
 
-import evalframe
-from metrics.cases import TASKS, WEIGHTS, by_segment, close, evaluate_all, every_metric, table
+from metrics.cases import (
+    TASKS,
+    WEIGHTS,
+    by_segment,
+    close,
+    evaluate_all,
+    every_metric,
+    listed,
+    table,
+)
 from metrics.definitions import DEFINITIONS, PER_CLASS, expected
 
 
@@ -28,14 +36,14 @@ def test_every_metric_is_what_its_definition_says(task, seed, weights):
 @pytest.mark.parametrize("task", TASKS)
 def test_every_metric_of_the_catalogue_has_a_definition_here(task):
     known = {*dir(DEFINITIONS[task](table(task))), *(PER_CLASS if task == "multiclass" else ())}
-    names = {label.partition("@")[0] for label in evalframe.metrics(task=task)["metric"]}
+    names = {label.partition("@")[0] for label in listed(task)["metric"]}
     assert names - known == set()
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_cases_reach_just_the_reasons_that_the_catalogue_lists(task):
     metrics = evaluate_all(task, table(task, segments=200))
-    for label, listed in evalframe.metrics(task=task).select("metric", "undefined").rows():
+    for label, reasons in listed(task).select("metric", "undefined").rows():
         seen = set(metrics.filter(metric=label.partition("@")[0])["status"]) - {"ok"}
         of_the_model = {"no_threshold", "not_probabilities"}
-        assert seen == set(listed.split(", ") if listed else ()) - of_the_model, label
+        assert seen == set(reasons.split(", ") if reasons else ()) - of_the_model, label

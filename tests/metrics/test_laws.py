@@ -52,8 +52,9 @@ def test_renamed_labels_and_columns_change_nothing(task):
         rows = rows.rename({f"y_score_{old}": f"y_score_{new}" for old, new in names.items()})
         metrics = metrics.with_columns(pl.col("target").replace(names))
     # These names mean something else inside the engine.
-    rows = rows.rename({"y_true": "weight", "w": "score"})
-    assert_same(results(task, rows, truth="weight", weight="score", **options), metrics)
+    column, role = ("y_pred", "value") if task == "value" else ("y_true", "truth")
+    rows = rows.rename({column: "weight", "w": "score"})
+    assert_same(results(task, rows, weight="score", **options, **{role: "weight"}), metrics)
 
 
 def test_whole_weights_are_repeated_rows(task):
@@ -107,6 +108,8 @@ def test_a_perfect_model_is_no_worse_in_the_declared_direction(task):
     rows, metrics = case(task)
     truth = pl.col("y_true")
     perfect = {"y_score": truth * 1.0} if task == "binary" else {"y_pred": truth}
+    if task in ("value", "ranking"):
+        perfect = {"y_pred": pl.col("y_pred") * 0 + 1} if task == "value" else {"y_score": truth}
     if task == "multiclass":
         perfect |= {f"y_score_{name}": (truth == name) * 1.0 for name in CLASSES}
     best = evaluate_all(task, rows.with_columns(**perfect), by=None)

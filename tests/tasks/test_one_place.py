@@ -11,8 +11,15 @@ from evalframe._tasks import TASKS
 
 TASK_NAMES = get_args(TaskName)
 SOURCE = Path(evalframe.__file__).parent
-# `pl.Binary` and Spark's `rows binary` are column types.
-NAMES_A_TASK = re.compile(rf"(?<!pl\.)(?<!rows )\b({'|'.join(TASK_NAMES)})\b", re.IGNORECASE)
+# These are everyday words too, so they count only as a task's name, module or class.
+COMMON = "value|ranking"
+OTHERS = "|".join(name for name in TASK_NAMES if name not in COMMON)
+NAMES_A_TASK = re.compile(
+    # `pl.Binary` and Spark's `rows binary` are column types.
+    rf"(?<!pl\.)(?<!rows )\b({OTHERS})\b"
+    rf"""|_tasks\.({COMMON})\b|(task\S* (==|!=|in) \(?|TASKS\[)["']({COMMON})["']""",
+    re.IGNORECASE,
+)
 
 
 def test_at_most_three_files_outside_the_tasks_and_metrics_name_a_task():

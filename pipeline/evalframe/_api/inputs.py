@@ -69,7 +69,7 @@ def _labels_by_id(options: OptionsT) -> Labels:
             f"{option('labels')} needs {option('id')}: the column that names an example in both "
             "tables."
         )
-    return Labels(inputs=(), on=options.id)
+    return Labels(inputs=(), on=options.label_keys)
 
 
 def _job(data: Any) -> "Job | None":

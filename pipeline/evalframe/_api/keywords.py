@@ -40,6 +40,9 @@ class ColumnKeywords(TextKeywords, total=False):
     prediction: Column
     class_score: Column
     classes: Several[Label]
+    value: Column
+    better: Literal["higher", "lower"] | None
+    query: Column
     labels: Any
     derive: Several[str] | Mapping[str, str]
     model: Column

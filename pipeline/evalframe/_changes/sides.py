@@ -115,7 +115,9 @@ def _roles(source: SidedSource, options: ExplainOptions, engine: Engine) -> Role
     if not by:
         search = SearchOptions(bin=bins, cluster=options.cluster, depth=1)
         with suppress(NoColumns):
-            columns = choose_columns(source, roles, search, engine, naming="by")
+            columns = choose_columns(
+                source, replace(roles, folds=(SIDE,)), search, engine, naming="by"
+            )
             by = tuple(column.name for column in columns)
             bins = tuple(f"{column.name}={column.bands}" for column in columns if column.bands)
     period = (options.period or "day") if time else None

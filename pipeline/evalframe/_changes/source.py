@@ -12,7 +12,7 @@ from evalframe._dataset.cautions import SIDE
 from evalframe._dataset.conditions import Condition
 from evalframe._joining import JoinedSource
 from evalframe._search.survey import survey
-from evalframe._source import Batches, Engine, Kind, Want, require_column
+from evalframe._source import Batches, Engine, Kind, LabelSource, Want, require_column
 
 BEFORE, AFTER, BOTH = 1, 2, 3
 """The values of the column `SIDE`. It is 0 in a row that is kept only to tune a threshold on."""
@@ -39,6 +39,10 @@ class SidedSource:
     @property
     def description(self) -> Sequence[str]:
         return self.source.description
+
+    @property
+    def labels(self) -> LabelSource | None:
+        return self.source.labels
 
     @property
     def named(self) -> list[str]:

@@ -55,6 +55,15 @@ ClassScore = Annotated[
 Classes = Annotated[
     Text, Group.COLUMNS.option("A,B,C", "Names the elements of a list given as --class-score.")
 ]
+Value = Annotated[
+    Texts, Group.COLUMNS.option("COL", "A pass or a judge's score; repeat for several models.")
+]
+Better = Annotated[
+    Text, Group.COLUMNS.option("higher|lower", "Which --value is good. Default: higher.")
+]
+Query = Annotated[
+    Text, Group.COLUMNS.option("COL", "Names the ranked list, or the question, that a row is of.")
+]
 Labels = Annotated[
     Text, Group.ROWS.option("INPUT", "A table that holds the truth, joined on --id.")
 ]

@@ -27,7 +27,7 @@ def warn_of_index_columns(
             "Every row is evaluated, whatever its 'role'. If some train, add "
             f"{option('role', 'role')}."
         )
-    is_allowed_for = roles.ids or roles.cluster or "repeat" in (*roles.folds, roles.model)
+    is_allowed_for = roles.of_units.ids or roles.cluster or "repeat" in (*roles.folds, roles.model)
     if not is_allowed_for and "repeat" not in mentioned and _has_repeats(source, engine):
         warn(
             "If an example is listed once for each 'repeat', the intervals are too narrow. Add "
@@ -77,7 +77,7 @@ def warn_of_keys(
         for key, name in zip(roles.fold_keys, roles.folds, strict=True)
         if len(keys[key]) > 1 and (name == "repeat" or key != roles.fold_keys[-1])
     ]
-    if repeats and not (roles.ids or roles.cluster):
+    if repeats and not (roles.of_units.ids or roles.cluster):
         warn(
             f"If the folds repeat examples, add {option('id')}: without it pooled intervals are "
             "too narrow."

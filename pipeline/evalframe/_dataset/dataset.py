@@ -16,7 +16,7 @@ from evalframe._errors import InputError, listing, suggestion
 from evalframe._interface import option
 from evalframe._metrics.selection import Metric
 from evalframe._notices import warn
-from evalframe._source import Batches, Engine
+from evalframe._source import Batches, Engine, Source
 from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import ViewMetrics
@@ -31,6 +31,7 @@ class CheckedRows:
     profile: Profile
     keys: Mapping[str, Key]
     """The values of each column that makes groups: the model, period, split, folds and segments."""
+    source: Source
     engine: Engine
     periods_only: bool
 
@@ -41,6 +42,11 @@ class CheckedRows:
     @property
     def count(self) -> int:
         return self.profile.counts["rows"] * len(self.roles.column_models)
+
+    @property
+    def partitions(self) -> int:
+        """Into how many parts the rows must be regrouped for each to fit in a batch."""
+        return -(-self.count // self.engine.batch_rows)
 
     def check_models(self, option_name: str, named: Collection[str | None]) -> None:
         """A job only warns of an unknown model, since any one period may lack it."""

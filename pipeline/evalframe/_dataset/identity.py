@@ -20,27 +20,37 @@ _MOST_SUSPECTS = 200
 _NARROWER = 8
 
 
-def check_ids(batches: Batches, roles: Roles, keys: Mapping[str, Key], partitions: int) -> bool:
-    """Refuses a duplicate id, and says whether ids recur across folds."""
+def refuse_duplicates(
+    batches: Batches, roles: Roles, keys: Mapping[str, Key], partitions: int
+) -> None:
     within = {name: keys[name] for name in ("model", *roles.fold_keys)}
-    if (twice := _recurring(batches, roles, within, partitions)) is not None:
-        names = dict(zip(roles.id_keys, roles.ids, strict=True))
-        example = ", ".join(f"{name} = {as_text(twice[key])[0]}" for key, name in names.items())
-        raise InputError(
-            f"{option('id', roles.ids)} must be unique within a model, fold and period, but "
-            f"{example} is repeated for the model {as_text(twice['model'])[0]!r}. Remove the "
-            f"duplicates, add the column that tells them apart as a further {option('id')} (or as "
-            f"{option('model')}, or evaluate's {option('fold')}), or use {option('cluster')} if "
-            "rows may share it."
-        )
-    if not roles.folds:
+    if (twice := _recurring(batches, _naming_rows(roles), within, partitions)) is None:
+        return
+    names = roles.row_names.items()
+    example = ", ".join(f"{name} = {as_text(twice[key])[0]}" for key, name in names)
+    scope = "query, model and fold" if roles.query else "model, fold and period"
+    sharing = "" if roles.query else f", or use {option('cluster')} if rows may share it"
+    raise InputError(
+        f"{option('id', roles.ids)} must be unique within a {scope}, but {example} is repeated for "
+        f"the model {as_text(twice['model'])[0]!r}. Remove the duplicates, add the column that "
+        f"tells them apart as a further {option('id')} (or as {option('model')}, or evaluate's "
+        f"{option('fold')}){sharing}."
+    )
+
+
+def recur_across_folds(units: Batches, roles: Roles, models: Key, partitions: int) -> bool:
+    if not (roles.folds and roles.of_units.ids):
         return False
-    tested = in_splits(batches, TEST)
-    return _recurring(tested, roles, {"model": keys["model"]}, partitions) is not None
+    names = ["id0"] if roles.query else _naming_rows(roles)
+    return _recurring(in_splits(units, TEST), names, {"model": models}, partitions) is not None
+
+
+def _naming_rows(roles: Roles) -> list[str]:
+    return [*roles.row_names, *(["period"] if roles.time else [])]
 
 
 def _recurring(
-    batches: Batches, roles: Roles, within: Mapping[str, Key], partitions: int
+    batches: Batches, ids: Sequence[str], within: Mapping[str, Key], partitions: int
 ) -> pl.DataFrame | None:
     hashes = batches.map(partial(_hash_table, within, -(-partitions // _NARROWER))).regroup(
         "partition"
@@ -49,7 +59,7 @@ def _recurring(
     hashes.release()
     if not suspects.size:
         return None
-    names = [*within, *roles.id_keys, *(["period"] if roles.time else [])]
+    names = [*within, *ids]
     counts = batches.reduce(partial(_count_suspects, within, names, suspects), pl.concat)
     repeated = counts.group_by(names).agg(pl.sum("len")).filter(pl.col("len") > 1)
     return repeated.sort(names).head(1) if repeated.height else None

@@ -22,7 +22,13 @@ from evalframe._tables import PERIOD_UNITS
 
 TEST, TRAIN, TUNE = 0, 1, 2
 """The values of the `split` column, which is there only if some rows may not be test rows."""
-REASONS = ("missing_truth", "missing_score", "missing_prediction", "missing_weight")
+REASONS = (
+    "missing_truth",
+    "missing_score",
+    "missing_prediction",
+    "missing_weight",
+    "no_relevant_item",
+)
 """Why a row is left out. Its `excluded` column is 1 for the first reason and so on, or else 0."""
 
 
@@ -33,6 +39,10 @@ def is_receipt(batch: pl.DataFrame) -> bool:
 
 def usable(batch: pl.DataFrame) -> pl.DataFrame:
     return batch.filter(pl.col("excluded") == 0) if batch["excluded"].max() else batch
+
+
+def weighing_something(batch: pl.DataFrame) -> pl.DataFrame:
+    return batch.filter(pl.col("weight").ne_missing(0)) if "weight" in batch.columns else batch
 
 
 def in_splits(batches: Batches, *splits: int) -> Batches:
@@ -63,13 +73,16 @@ class Preparation:
             ("weight", roles.weight, Kind.NUMBER),
             ("cluster", roles.cluster, Kind.ID),
             ("role", roles.role, Kind.KEY),
+            ("query", roles.query, Kind.ID),
         ):
             if name is not None:
                 wants[key] = Want(name, kind)
         if roles.time:
             wants["period"] = roles.time
         wants |= roles.segments
-        hashes_rows = bool(roles.ids or options.baseline is not None or is_resampled)
+        # A query's own hash serves for pairing and resampling, so its rows need none for those.
+        is_hashed = (options.baseline is not None or is_resampled) and not roles.query
+        hashes_rows = bool(roles.ids or is_hashed)
         if hashes_rows and not roles.ids:
             wants["id0"] = Want("", Kind.POSITION)
         conditions = [
@@ -85,12 +98,15 @@ class Preparation:
         n_read = batch.height
         if self.where:
             batch = batch.filter(self.where.holds(batch)).drop(self.where.keys.values())
-        n_matched = batch.height
+        n_zero_weight = 0
         if self.roles.weight:
-            batch = batch.cast({"weight": pl.Float64}).filter(pl.col("weight").ne_missing(0))
+            batch = batch.cast({"weight": pl.Float64})
+            n_zero_weight = int((batch["weight"] == 0).sum())
+            # A query is dropped later, once all its rows are known to have that weight.
+            batch = batch if self.roles.query else weighing_something(batch)
         n_wanted = batch.height
         batch = self._with_splits(batch)
-        dropped = {"n_zero_weight": n_matched - n_wanted, "n_other_role": n_wanted - batch.height}
+        dropped = {"n_zero_weight": n_zero_weight, "n_other_role": n_wanted - batch.height}
         yield pl.DataFrame([{"n_read": n_read, **dropped}])
         # A column in one chunk can be read as a NumPy array without a copy.
         batch = pl.DataFrame([self._tidied(column).rechunk() for column in batch])
@@ -145,8 +161,8 @@ class Preparation:
                 f"The weights in {self.roles.weight!r} can be at most {MOST_WEIGHT:g}, but "
                 f"{self.inputs} holds {batch['weight'].max()!r}. Divide them all by one number."
             )
-        for key, option_name in (("model", "model"), ("cluster", "cluster")):
-            self._refuse_nulls(batch, key, option_name)
+        for key in ("model", "cluster", "query"):
+            self._refuse_nulls(batch, key, key)
         for key in self.roles.id_keys:
             self._refuse_nulls(batch, key, "id")
 
@@ -161,7 +177,7 @@ class Preparation:
 
     def _with_hashes(self, batch: pl.DataFrame) -> pl.DataFrame:
         if self.hashes_rows:
-            example = fingerprint(batch.select(self.roles.id_keys or "id0"))
+            example = fingerprint(batch.select(list(self.roles.row_names) or "id0"))
             if self.roles.period:
                 days = batch["period"].to_physical().cast(pl.Int64).fill_null(2**40)
                 example = mix(example, days.to_numpy())

@@ -10,7 +10,16 @@ import polars as pl
 
 from evalframe._dataset.keys import distinct
 from evalframe._dataset.limits import MOST_CLASSES, MOST_GROUPS, too_many_values
-from evalframe._dataset.prepare import REASONS, TEST, TRAIN, TUNE, Stacking, is_receipt, reasons
+from evalframe._dataset.prepare import (
+    REASONS,
+    TEST,
+    TRAIN,
+    TUNE,
+    Stacking,
+    is_receipt,
+    reasons,
+    weighing_something,
+)
 from evalframe._dataset.roles import Roles, TaskColumn
 from evalframe._source import Kind, as_text
 
@@ -79,6 +88,8 @@ class Profiling:
     def __call__(self, batch: pl.DataFrame) -> Profile:
         if is_receipt(batch):
             return Profile(Counter(batch.row(0, named=True)))
+        if self.stacking.roles.query:
+            batch = weighing_something(batch)
         own = [self._of_model(rows) for rows in self.stacking(batch)]
         return self.merge([Profile(_counts(batch, self.stacking.roles)), *own])
 

@@ -46,6 +46,8 @@ class Roles:
     ids: tuple[str, ...]
     cluster: str | None
     role: str | None
+    query: str | None = None
+    """Its rows make one unit. The `ids` then tell only one query's rows apart."""
     time: Want | None = None
     period: Grain | None = None
     rolling: tuple[int, ...] = ()
@@ -65,6 +67,11 @@ class Roles:
             for key, column in self.columns.items()
         }
         return replace(self, columns=columns, needs_truth=False)
+
+    @property
+    def of_units(self) -> "Roles":
+        """The roles once each query's rows are one unit, whose id is the query."""
+        return replace(self, ids=(self.query,)) if self.query else self
 
     def of(self, option_name: str) -> list[TaskColumn]:
         return [column for column in self.columns.values() if column.option == option_name]
@@ -103,6 +110,12 @@ class Roles:
     def id_keys(self) -> list[str]:
         return [f"id{index}" for index in range(len(self.ids))]
 
+    @property
+    def row_names(self) -> dict[str, str]:
+        """The columns that together name a row, by their keys."""
+        query = {"query": self.query} if self.query else {}
+        return query | dict(zip(self.id_keys, self.ids, strict=True))
+
 
 def resolve_roles(
     columns: Sequence[str], options: ColumnOptions, task_columns: Sequence[TaskColumn]
@@ -113,13 +126,15 @@ def resolve_roles(
         return None if name is None else require_column(columns, name, option_name)
 
     is_wide = len({column.model for column in task_columns} - {None}) > 1
+    query = one(options.query, "query")
     return Roles(
         {f"column{place}": column for place, column in enumerate(task_columns)},
         _model(columns, options.model, is_wide),
         one(options.weight, "weight"),
-        several_columns(columns, options.id, "id"),
+        tuple(name for name in several_columns(columns, options.id, "id") if name != query),
         one(options.cluster, "cluster"),
         one(options.role, "role"),
+        query,
     )
 
 
@@ -160,9 +175,9 @@ def single_column(columns: Sequence[str], name: str, option_name: str) -> str:
 def _model(columns: Sequence[str], given: str | None, is_wide: bool) -> str | None:
     if given is not None and is_wide:
         raise InputError(
-            f"{option('model')} is for a long table, and several {option('score')} or "
-            f"{option('prediction')} columns for a wide one. Use one or the other, or "
-            f"{option('by', given)}."
+            f"{option('model')} is for a long table, and several {option('score')}, "
+            f"{option('prediction')} or {option('value')} columns for a wide one. Use one or the "
+            f"other, or {option('by', given)}."
         )
     if given is not None:
         return require_column(columns, given, "model")

@@ -47,6 +47,8 @@ class Task(ABC):
     """Whether each row is of one class, and each class is judged against the rest."""
     predicts_numbers: ClassVar[bool] = False
     """Whether `calibration` holds predicted and true numbers, and not scores and shares."""
+    has_label_coverage: ClassVar[bool] = True
+    """Whether a unit that is left out is one that lacks a label, so that their share tells."""
     swayed_by_prevalence: ClassVar[tuple[str, ...]] = ()
     """The metrics with which a search misses weak segments when positives are rare."""
 
@@ -85,9 +87,8 @@ class Task(ABC):
     def units(self, rows: "CheckedRows") -> Batches:
         """One row for each unit: the thing that `n` counts, and that is resampled and paired.
 
-        A task whose unit is several rows, such as a query, gathers them with `Batches.regroup`.
-        A unit needs each of the rows' columns that is not a `TaskColumn`, with an `example` and
-        ids that are the same for every model.
+        A task whose unit is a query gathers its rows as `_dataset/queries` does. It keeps the
+        units, which the caller releases, and adds any rows that it leaves out to `Profile.counts`.
         """
         return rows.batches
 

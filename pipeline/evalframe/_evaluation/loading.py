@@ -9,11 +9,19 @@ from evalframe._dataset.dataset import CheckedRows, Dataset, Thresholds
 from evalframe._dataset.encode import Encoding
 from evalframe._dataset.exclusions import NoRows, check_counts
 from evalframe._dataset.groups import Cells, Groups, find_groups
-from evalframe._dataset.identity import check_ids
+from evalframe._dataset.identity import recur_across_folds, refuse_duplicates
 from evalframe._dataset.keys import Key
 from evalframe._dataset.limits import LOOKS_LIKE_AN_ID, too_many_values
 from evalframe._dataset.other_columns import check_metric_columns, metric_columns
-from evalframe._dataset.prepare import TEST, TRAIN, Preparation, Stacking, in_splits, usable
+from evalframe._dataset.prepare import (
+    TEST,
+    TRAIN,
+    Preparation,
+    Stacking,
+    in_splits,
+    usable,
+    weighing_something,
+)
 from evalframe._dataset.profile import Profile, Profiling
 from evalframe._dataset.roles import Roles, resolve_roles
 from evalframe._dataset.windows import Periods
@@ -22,7 +30,7 @@ from evalframe._interface import option
 from evalframe._metrics.selection import need_truth
 from evalframe._notices import progress
 from evalframe._options import ColumnOptions
-from evalframe._source import Batches, Engine, Source
+from evalframe._source import Batches, Engine, Source, count_rows
 from evalframe._tasks import TASKS, decide_task, known_task, task_columns
 from evalframe._totals.group_index import GroupedRows
 
@@ -66,22 +74,28 @@ def load_dataset(
     check_metric_columns(metrics, roles, source.columns)
     keys = _keys(profile, stacking.edges)
     cautions.warn_of_keys(keys, described, roles)
-    rows = CheckedRows(prepared.spread(stacking), roles, profile, keys, engine, periods_only)
+    rows = CheckedRows(
+        prepared.spread(stacking), roles, profile, keys, source, engine, periods_only
+    )
     rows.check_models("baseline", [options.baseline])
-    partitions = -(-rows.count // engine.batch_rows)
-    ids_recur = bool(roles.ids) and check_ids(rows.batches, roles, keys, partitions)
+    if roles.ids:
+        counted = rows.batches.map(weighing_something) if roles.query else rows.batches
+        refuse_duplicates(counted, roles, keys, rows.partitions)
+    units = task.units(rows)
+    ids_recur = recur_across_folds(units, roles, keys["model"], rows.partitions)
     if roles.folds and not profile.counts["train"]:
         cautions.warn_of_ratio(roles, keys, ids_recur)
     thresholds = task.thresholds(rows, options) or Thresholds.unused(len(rows.models))
 
-    ids = roles.id_keys or ["id0"]
+    ids = roles.of_units.id_keys or ["id0"]
     pairing_keys = [*ids, *(key for key in keys if key != "model" and key not in roles.segments)]
     is_compared = options.baseline is not None
 
-    def encoded(rows: CheckedRows) -> Dataset:
-        units, roles = task.units(rows), rows.roles
+    def encoded(rows: CheckedRows, units: Batches) -> Dataset:
+        roles = rows.roles.of_units
+        count = count_rows(units) if roles.query else rows.count
         judged = in_splits(units, TEST, TRAIN) if profile.counts["tune"] else units
-        groups = _groups(judged, rows, described, periods or Periods())
+        groups = _groups(judged, count, rows, described, periods or Periods())
         encoding = Encoding(
             task,
             thresholds,
@@ -92,10 +106,9 @@ def load_dataset(
             [] if roles.needs_truth else [column.key for column in roles.of("truth")],
         )
         batches = judged.map(encoding).keep()
+        units.release()
         return Dataset(
-            GroupedRows(
-                batches, groups.group_index, rows.count, engine.batch_rows, engine.result_bytes
-            ),
+            GroupedRows(batches, groups.group_index, count, engine.batch_rows, engine.result_bytes),
             groups,
             roles,
             task,
@@ -109,31 +122,35 @@ def load_dataset(
         )
 
     progress("Finding the segments")
-    dataset = encoded(rows)
+    dataset = encoded(rows, units)
     if roles.needs_truth and not all(one.needs_truth for one in metrics):
         # Rows that are left out have groups too, so both datasets number the groups alike.
         wider = replace(stacking, roles=roles.keeping_unlabelled())
         every_row = replace(rows, batches=prepared.spread(wider), roles=wider.roles)
-        dataset = replace(dataset, with_unlabelled=encoded(every_row))
+        dataset = replace(dataset, with_unlabelled=encoded(every_row, task.units(every_row)))
     prepared.release()
     task.warn(dataset, options)
     return dataset
 
 
 def _groups(
-    units: Batches, rows: CheckedRows, described: Mapping[str, tuple[str, str]], periods: Periods
+    units: Batches,
+    count: int,
+    rows: CheckedRows,
+    described: Mapping[str, tuple[str, str]],
+    periods: Periods,
 ) -> Groups:
     cells = Cells.of(rows.keys, rows.roles)
     counted = cells.counted(units)
     for key, (option_name, column) in described.items():
         values = len(rows.keys[key])
-        if values > LOOKS_LIKE_AN_ID and cells.with_models(key, counted) > rows.count / 2:
+        if values > LOOKS_LIKE_AN_ID and cells.with_models(key, counted) > count / 2:
             raise too_many_values(option_name, column, values)
     return find_groups(counted, cells, rows.roles, rows.periods_only, periods)
 
 
 def _check_pairing(roles: Roles, options: ColumnOptions) -> None:
-    if options.baseline is not None and roles.model and not roles.ids:
+    if options.baseline is not None and roles.model and not roles.of_units.ids:
         raise InputError(
             f"{option('baseline')} compares models on the same examples, so a long table needs "
             f"{option('id')}: the column that names an example."
@@ -141,7 +158,9 @@ def _check_pairing(roles: Roles, options: ColumnOptions) -> None:
 
 
 def _edges(prepared: Batches, roles: Roles, engine: Engine) -> dict[str, Edges]:
-    tested = in_splits(prepared.spread(Stacking(roles, {})), TEST).map(usable)
+    tested = (
+        in_splits(prepared.spread(Stacking(roles, {})), TEST).map(usable).map(weighing_something)
+    )
     return {
         key: quantile_edges(tested, key, request, engine) if isinstance(request, int) else request
         for key, request in roles.bins.items()

@@ -112,23 +112,33 @@ class Starter:
         roles = self.roles
         used = {column.name for column in roles.columns.values()}
         used |= {roles.model or "", roles.weight or "", self.given.get("time", ""), *roles.ids}
+        used.add(roles.query or "")
         if "by" not in self.given and (free := [one for one in self.columns if one not in used]):
             yield _comment(
                 f"Decide: set `by` to the columns to segment by, of {listing(free, 20)}."
             )
         models = self.evaluation.tables["metrics"]["model"].unique(maintain_order=True)
         if "baseline" not in self.given and len(models) > 1:
-            pairing = ", and `id` to what names an example" if roles.model and not roles.ids else ""
+            lacks_id = roles.model and not roles.of_units.ids
+            pairing = ", and `id` to what names an example" if lacks_id else ""
             yield _comment(
                 f"Decide: to compare models, set `baseline` to one of {listing(models)}{pairing}."
             )
 
     def _labels(self) -> Iterator[str]:
         if "labels" not in self.given:
-            yield _comment("Assumed: the truth is in the input. If it is not, add [labels].")
+            if not self.given.get("value"):
+                yield _comment("Assumed: the truth is in the input. If it is not, add [labels].")
             return
         yield "[labels]"
         yield from _inputs([self.given["labels"]], "LABELS_PASSWORD")
+        if self.roles.query:
+            yield _key("on", list(self.roles.row_names.values()))
+            yield _comment(
+                "Assumed: a key has one label. For corrections, set `latest` to the column that "
+                "orders them."
+            )
+            return
         yield _key("on", self.given["id"])
         yield _comment(
             "Assumed: a key has one label, and a row without one is left out. For corrections, set "

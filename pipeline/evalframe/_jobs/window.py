@@ -19,7 +19,7 @@ from evalframe._joining import JoinedSource
 from evalframe._joining.reader import TIME, Join, Span, during, is_during
 from evalframe._joining.sieve import HASH, Sieve, hashed
 from evalframe._notices import warn
-from evalframe._source import Batches, Engine, Want
+from evalframe._source import Batches, Engine, LabelSource, Want
 
 
 class _Kept:
@@ -130,6 +130,10 @@ class KeptSource:
     @property
     def description(self) -> Sequence[str]:
         return self.joined.description
+
+    @property
+    def labels(self) -> LabelSource | None:
+        return self.joined.labels
 
     def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
         try:

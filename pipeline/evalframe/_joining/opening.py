@@ -17,8 +17,9 @@ from evalframe._joining.columns import Column, Computed, Match, Need, Stored, or
 from evalframe._joining.definition import Labels, Lookup
 from evalframe._joining.derived import class_columns, derive, derived_name
 from evalframe._joining.join import Keys
+from evalframe._joining.labels import LABELS
 from evalframe._joining.reader import Join, TableReader
-from evalframe._joining.source import LABELS, JoinedSource
+from evalframe._joining.source import JoinedSource
 from evalframe._options import ColumnOptions
 from evalframe._source import Kind, Want, find_column, require_column
 from evalframe._sql import RowSql

@@ -21,13 +21,12 @@ from evalframe._joining.columns import (
     origins,
 )
 from evalframe._joining.join import MATCHED, left_join
+from evalframe._joining.labels import LABELS, LabelsAlone
 from evalframe._joining.reader import TIME, Join, Reader, Span, TableReader
 from evalframe._joining.sieve import hashed
 from evalframe._notices import warn
 from evalframe._source import Batches, Engine, Kind, Want, as_text
 
-LABELS = 1
-"""The labels' number among the tables, where there are any."""
 _HAS_LABEL = "join has label"
 
 Matches = Counter[tuple[date | None, bool]]
@@ -60,6 +59,12 @@ class JoinedSource:
     @property
     def columns(self) -> Sequence[str]:
         return list(self.named)
+
+    @property
+    def labels(self) -> LabelsAlone | None:
+        if not (self.joins and self.joins[0].is_labels):
+            return None
+        return LabelsAlone(self.named, self.tables, self.joins[0], self.has_absent)
 
     def during(self, span: Span) -> "JoinedSource":
         return replace(self, tables=self.tables.during(span))

@@ -28,13 +28,20 @@ class Parameter:
 
     symbol: str
     _: KW_ONLY
-    example: float
+    example: float | None
+    """What a `default` metric is computed with. It can be None only if `optional`."""
     low: float = -math.inf
     high: float = math.inf
     ends: Literal["()", "(]", "[)", "[]"] = "()"
     whole: bool = False
     default: float | None = None
     """The value where the name has no `@`. Without one, the number must be given."""
+    optional: bool = False
+    """Whether the name may have no `@`, so that the function gets None."""
+
+    def __post_init__(self) -> None:
+        if self.example is None and not self.optional:
+            raise InputError("A Parameter needs a number as its example, unless it is optional.")
 
     def accepts(self, value: float) -> bool:
         above = value >= self.low if self.ends[0] == "[" else value > self.low
@@ -45,7 +52,7 @@ class Parameter:
         kind = "a whole number" if self.whole else "a number"
         span = f"{self.ends[0]}{self.low:g}, {self.high:g}{self.ends[1]}"
         default = "" if self.default is None else f", and {self.default:g} by default"
-        return f"{self.symbol} is {kind} in {span}{default}"
+        return f"{self.symbol} is {kind} in {span}{default}" + ", or left out" * self.optional
 
 
 @dataclass(frozen=True)
@@ -150,7 +157,7 @@ def metric(
             raise InputError(f"{name} cannot be {value!r}. {suggestion(value, get_args(known))}")
     if per_class and task != "multiclass":
         raise InputError("per_class is for multiclass metrics.")
-    if probabilities and task == "regression":
+    if probabilities and task in ("regression", "value", "ranking"):
         raise InputError("probabilities is for binary and multiclass metrics.")
     if not isinstance(parameter, Parameter | None):
         raise InputError('parameter must be a Parameter, such as Parameter("K", example=2).')

@@ -15,7 +15,7 @@ _OTHER_NAMES = {
     "tn": "true_negatives",
     "accuracy": "acc",
     "precision": "ppv positive_predictive_value",
-    "recall": "sensitivity tpr true_positive_rate hit_rate detection_rate",
+    "recall": "sensitivity tpr true_positive_rate detection_rate",
     "fpr": "false_positive_rate false_alarm_rate fall_out",
     "fnr": "false_negative_rate miss_rate",
     "specificity": "tnr true_negative_rate selectivity",
@@ -54,6 +54,14 @@ _OTHER_NAMES = {
     "smape": "symmetric_mean_absolute_percentage_error",
     "wape": "wmape weighted_absolute_percentage_error",
     "pinball": "pinball_loss mean_pinball_loss quantile_loss",
+    "pass_at": "pass pass_at_k",
+    "quantile": "percentile",
+    "ndcg": "ndcg_cut ndcg_at_k normalized_discounted_cumulative_gain",
+    "ndcg_exp": "ndcg_burges",
+    "map": "map_cut mean_average_precision",
+    "mrr": "recip_rank reciprocal_rank mean_reciprocal_rank",
+    "hit_rate": "success hit_ratio",
+    "query_auc": "gauc group_auc",
 }
 _AVERAGES = ("macro", "micro", "weighted")
 # scikit-learn adds these to a metric's name.

@@ -1,32 +1,23 @@
 """Regression metrics. Their curve runs down the absolute errors and counts every row."""
 
 from dataclasses import replace
-from statistics import NormalDist
 
 import polars as pl
 
 from evalframe._metrics.catalogue import Parameter, metric
-from evalframe._metrics.formula import Formula, Tangent, mean, ratio
+from evalframe._metrics.formula import Formula, mean, ratio
+from evalframe._metrics.order_statistics import weighted_quantile
 from evalframe._metrics.totals import (
     ERROR,
-    EVERY_ROW,
     PREDICTION,
-    TOLERANCE,
     TRUTH,
     WEIGHT,
-    Step,
-    curve_sum,
     largest,
     spread,
     total,
-    weight_above,
-    weighted_sum,
 )
 
 _MISS = ERROR.abs()
-_NORMAL_95 = NormalDist().inv_cdf(0.975)
-# A rank must lie within the rows, whatever the rounding of their weights.
-_WITHIN = (1e-9, 1 - 1e-9)
 _TRUTH_SD = (spread(TRUTH) / WEIGHT).sqrt()
 
 
@@ -67,31 +58,7 @@ def median_ae() -> Formula:
 
     The typical error, whatever the outliers.
     """
-    halves = (Step.positives / 2 * (1 + side * TOLERANCE) for side in (-1, 1))
-    crossings = (((Step.tp - Step.new_tp < half) & (Step.tp >= half)) * 0.5 for half in halves)
-    middle = pl.sum_horizontal(crossings) * Step.threshold
-    value = curve_sum(middle)
-    return Formula(value, unit=_TRUTH_SD, tangent=_median_tangent(value))
-
-
-def _median_tangent(median: pl.Expr) -> Tangent:
-    """From the two order statistics that hold the median 95% of the time (Woodruff's method)."""
-    reach = _NORMAL_95 / 2 * pl.col("positives2").sqrt()
-    ranks = (
-        (Step.positives / 2 + side * reach).clip(*(Step.positives * end for end in _WITHIN))
-        for side in (-1, 1)
-    )
-    high, low = (
-        curve_sum(((Step.tp - Step.new_tp < rank) & (Step.tp >= rank)) * Step.threshold)
-        for rank in ranks
-    )
-    error = (high - low) / (2 * _NORMAL_95)
-    excess = weight_above(Step.positives / 2, positive=True) - WEIGHT / 2
-    return Tangent(
-        2 * error * excess / weighted_sum(EVERY_ROW, 2).sqrt(),
-        variance=error**2,
-        share_below=((median - low) / (high - low)).fill_nan(0.5),
-    )
+    return replace(weighted_quantile(0.5), unit=_TRUTH_SD)
 
 
 def _explained(unexplained: pl.Expr) -> Formula:

@@ -26,6 +26,8 @@ for _family in (
     "probability",
     "multiclass",
     "regression",
+    "value",
+    "ranking",
     "predictions",
 ):
     import_module(f"evalframe._metrics.{_family}")
@@ -58,7 +60,7 @@ class Metric:
         return totals_in([self.formula.defined_value])
 
     @cached_property
-    def _row_columns(self) -> set[str]:
+    def row_columns(self) -> set[str]:
         return {name for used in self._totals for name in used.term.meta.root_names()}
 
     @property
@@ -67,14 +69,14 @@ class Metric:
 
     @property
     def needs_threshold(self) -> bool:
-        return self.task == "binary" and "flagged" in self._row_columns
+        return self.task == "binary" and "flagged" in self.row_columns
 
     @property
     def needs_scores(self) -> bool:
         if self.scope == "classes":
             # Without scores, a class's true negatives are found by subtraction: only counts work.
             return not all(isinstance(used, Count) for used in self._totals)
-        uses_scores = self.is_ordered or bool(self._row_columns & _SCORE_COLUMNS)
+        uses_scores = self.is_ordered or bool(self.row_columns & _SCORE_COLUMNS)
         return uses_scores and self.task != "regression"
 
     @property
@@ -147,7 +149,8 @@ def choose(declared: Declaration, parameter: float | None) -> Metric:
 
 
 def example_of(declared: Declaration) -> Metric:
-    return choose(declared, float(declared.parameter.example) if declared.parameter else None)
+    example = declared.parameter.example if declared.parameter else None
+    return choose(declared, None if example is None else float(example))
 
 
 def finds_threshold(name: str) -> bool:
@@ -199,6 +202,8 @@ def parse_metric(text: str, task: TaskName) -> Metric:
         if has_parameter:
             raise InputError(f"The metric {name!r} takes no parameter. Write {name}, not {text}.")
         return choose(declared, None)
+    if declared.parameter.optional and not has_parameter:
+        return choose(declared, None)
     try:
         default = None if has_parameter else declared.parameter.default
         parameter = float(number if default is None else default)
@@ -207,7 +212,7 @@ def parse_metric(text: str, task: TaskName) -> Metric:
     if not declared.parameter.accepts(parameter):
         raise InputError(
             f"{text!r} must be written {declared.label}, where {declared.parameter}: "
-            f"for example {name}@{declared.parameter.example:g}."
+            f"for example {example_of(declared).label}."
         )
     return choose(declared, parameter)
 

@@ -22,6 +22,8 @@ ERROR = PREDICTION - TRUTH
 IS_CORRECT = pl.col("correct")
 TRUE_CLASS_SCORE = pl.col("true_class_score")
 SQUARED_SCORES = pl.col("squared_scores")
+VALUE = pl.col("value")
+N_SAMPLES = pl.col("n_samples")
 EVERY_ROW = pl.lit(True)
 _OTHER = "column("
 OTHER_COLUMNS = cs.starts_with(_OTHER)
@@ -138,7 +140,7 @@ def outcome_column(outcome: str, power: int) -> str:
     return f"{outcome}_w{power}"
 
 
-def _name(kind: str, term: pl.Expr) -> str:
+def column_name(kind: str, term: pl.Expr) -> str:
     if not isinstance(term, pl.Expr):
         raise TypeError(f"A total takes a Polars expression, such as SCORE, not {term!r}.")
     return f"{kind}_{blake2b(term.meta.serialize(), digest_size=8).hexdigest()}"
@@ -159,7 +161,7 @@ def _by_outcome(term: pl.Expr) -> list[float]:
 
 
 def weighted_sum(term: pl.Expr, power: int) -> pl.Expr:
-    name = f"{_name('sum', term)}_w{power}"
+    name = f"{column_name('sum', term)}_w{power}"
     if name in _KNOWN:
         return pl.col(name)
     if not _depends_on_outcome_alone(term):
@@ -174,7 +176,7 @@ def total(term: pl.Expr) -> pl.Expr:
 
 def spread(term: pl.Expr) -> pl.Expr:
     """The weighted sum of squared distances from the mean; exactly 0 for a constant."""
-    return _column(Spread(_name("spread", term), term, power=1))
+    return _column(Spread(column_name("spread", term), term, power=1))
 
 
 def squared_deviations(term: pl.Expr) -> pl.Expr:
@@ -184,7 +186,7 @@ def squared_deviations(term: pl.Expr) -> pl.Expr:
     """
     mean, squared_weights = total(term) / WEIGHT, weighted_sum(EVERY_ROW, 2)
     if not _depends_on_outcome_alone(term):
-        about_own_mean = _column(Spread(_name("spread_w2", term), term, power=2))
+        about_own_mean = _column(Spread(column_name("spread_w2", term), term, power=2))
         shift = weighted_sum(term, 2) / squared_weights - mean
         squares = about_own_mean + squared_weights * shift**2
     else:
@@ -197,7 +199,7 @@ def squared_deviations(term: pl.Expr) -> pl.Expr:
 
 
 def largest(term: pl.Expr) -> pl.Expr:
-    return _column(Largest(_name("largest", term), term))
+    return _column(Largest(column_name("largest", term), term))
 
 
 def curve_sum(term: pl.Expr) -> pl.Expr:
@@ -206,7 +208,7 @@ def curve_sum(term: pl.Expr) -> pl.Expr:
 
 
 def sloped_curve_sum(term: pl.Expr, slopes: Mapping[str, pl.Expr]) -> pl.Expr:
-    return _column(CurveSum(_name(f"curve{len(slopes)}", term), term, slopes))
+    return _column(CurveSum(column_name(f"curve{len(slopes)}", term), term, slopes))
 
 
 def share_above(weight: pl.Expr) -> pl.Expr:
@@ -228,7 +230,7 @@ def weight_above(weight: pl.Expr, *, positive: bool) -> pl.Expr:
 
 def curve_best(term: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     """The largest term over the curve, and the highest threshold that gives it."""
-    best = CurveBest(_name("best", term), term)
+    best = CurveBest(column_name("best", term), term)
     return _column(best), pl.col(best.threshold)
 
 

@@ -5,6 +5,7 @@ import polars as pl
 from evalframe._errors import InputError, listing
 from evalframe._metrics.catalogue import Declaration
 from evalframe._metrics.formula import Formula
+from evalframe._metrics.query_sums import query_sums_in
 from evalframe._metrics.totals import CurveTotal, Step, Total, other_columns, strays_in, totals_in
 
 _CLASS_ROW: dict[str, float] = {"positive": True, "flagged": True, "score": 0.5}
@@ -12,6 +13,8 @@ _ROWS = {
     "binary": _CLASS_ROW,
     "multiclass": {"correct": True, "true_class_score": 0.5},
     "regression": {"truth": 1.0, "prediction": 1.0},
+    "value": {"value": 1.0, "n_samples": 1.0},
+    "ranking": {"n_relevant": 1.0, "n_retrieved": 1.0},
 }
 _STEP = {name: 1.0 for name in vars(Step) if not name.startswith("_")}
 
@@ -49,7 +52,11 @@ def _check(metric: Declaration, formula: Formula) -> None:
         raise _Mistake("uses no total, so it does not depend on the data.")
     for total in used:
         others = {} if isinstance(total, CurveTotal) else other_columns([total.term])
-        _try_on(_row_for(metric, total) | dict.fromkeys(others, 1.0), total.term)
+        sums = query_sums_in(total.term.meta.root_names())
+        if sums and metric.task != "ranking":
+            raise _Mistake("sums over a query's items, which only a ranking metric can.")
+        known = [*others, *(one.name for one in sums)]
+        _try_on(_row_for(metric, total) | dict.fromkeys(known, 1.0), total.term)
     _try_on({total.name: 1.0 for total in used}, formula.defined_value)
 
 
@@ -60,6 +67,8 @@ def _row_for(metric: Declaration, total: Total) -> dict[str, float]:
         return _CLASS_ROW if metric.scope == "classes" else _ROWS[metric.task]
     if metric.task == "multiclass" and metric.scope == "rows":
         raise _Mistake("uses a curve, which needs per_class=True.")
+    if metric.task == "ranking":
+        raise _Mistake("uses a curve, which a ranking lacks. Use ranked_sum().")
     return _STEP
 
 

@@ -17,6 +17,7 @@ from evalframe._interface import option
 from evalframe._notices import progress, warn
 from evalframe._resampling.options import INDEX_COLUMNS
 from evalframe._search.options import SearchOptions
+from evalframe._search.query_survey import survey_queries
 from evalframe._search.survey import FEW_NUMBERS, Contents, survey
 from evalframe._source import Engine, Source, find_column, require_column
 
@@ -61,7 +62,8 @@ def choose_columns(
             )
         _check_groupings(len(named), options.depth)
     evaluated = source.behind(column.name for column in roles.columns.values())
-    taken = {*evaluated, roles.model, roles.weight, roles.cluster, roles.role, *roles.ids}
+    taken = {*evaluated, roles.model, roles.weight, roles.cluster, roles.role, roles.query}
+    taken |= set(roles.ids)
     names = named or [
         n for n in source.columns if n in bins or not (n in taken or _OUTPUT_NAME.fullmatch(n))
     ]
@@ -73,6 +75,10 @@ def choose_columns(
     else:
         contents = _readable(source, wanted, engine)
         passed["cannot be read as plain values"] = [n for n in wanted if n not in contents]
+    if roles.query and not named:
+        of_queries = survey_queries(source, roles, contents, engine)
+        passed["differs within a query"] = [n for n in contents if n not in of_queries]
+        contents = of_queries
     repeats = _rows_per_example(source, roles, engine) if not named or roles.ids[1:] else 1
 
     columns = []
@@ -99,7 +105,7 @@ def choose_columns(
         warn(f"Not searched: {notes}. {option(naming)} names the columns to search.")
     if options.cluster is None:
         unsearched = {n: contents[n] for some in passed.values() for n in some if n in contents}
-        if len(roles.ids) > 1:
+        if len(roles.ids) > 1 and not roles.query:
             unsearched |= _readable(source, roles.ids, engine)
         _warn_of_clusters(unsearched, repeats)
     _check_groupings(len(columns), options.depth)

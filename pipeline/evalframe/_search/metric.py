@@ -5,7 +5,7 @@ from dataclasses import replace
 from evalframe._dataset.dataset import Dataset
 from evalframe._errors import InputError
 from evalframe._interface import option
-from evalframe._metrics.selection import Metric, parse_metric
+from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import Largest, totals_in
 from evalframe._search.cautions import Cautions
 from evalframe._search.options import SearchOptions
@@ -15,7 +15,7 @@ from evalframe._totals.views import ViewMetrics
 def subject_of(dataset: Dataset, options: SearchOptions, cautions: Cautions) -> ViewMetrics:
     task, metric = dataset.task, dataset.metrics[0]
     if not options.metrics:
-        metric = parse_metric(task.search_metric(dataset), task.name)
+        metric = task.metrics([task.search_metric(dataset)], dataset.roles)[0]
     if metric.better is None:
         raise InputError(
             f"{metric.label} is neither better nor worse when it is higher, so no segment can be "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from evalframe._resampling.hashing import fingerprint
-from evalframe._source import Engine, Kind, Source, Want
+from evalframe._source import Batches, Engine, Kind, Source, Want
 
 SAMPLED_VALUES = 2048
 _HASHES = 2.0**64
@@ -47,7 +47,11 @@ def survey(source: Source, columns: Sequence[str], engine: Engine) -> list[Conte
         f"column{place}": Want(name, Kind.VALUE, is_label=False)
         for place, name in enumerate(columns)
     }
-    return source.load(engine, wants).reduce(_of_batch, _merge) if wants else []
+    return survey_rows(source.load(engine, wants)) if wants else []
+
+
+def survey_rows(batches: Batches) -> list[Contents]:
+    return batches.reduce(_of_batch, _merge)
 
 
 def _of_batch(batch: pl.DataFrame) -> list[Contents]:

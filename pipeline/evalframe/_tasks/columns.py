@@ -54,6 +54,12 @@ def usual_columns(
     ]
 
 
+def refuse_options(options: ColumnOptions, names: Sequence[str], why: str) -> None:
+    for name in names:
+        if getattr(options, name):
+            raise InputError(f"{option(name)} has no meaning here, since {why}. Drop it.")
+
+
 def _class_scores(columns: Sequence[str], given: Sequence[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for text in given:

@@ -16,6 +16,9 @@ from evalframe._tasks.labels import (
 )
 from evalframe._wording.names import plain_label
 
+# The other tasks read their columns in their own way, so only an option can choose them.
+_GUESSED = ("binary", "multiclass", "regression")
+
 
 def guess_task(roles: Roles, options: ColumnOptions, profile: Profile) -> TaskName:
     truth, prediction = profile.truth, profile.prediction
@@ -60,7 +63,7 @@ def _only_tasks(options: ColumnOptions) -> list[TaskName]:
     """The task of each metric that was asked for and that no other task has."""
     names = split_names(options.metrics)
     each = ([task for task, known in CATALOGUE if known == name] for name in names)
-    return [tasks[0] for tasks in each if len(tasks) == 1]
+    return [tasks[0] for tasks in each if len(tasks) == 1 and tasks[0] in _GUESSED]
 
 
 def _is_conventional(*columns: Values) -> bool:
