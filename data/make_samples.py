@@ -121,14 +121,61 @@ def long_table(examples, column, by_model):
     )
 
 
+def search(random, queries=400, candidates=30, kept=12):
+    """Each model's top items for each query, and the grades of the items that are relevant."""
+    locale = pick(random, {"en": 0.5, "de": 0.3, "ja": 0.2}, queries)
+    device = pick(random, {"desktop": 0.4, "mobile": 0.6}, queries)
+    query = np.arange(queries).repeat(candidates)
+    merit = random.normal(size=query.size) + 0.3 * random.normal(size=queries)[query]
+    items = pl.DataFrame(
+        {
+            "query": [f"q{number:03}" for number in query],
+            "doc": random.permutation(query.size),
+            "y_true": np.digitize(merit, [1.1, 1.6, 2.1]).astype(np.int64),
+            "locale": locale[query],
+            "device": device[query],
+            "week": 1 + query // (queries // 2),
+        }
+    ).cast({"doc": pl.Int64, "week": pl.Int64})
+    # The neural model was never trained on Japanese.
+    noises = {"keyword": 1.3, "neural": np.where(locale[query] == "ja", 2.6, 0.7)}
+    runs = pl.concat(
+        items.with_columns(
+            model=pl.lit(model), y_score=(merit + noise * random.normal(size=query.size)).round(2)
+        )
+        for model, noise in noises.items()
+    )
+    is_kept = pl.col("y_score").rank("ordinal", descending=True).over("model", "query") <= kept
+    labels = items.filter(pl.col("y_true") > 0).select("query", "doc", "y_true")
+    return runs.filter(is_kept).drop("y_true"), labels
+
+
+def answers(random, questions=200, tries=5):
+    topic = pick(random, {"algebra": 0.4, "dates": 0.25, "strings": 0.35}, questions).repeat(tries)
+    ease = (1.5 * random.normal(size=questions)).repeat(tries) - 1.6 * (topic == "dates")
+    return pl.DataFrame(
+        {
+            "question": np.arange(1, questions + 1, dtype=np.int64).repeat(tries),
+            "topic": topic,
+            "small": random.uniform(size=ease.size) < expit(ease),
+            "large": random.uniform(size=ease.size) < expit(ease + 0.9),
+            "seconds": np.exp(0.8 + 0.5 * random.normal(size=ease.size)).round(2),
+        }
+    )
+
+
 def samples():
     """Each table by its file name. NumPy promises that RandomState's streams never change."""
     payments = fraud(np.random.RandomState(SEED))
+    runs, grades = search(np.random.RandomState(SEED))
     return {
         "fraud.parquet": payments,
         "fraud_wide.csv": fraud_wide(payments),
         "tickets.parquet": tickets(np.random.RandomState(SEED)),
         "delivery.parquet": delivery(np.random.RandomState(SEED)),
+        "search.parquet": runs,
+        "search_labels.parquet": grades,
+        "answers.csv": answers(np.random.RandomState(SEED)),
     }
 
 

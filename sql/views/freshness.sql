@@ -12,6 +12,10 @@ SELECT
     CAST(current_date - p.period AS bigint) AS age_days,
     r.finished_at AS updated_at,
     p.n, p.n_excluded,
-    CAST(p.n AS double precision) / nullif(p.n + p.n_excluded, 0) AS label_coverage
+    -- A ranking leaves out queries with nothing relevant, which is no lack of labels.
+    CASE WHEN p.run_id IN (SELECT run_id FROM runs WHERE settings LIKE '%"task":"ranking"%')
+        THEN NULL
+        ELSE CAST(p.n AS double precision) / nullif(p.n + p.n_excluded, 0)
+    END AS label_coverage
 FROM periods AS p
 LEFT JOIN runs AS r ON r.run_id = p.run_id AND (r.grain = 'all' OR r.period = p.period)

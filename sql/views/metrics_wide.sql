@@ -1,4 +1,4 @@
--- A row per model, period, segment and target, and a column per metric that has no parameter.
+-- A row per model, period, segment and target, and a column per metric asked for with no parameter.
 -- Each max() picks the only row that matches.
 SELECT
     model, grain, period, segment_by, segment, segment_1, segment_2, segment_3, segment_4, target,
@@ -9,8 +9,8 @@ SELECT
     max(value) FILTER (WHERE metric = 'fn') AS fn,
     max(value) FILTER (WHERE metric = 'tn') AS tn,
     max(value) FILTER (WHERE metric = 'accuracy') AS accuracy,
-    max(value) FILTER (WHERE metric = 'precision') AS "precision",
-    max(value) FILTER (WHERE metric = 'recall') AS recall,
+    max(value) FILTER (WHERE metric = 'precision' AND parameter IS NULL) AS "precision",
+    max(value) FILTER (WHERE metric = 'recall' AND parameter IS NULL) AS recall,
     max(value) FILTER (WHERE metric = 'fpr') AS fpr,
     max(value) FILTER (WHERE metric = 'fnr') AS fnr,
     max(value) FILTER (WHERE metric = 'specificity') AS specificity,
@@ -61,7 +61,14 @@ SELECT
     max(value) FILTER (WHERE metric = 'volume') AS volume,
     max(value) FILTER (WHERE metric = 'flag_rate') AS flag_rate,
     max(value) FILTER (WHERE metric = 'mean_score') AS mean_score,
-    max(value) FILTER (WHERE metric = 'mean_prediction') AS mean_prediction
+    max(value) FILTER (WHERE metric = 'mean_prediction') AS mean_prediction,
+    max(value) FILTER (WHERE metric = 'observed_expected') AS observed_expected,
+    max(value) FILTER (WHERE metric = 'mean') AS mean,
+    max(value) FILTER (WHERE metric = 'ndcg' AND parameter IS NULL) AS ndcg,
+    max(value) FILTER (WHERE metric = 'ndcg_exp' AND parameter IS NULL) AS ndcg_exp,
+    max(value) FILTER (WHERE metric = 'map' AND parameter IS NULL) AS "map",
+    max(value) FILTER (WHERE metric = 'mrr' AND parameter IS NULL) AS mrr,
+    max(value) FILTER (WHERE metric = 'query_auc') AS query_auc
 FROM metrics
 WHERE fold IS NULL
 GROUP BY

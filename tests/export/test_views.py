@@ -2,8 +2,10 @@ import re
 from datetime import UTC, date, datetime
 from typing import get_args
 
+import polars as pl
 import pytest
 
+import evalframe
 from evalframe._api.export import export
 from evalframe._export.views import VIEWS, definition, sql_folder
 from evalframe._metrics.selection import metrics_of
@@ -201,6 +203,24 @@ def test_every_view_in_sql_is_exported():
 
 
 def test_wide_metrics_have_a_column_for_each_metric_without_a_parameter():
-    columns = re.findall(r"metric = '(\w+)'\) AS \"?(\w+)", definition("metrics_wide"))
+    columns = re.findall(r"metric = '(\w+)'[ \w]*\) AS \"?(\w+)", definition("metrics_wide"))
     built_in = [m for task in get_args(TaskName) for m in metrics_of(task) if m.built_in]
-    assert set(columns) == {(m.name, m.name) for m in built_in if not m.parameter}
+    bare = [m for m in built_in if not m.parameter or m.parameter.optional]
+    assert set(columns) == {(m.name, m.name) for m in bare}
+
+
+@pytest.mark.filterwarnings("ignore:.*no grade above 0")
+def test_a_ranking_has_no_label_coverage_and_no_depth_in_wide_metrics(target, tmp_path):
+    rows = {
+        "q": [1, 1, 2],
+        "y_true": [0, 1, 0],
+        "y_score": [2, 1, 1],
+        "day": [date(2024, 3, 1)] * 3,
+    }
+    asked = {"metrics": "map,map@1,mrr@2,precision@2,recall@2", "time": "day", "period": "day"}
+    evalframe.evaluate(pl.DataFrame(rows), query="q", out=tmp_path / "out", **asked)
+    export(tmp_path / "out", to=target.to)
+    for view in ("latest_metrics", "metric_trend", "freshness"):
+        assert target.sql(f"SELECT DISTINCT n_excluded, label_coverage FROM {view}") == [(1, None)]
+    wide = target.sql('SELECT DISTINCT "map", mrr, "precision", recall FROM metrics_wide')
+    assert wide == [(0.5, None, None, None)]
