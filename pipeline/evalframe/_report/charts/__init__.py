@@ -4,6 +4,7 @@ import altair as alt
 
 from evalframe._report.charts import (
     calibration,
+    changes,
     confusion,
     curves,
     findings,
@@ -21,6 +22,7 @@ from evalframe._report.content import Content
 
 _IN_ORDER = (
     gates.section,
+    changes.section,
     trends.section,
     findings.section,
     models.section,

@@ -2,6 +2,7 @@
 
 from evalframe._report.conclusions.baseline import against_baseline, leaders_losses
 from evalframe._report.conclusions.bias import biased, miscalibrated
+from evalframe._report.conclusions.changes import clear_explanations, unclear_explanation
 from evalframe._report.conclusions.classes import hardest_class
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.conclusions.coverage import (
@@ -19,6 +20,7 @@ from evalframe._wording.markup import Html, html, join
 
 _IN_ORDER = (
     gate_results,
+    clear_explanations,
     clear_gaps,
     clear_changes,
     leader,
@@ -29,6 +31,7 @@ _IN_ORDER = (
     drift,
     sharpest_fall,
     steady_or_past_changes,
+    unclear_explanation,
     hardest_class,
     findings,
     suspect_segments,
