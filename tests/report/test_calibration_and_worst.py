@@ -52,3 +52,14 @@ def test_rows_reach_a_page_only_when_asked_for():
     (chart,) = figures(worst, NUMBERS.cast({"y_true": pl.Float32}), id="id", worst=1)
     assert "&lt;b&gt;" in chart.numbers
     assert ">3.8" in chart.numbers
+
+
+def test_the_axes_are_stretched_where_most_bins_are_near_zero():
+    skewed = RARE.with_columns(y_score=pl.Series(np.linspace(0, 0.9, RARE.height) ** 8))
+    assert "stretched" in figures(calibration, skewed, calibration_bins="q10")[0].caption
+    assert "stretched" not in figures(calibration, skewed)[0].caption
+
+
+def test_given_costs_lead_the_page():
+    result = evalframe.evaluate(RARE, miss_cost=50, threshold=0.05)
+    assert Content(result._tables).metric_names[0] == "cost@1"

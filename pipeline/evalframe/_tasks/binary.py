@@ -48,7 +48,7 @@ class Binary(Task):
     own_options = ("score", "positive", "threshold", *COST_OPTIONS)
     title = "Binary classification"
     leading_metrics = (
-        *("roc_auc", "average_precision", "f1", "precision", "recall", "accuracy"),
+        *("cost", "roc_auc", "average_precision", "f1", "precision", "recall", "accuracy"),
         *("balanced_accuracy", "fpr", "log_loss", "brier"),
     )
     segment_metrics = ("roc_auc", "balanced_accuracy", "f1")

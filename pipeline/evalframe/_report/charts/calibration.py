@@ -81,6 +81,15 @@ def _domain(content: Content, rows: pl.DataFrame) -> list[float]:
     return [0.0, 1.3 * high if 0 < high < 0.5 else 1.0]
 
 
+def _along(domain: list[float], is_stretched: bool) -> dict[str, alt.Scale | alt.Axis]:
+    if not is_stretched:
+        scale = alt.Scale(domain=domain, nice=False, zero=False)
+        return {"scale": scale, "axis": alt.Axis(tickCount=5)}
+    ticks = [float(f"{domain[1] * share**2:.1g}") for share in (0, 0.2, 0.4, 0.6, 0.8)]
+    scale = alt.Scale(domain=domain, nice=False, type="sqrt")
+    return {"scale": scale, "axis": alt.Axis(values=ticks, format="~g")}
+
+
 def _figures(content: Content, rows: pl.DataFrame, names: list[str]) -> list[Figure]:
     rows = _with_intervals(content, rows.drop_nulls(["mean_score", "observed"]))
     if rows.is_empty():
@@ -96,7 +105,11 @@ def _figures(content: Content, rows: pl.DataFrame, names: list[str]) -> list[Fig
         span=pl.Series([interval(row) for row in lines]),
     )
     has_intervals = bool(rows["ci_low"].count())
-    along = {"scale": alt.Scale(domain=domain, nice=False), "axis": alt.Axis(tickCount=5)}
+    # Equal-weight bins of rare events would otherwise be one blot in the corner.
+    is_stretched = not content.task.predicts_numbers and bool(
+        (rows["mean_score"] < domain[1] / 20).sum() > rows.height / 2
+    )
+    along = _along(domain, is_stretched)
     drawn = ("series", "mean_score", "observed", "n", "predicted", "actual", "span", "ci_low")
     bins = data(rows.select(*drawn, pl.col("ci_high").clip(upper_bound=domain[1]))).encode(
         x=alt.X("mean_score:Q", title=words.predicted, **along),  # type: ignore[arg-type]
@@ -130,7 +143,7 @@ def _figures(content: Content, rows: pl.DataFrame, names: list[str]) -> list[Fig
             "calibration",
             words.title,
             layered(diagonal, *[bars] * has_intervals, *traced(upright("observed")), height=280),
-            _caption(content, rows),
+            _caption(content, rows, is_stretched),
             numbers=table(
                 rows,
                 *band,
@@ -148,13 +161,13 @@ def _figures(content: Content, rows: pl.DataFrame, names: list[str]) -> list[Fig
     ]
 
 
-def _caption(content: Content, rows: pl.DataFrame) -> str:
+def _caption(content: Content, rows: pl.DataFrame, is_stretched: bool) -> str:
     sentences = [f"A faint point rests on under {FEW_ROWS} rows."] * (rows["n"] < FEW_ROWS).any()
     if rows["ci_low"].count():
         sentences.insert(0, f"An upright line is a point's {percent(content.confidence)} interval.")
     elif not (content.task.predicts_numbers or content.settings.get("no_intervals")):
         sentences.append("Points of weighted or clustered rows have no intervals.")
-    return " ".join(sentences)
+    return " ".join(sentences + ["Both axes are stretched near 0."] * is_stretched)
 
 
 def _crowding(rows: pl.DataFrame) -> str:

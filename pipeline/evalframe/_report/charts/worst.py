@@ -40,7 +40,7 @@ def _figure(content: Content, rows: pl.DataFrame) -> Figure:
         name: pl.Series([number(one) if isinstance(one, float) else one for one in top[name]])
         for name in facts
     }
-    bars = top.select("rank", size="loss", series="model", row=pl.format("{}. {}", "rank", "id"))
+    bars = top.select("rank", size="loss", series="model", row=pl.format("#{}: {}", "rank", "id"))
     chart = (
         data(bars.with_columns(**texts))
         .mark_bar(size=14)
@@ -51,13 +51,13 @@ def _figure(content: Content, rows: pl.DataFrame) -> Figure:
             **Palette(content.best_models(), bars["series"], has_legend=False).colour(),
         )
     )
-    named = "their id" if content.settings.get("id") else "their place in the input, from 0"
+    named = "id" if content.settings.get("id") else "place in the input, counted from 0"
     numbers = table(
         rows,
         *(column("Rank", "rank"), column("Row", "id")),
         *(column(heading, name) for name, heading in facts.items()),
     )
-    caption = f"The worst {top.height}, by rank and {named}."
+    caption = f"The worst {top.height}, each with its rank and its {named}."
     return Figure("worst", "", layered(chart, height=24 * top.height), caption, numbers=numbers)
 
 
