@@ -106,6 +106,7 @@ def explain_source(source: JoinedSource, options: ExplainOptions, engine: Engine
         [grouping.name for grouping in dataset.roles.groupings if grouping.keys],
         periods,
         _prevalences(sides, strata),
+        dataset.task.unit_nouns,
     )
     profile = dataset.profile
     return Explanation(

@@ -90,6 +90,7 @@ def command(
 
 def _print_findings(found: "Search", baseline: str | None, out: str | None) -> None:
     from evalframe._report.terminal import Terminal
+    from evalframe._tasks import TASKS
     from evalframe._wording.findings import UNSEEN, finding_claim, finding_evidence, nothing_found
 
     terminal, scope = Terminal(), found.scope
@@ -103,7 +104,8 @@ def _print_findings(found: "Search", baseline: str | None, out: str | None) -> N
     for row in found.findings.iter_rows(named=True):
         terminal.heading(f"{row['rank']}. {finding_claim(row).text}")
         difference = number(row["difference"]) + bracketed_interval(row)
-        terminal.say(f"{finding_evidence(row, scope.metric).text} The difference is {difference}.")
+        evidence = finding_evidence(row, scope.metric, TASKS[found.task].unit_nouns)
+        terminal.say(f"{evidence.text} The difference is {difference}.")
         terminal.line(f"--where {_for_a_shell(row['predicate'])}")
     if out is not None:
         terminal.say("")

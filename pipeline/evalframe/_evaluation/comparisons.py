@@ -66,7 +66,9 @@ def compare(
         rows, groups = _shared_rows(dataset.covering(needs_truth), baseline)
         if needs_truth == subjects[-1].needs_truth:  # The last covers the most rows.
             grain = options.period if periods_only else "all"
-            _check_overlap(groups.filter(is_compared, grain=grain), options.baseline, periods_only)
+            _check_overlap(
+                dataset, groups.filter(is_compared, grain=grain), options.baseline, periods_only
+            )
         progress("Comparing the models")
         for subject in own:
             if subject.metrics:
@@ -132,10 +134,12 @@ def _nothing(_: pl.DataFrame) -> tuple[int, Columns]:
     return 0, {}
 
 
-def _check_overlap(groups: pl.DataFrame, baseline: str, periods_only: bool) -> None:
+def _check_overlap(
+    dataset: Dataset, groups: pl.DataFrame, baseline: str, periods_only: bool
+) -> None:
     overall = groups.filter(pl.col("segment_by") == OVERALL, pl.col("fold").is_null())
     for model, shared, own in overall.select("model", "n", "own").iter_rows():
-        check_overlap(model, baseline, shared, own, may_be_none=periods_only)
+        check_overlap(dataset.task, model, baseline, shared, own, may_be_none=periods_only)
 
 
 def _compared(

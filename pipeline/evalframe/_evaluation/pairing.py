@@ -49,7 +49,7 @@ def paired_rows(dataset: Dataset, baseline: int) -> GroupedRows:
 
 
 def check_overlap(
-    model: str, baseline: str, shared: int, own: int, may_be_none: bool = False
+    task: Task, model: str, baseline: str, shared: int, own: int, may_be_none: bool = False
 ) -> None:
     """Warn or refuse if only `shared` of a model's `own` rows were paired."""
     if own and not shared and not may_be_none:
@@ -59,7 +59,7 @@ def check_overlap(
         )
     if shared < own:
         warn(
-            f"{model!r} is compared on the {shared:,} of its {own:,} rows that "
+            f"{model!r} is compared on the {shared:,} of its {own:,} {task.unit_nouns[1]} that "
             f"{baseline!r} has too."
         )
 

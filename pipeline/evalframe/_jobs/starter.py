@@ -18,6 +18,7 @@ from evalframe._jobs.job_file import parse_job
 from evalframe._jobs.variables import escape
 from evalframe._metrics.selection import label_column, parse_metric
 from evalframe._tables import OVERALL
+from evalframe._tasks import TASKS
 from evalframe._wording.names import printable
 
 _PASSWORD = re.compile(r"(://[^:/@]*:)[^/]*(?=@)|([?&]password=)[^&]*")
@@ -70,7 +71,7 @@ class Starter:
         if assumed := {key: name for key, name in found.items() if name and key not in self.given}:
             yield _comment("Assumed from the columns' names.")
             yield from (_key(key, name) for key, name in assumed.items())
-        if self.evaluation.task == "binary" and "positive" not in self.given:
+        if TASKS[self.evaluation.task].has_cutoff and "positive" not in self.given:
             yield _comment("Assumed: the positive label is 1 or true. If not, set `positive`.")
         if self._lacks_threshold:
             yield _comment(
@@ -82,7 +83,7 @@ class Starter:
     @property
     def _lacks_threshold(self) -> bool:
         is_decided = "threshold" in self.given or self.roles.predictions
-        return self.evaluation.task == "binary" and not is_decided
+        return TASKS[self.evaluation.task].has_cutoff and not is_decided
 
     def _periods(self) -> Iterator[str]:
         if "time" not in self.given:
@@ -159,7 +160,9 @@ class Starter:
         usable = (
             label
             for label in rows["label"]
-            if not (self._lacks_threshold and parse_metric(label, "binary").needs_threshold)
+            if not (
+                self._lacks_threshold and parse_metric(label, self.evaluation.task).needs_threshold
+            )
         )
         if (metric := next(usable, None)) is None:
             yield _comment("Decide: what must hold. Until you add a [[gate]], no run fails.")

@@ -5,6 +5,7 @@ from functools import cache
 
 import polars as pl
 
+from evalframe._dataset.task import Task
 from evalframe._interface import option
 from evalframe._metrics.selection import finds_threshold, label_column
 from evalframe._metrics.totals import OUTCOMES
@@ -39,12 +40,12 @@ def print_summary(terminal: Terminal, tables: Mapping[str, pl.DataFrame], is_wri
         table = table.filter(pl.col("period").eq_missing(pl.lit(period, pl.Date)), is_listed)
         return table.with_columns(name=label_column()) if "metric" in table.columns else table
 
-    metrics = shown("metrics")
+    metrics, task = shown("metrics"), Content(tables).task
     overall = metrics.filter(_OVERALL)
     levels = overall["confidence"].drop_nulls()
     title = "Overall" if period is None else f"Overall, {period_name(rows['grain'][0], period)}"
     terminal.say(title + (f", with {percent(levels[0])} intervals" if len(levels) else ""), "bold")
-    _side_by_side(terminal, overall.filter(_UNTARGETED), _with_cutoff, counts=overall)
+    _side_by_side(terminal, overall.filter(_UNTARGETED), _with_cutoff, overall, task.unit_nouns[1])
     if len(models) > MOST_MODELS:
         terminal.say(f"{len(models) - MOST_MODELS:,} more models are in the tables.")
     backwards = overall.filter(_UNTARGETED, pl.col("ci_high") < 0.5, metric="roc_auc")
@@ -53,7 +54,7 @@ def print_summary(terminal: Terminal, tables: Mapping[str, pl.DataFrame], is_wri
     _targets(terminal, overall.filter(~_UNTARGETED))
     _folds(terminal, shown("fold_summary").filter(_OVERALL, _UNTARGETED))
     _comparisons(terminal, shown("comparisons"))
-    _weakest(terminal, metrics.filter(IS_POOLED, _UNTARGETED), Content(tables).task.segment_metrics)
+    _weakest(terminal, metrics.filter(IS_POOLED, _UNTARGETED), task)
     matrices = shown("confusion").filter(_OVERALL).partition_by("model")
     for matrix in matrices[:MOST_MATRICES]:
         _confusion(terminal, matrix)
@@ -95,6 +96,7 @@ def _side_by_side(
     rows: pl.DataFrame,
     cell: Callable[[Row], str],
     counts: pl.DataFrame | None = None,
+    units: str = "",
 ) -> None:
     columns: dict[str, dict[str, str]] = {}
     for row in rows.iter_rows(named=True):
@@ -107,9 +109,9 @@ def _side_by_side(
     )
     for row in fewest:
         own = columns.setdefault(row["model"], {})
-        own["rows"] = f"{row['n']:,}"
+        own[units] = f"{row['n']:,}"
         if row["n_excluded"]:
-            own["rows left out"] = f"{row['n_excluded']:,}"
+            own[f"{units} left out"] = f"{row['n_excluded']:,}"
     names = list(dict.fromkeys(name for own in columns.values() for name in own))
     room = terminal.width - min(max(map(len, names)), terminal.width // 2)
     for place, models in enumerate(_fitting(columns, room)):
@@ -184,13 +186,13 @@ def _comparisons(terminal: Terminal, comparisons: pl.DataFrame) -> None:
         )
 
 
-def _weakest(terminal: Terminal, rows: pl.DataFrame, preferred: Sequence[str]) -> None:
+def _weakest(terminal: Terminal, rows: pl.DataFrame, task: type[Task]) -> None:
     overall = BADNESS.filter(_OVERALL).first().over("model", "name")
     rows = rows.filter(pl.col("better").is_not_null(), overall < BADNESS)
     if rows.is_empty():
         return
-    names = rows["name"].unique(maintain_order=True).to_list()
-    name = next((name for name in preferred if name in names), names[0])
+    preferred = (name for one in task.segment_metrics for name in rows.filter(metric=one)["name"])
+    name = next(preferred, rows["name"][0])
     ranked = weakest_first(rows.filter(name=name))
     each = max(2, WEAKEST_SEGMENTS + 1 - ranked["model"].n_unique())
     weakest = ranked.group_by("model").head(each).sort("model", maintain_order=True)
@@ -199,7 +201,7 @@ def _weakest(terminal: Terminal, rows: pl.DataFrame, preferred: Sequence[str]) -
         [row["model"], row["segment_by"], row["segment"], _estimate(row), f"{row['n']:,}"]
         for row in weakest.iter_rows(named=True)
     )
-    terminal.table(["model", "by", "segment", name, "rows"], body, texts=4)
+    terminal.table(["model", "by", "segment", name, task.unit_nouns[1]], body, texts=4)
 
 
 def _confusion(terminal: Terminal, matrix: pl.DataFrame) -> None:

@@ -122,7 +122,7 @@ def check_shared(space: Space, model_code: int, shared: int) -> None:
     if space.baseline is None:
         return
     model, baseline = (space.dataset.models[place] for place in (model_code, space.baseline))
-    check_overlap(model, baseline, shared, own_rows(space.dataset)[model_code])
+    check_overlap(space.dataset.task, model, baseline, shared, own_rows(space.dataset)[model_code])
 
 
 def _lookups(dataset: Dataset) -> Lookups:

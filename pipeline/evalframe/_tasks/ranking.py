@@ -154,6 +154,7 @@ class _Scoring:
         if self.scope:
             units = self._with_every_model(units)
             owners, best = self._labels_of(units, batch.filter(IS_LABEL))
+            _refuse_invented(lists[grades > 0], owners, len(units))
         else:
             owners, best = lists[grades > 0], grades[grades > 0]
         count = len(units)
@@ -192,6 +193,15 @@ class _Scoring:
         keys = pl.DataFrame({"scope": fingerprint(units.select(self.scope))}).with_row_index()
         pairs = labels.select("scope", "truth0").join(keys, "scope")
         return pairs["index"].cast(pl.Int64).to_numpy(), pairs["truth0"].cast(pl.Float64).to_numpy()
+
+
+def _refuse_invented(of_items: Array, of_labels: Array, count: int) -> None:
+    """Each array holds a unit's number once for each of its relevant items."""
+    if (np.bincount(of_items, minlength=count) > np.bincount(of_labels, minlength=count)).any():
+        raise InputError(
+            f"Some items have no label, yet {option('derive')} gives them a grade above 0. The "
+            "labels must list every relevant item, so make the others' grade null or 0."
+        )
 
 
 def _summed(

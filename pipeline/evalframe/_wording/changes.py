@@ -45,7 +45,8 @@ class Scope:
     period: str | None
     """The periods whose ups and downs the tests allow for, if any."""
     prevalences: dict[str, tuple[float, float]]
-    """For a binary task, each model's share of positives before and after."""
+    """Where rows are positive or negative: each model's share of positives before and after."""
+    unit_nouns: tuple[str, str] = ("row", "rows")
 
 
 class Part(NamedTuple):
@@ -132,7 +133,7 @@ class Change:
             "The change is {} ({} interval {}; {}), on {} before and {:} after{}.",
             *(number(self.amount), percent(self.confidence), interval(row)),
             p_value(row["p_adjusted"]),
-            counted(row["n_before"], "row"),
+            counted(row["n_before"], *self.scope.unit_nouns),
             f"{row['n_after']:,}",
             f", allowing for how much {period}s ordinarily differ" if period else "",
         )

@@ -20,12 +20,12 @@ def finding_claim(finding: Row) -> Html:
     )
 
 
-def finding_evidence(finding: Row, metric: str) -> Html:
+def finding_evidence(finding: Row, metric: str, unit_nouns: tuple[str, str]) -> Html:
     value, other = apart(finding["value"], finding["rest_value"])
     whose = "in the rest" if finding["baseline"] is None else "for the baseline"
     return html(
         "Its {} is {} in those {}, against {} {} (adjusted {}).",
-        *(metric, value, counted(finding["n"], "row"), other, whose),
+        *(metric, value, counted(finding["n"], *unit_nouns), other, whose),
         p_value(finding["p_adjusted"]),
     )
 

@@ -43,7 +43,7 @@ def findings(content: Content) -> Iterator[Conclusion]:
     in_turn = found.sort(pl.col("rank").rank().over("model"), "rank")
     by_place = in_turn.partition_by("predicate", "target")
     for rows in by_place[:MOST_FINDINGS_TOLD]:
-        yield _finding(*rows.to_dicts())
+        yield _finding(content, *rows.to_dicts())
     if more := len(by_place[MOST_FINDINGS_TOLD:]):
         yield Conclusion(
             "caution", html("The search found {}.", counted(more, "more weak segment"))
@@ -63,8 +63,13 @@ def _searched_other_rows(content: Content) -> bool:
     return bool(content.search) and content.runs.select("inputs", where).n_unique() > 1
 
 
-def _finding(row: Row, *others: Row) -> Conclusion:
-    evidence = join([finding_evidence(row, row["metric_name"]), _likewise(others, "rest_value")])
+def _finding(content: Content, row: Row, *others: Row) -> Conclusion:
+    evidence = join(
+        [
+            finding_evidence(row, row["metric_name"], content.task.unit_nouns),
+            _likewise(others, "rest_value"),
+        ]
+    )
     return Conclusion("bad", finding_claim(row), evidence)
 
 
