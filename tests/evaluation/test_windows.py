@@ -102,6 +102,12 @@ def test_every_table_of_a_window_is_that_of_its_rows_alone(options):
     for name in ("metrics", "confusion", "curves", "calibration", "comparisons", "replicates"):
         if (table := getattr(alone, name)) is not None:
             window = getattr(whole, name).filter(grain="4d", period=day(5))
+            if name == "metrics":
+                # For its gaps, `past` resamples the metrics that have no interval by default.
+                is_extra = table["ci_method"].is_null()
+                assert window["ci_method"].filter(is_extra).str.starts_with("bootstrap").all()
+                of_intervals = pl.col("std_error", "^ci_.*$", "confidence")
+                window = window.with_columns(pl.when(~is_extra).then(of_intervals))
             assert_frame_equal(*(one.drop("grain", "period", "run_id") for one in (window, table)))
 
 

@@ -44,6 +44,24 @@ def test_a_mean_loss_has_the_error_of_the_paired_differences(exact):
     assert (found["method"], found["verdict"]) == ("paired_bootstrap", "better")
 
 
+def test_with_no_flag_a_comparison_is_students_paired_test():
+    data = two_models()
+    own, other = (((data["y_true"] - data[name]) ** 2).to_numpy() for name in "ba")
+    found, expected = row(compare(data, metrics="brier", bootstrap=0)), stats.ttest_rel(own, other)
+    assert found["method"] == "paired_slope"
+    assert ends(found) == pytest.approx(tuple(expected.confidence_interval()))
+    assert found["p_value"] == pytest.approx(expected.pvalue, rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("cluster", [None, "customer"])
+def test_slopes_and_replicates_agree_on_a_difference(cluster):
+    data = two_models(2000).with_columns(customer=pl.col("id") // 4)
+    asked = {"metrics": "average_precision,break_even,f1,mcc", "weight": "w", "cluster": cluster}
+    sloped, resampled = (compare(data, **asked, bootstrap=count) for count in (0, 1000))
+    assert set(sloped["method"]) == {"paired_cluster_slope" if cluster else "paired_slope"}
+    assert sloped["std_error"].to_list() == pytest.approx(resampled["std_error"], rel=0.15)
+
+
 def test_a_macro_average_has_the_degrees_of_freedom_of_its_rarest_classes():
     sizes = np.array([200, 100, 4])
     data = pl.DataFrame({"y_true": np.repeat(list("xyz"), sizes)}).with_row_index("id")
@@ -101,13 +119,15 @@ def test_bias_is_better_nearer_zero(old, new, verdict):
     assert row(found.comparisons)["verdict"] == verdict
 
 
+@pytest.mark.parametrize("bootstrap", [0, 20])
 @pytest.mark.parametrize("task", TASKS)
-def test_a_model_is_no_different_from_its_copy(task):
+def test_a_model_is_no_different_from_its_copy(task, bootstrap):
     data = table(task, (3, 100))
     both = pl.concat(
         [data.with_columns(model=pl.lit("a")), data[::-1].with_columns(model=pl.lit("b"))]
     )
-    found = evaluate(task, both, id="id", by="part", baseline="a", bootstrap=20).comparisons
+    asked = {"bootstrap": bootstrap} if bootstrap else {"metrics": None}
+    found = evaluate(task, both, id="id", by="part", baseline="a", **asked).comparisons
     found = found.filter(status="ok")
     assert set(found["difference"]) == {0}
     assert set(found["p_adjusted"]) == {1}

@@ -7,6 +7,8 @@ import pytest
 import evalframe
 from evalframe._metrics.selection import parse_metric
 from evalframe._totals.bootstrap.buckets import BUCKETS
+from evalframe.formula import FN, FP, TN, TP
+from inference.samples import TASKS, ends, evaluate, row, table
 
 ROWS, STEP = 36, 1e-5
 RANDOM = np.random.default_rng(3)
@@ -74,6 +76,25 @@ def influences(columns, metrics):
     }
 
 
+def unseen_variance(metric, rows):
+    """What half a hit and half a miss more in each class add to an average of shares."""
+    name, _, average = metric.replace("balanced_accuracy", "recall_macro").partition("_")
+    if name not in ("precision", "recall", "fpr", "f1") or average not in ("macro", "weighted"):
+        return 0
+    weight, added, counts = rows["weight"].to_numpy(), [], []
+    for label in CLASSES:
+        true, named = ((rows[one] == label).to_numpy() for one in ("kind", "named"))
+        among = {"precision": named, "recall": true, "fpr": ~true, "f1": true | named}[name]
+        hits = among & named & (true | (name == "fpr"))
+        share = weight[hits].sum() / weight[among].sum()
+        size = weight[among].sum() ** 2 / (weight[among] ** 2).sum()
+        smoothed = (size * share + 0.5) / (size + 1)
+        slope = 2 / (1 + share) ** 2 if name == "f1" else 1
+        added.append(slope**2 * (smoothed * (1 - smoothed) - share * (1 - share)) / size)
+        counts.append(weight[true].sum() if average == "weighted" else 1)
+    return np.square(counts) @ added / sum(counts) ** 2
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_errors_are_the_spread_of_the_influences(case):
     columns, metrics = CASES[case]
@@ -91,14 +112,44 @@ def test_errors_are_the_spread_of_the_influences(case):
             if cluster:
                 products = (products - np.outer(totals, totals) / BUCKETS) / (1 - 1 / BUCKETS)
             spread = np.sqrt(np.diag(products))
+            unseen = np.array([unseen_variance(key[0], TABLE.filter(side=one)) for one in (0, 1)])
             # What is left is Bessel's correction, for between 2 and all of the units.
-            factor = own["std_error"].to_numpy() / spread
+            factor = np.sqrt(own["std_error"].to_numpy() ** 2 - unseen) / spread
             most = units.shape[1] * 1.03
             assert (factor**2 >= most / (most - 1)).all(), key
             assert (factor**2 <= 2 + 1e-6).all(), key
             gap = result.gaps.filter(pl.col("target").eq_missing(key[1]), metric=key[0])
             signed = factor * [1, -1]
-            assert gap["std_error"].item() ** 2 == pytest.approx(signed @ products @ signed, 1e-4)
+            variance = signed @ products @ signed + unseen.sum()
+            assert gap["std_error"].item() ** 2 == pytest.approx(variance, 1e-4), key
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_default_metric_has_an_interval_with_no_flag(task):
+    found = evaluate(task, table(task), metrics=None).metrics
+    assert found.height > 6
+    assert found.filter(pl.col("value").is_between("ci_low", "ci_high", "none")).equals(found)
+    assert not found["ci_method"].str.contains("bootstrap").any()
+
+
+def test_a_users_smooth_formula_has_the_interval_of_its_built_in_twin():
+    @evalframe.metric(task="binary", better="higher", bounds=(0, 1))
+    def mean_recall():
+        return (TP / (TP + FN) + TN / (TN + FP)) / 2
+
+    asked = {"metrics": "mean_recall,balanced_accuracy", "weight": "w"}
+    found = evaluate("binary", table("binary", (2000,)), **asked).metrics
+    assert set(found["ci_method"]) == {"slope_logit"}
+    for name in ("std_error", "ci_low", "ci_high"):
+        assert found[name][0] == pytest.approx(found[name][1], rel=0.002)
+
+
+def test_a_median_errors_interval_ends_at_two_order_statistics():
+    data = pl.DataFrame({"y_true": 0.0, "y_pred": np.arange(1, 401) ** 2})
+    found = row(evaluate("regression", data, metrics="median_ae").metrics)
+    # 1.96 standard deviations of the count below the median, which is 10, each way.
+    assert found["ci_method"] == "slope_order"
+    assert ends(found) == pytest.approx((181**2, 220**2), rel=0.001)
 
 
 @pytest.mark.parametrize(

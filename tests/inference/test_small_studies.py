@@ -34,15 +34,26 @@ def test_default_intervals_are_no_wider_than_they_must_be(kind):
     assert_between(0.92, 0.985, Classifiers((0.95,)), Design(600, kind), BINARY, 800)
 
 
+def test_average_precisions_interval_is_not_too_wide_for_ten_positives():
+    assert_between(0.93, 0.98, Classifiers((0.95,)), Design(100), ("average_precision",), 2000)
+
+
+def test_intervals_from_slopes_hold():
+    design = Design(400)
+    assert_between(0.93, 0.98, Classifiers((0.8,)), design, ("break_even", "mcc", "kappa"), 800)
+    assert_between(0.93, 0.98, SKEWED, design, ("median_ae", "r2", "explained_variance"), 800)
+
+
 def test_bootstrap_intervals_hold_with_clusters():
     design = Design(600, "clustered")
     assert_between(0.9, 0.99, Classifiers((0.8,)), design, BINARY, 300, bootstrap=60)
     assert_between(0.9, 0.99, SKEWED, design, ("mae", "median_ae", "r2"), 300, bootstrap=60)
 
 
-def test_macro_averages_allow_for_a_class_of_three_rows():
+def test_macro_averages_allow_for_a_rare_class():
     population, asked = ManyClasses((0.6, 0.3, 0.07, 0.03)), ("precision_macro", "f1_macro")
     assert_between(0.9, 0.99, population, Design(100), asked, 600, bootstrap=60)
+    assert_between(0.93, 0.98, population, Design(400), asked, 600)
 
 
 def test_a_calibrated_models_ece_is_not_proved_above_zero():
@@ -55,6 +66,8 @@ def false_runs(rows):
 
 
 def test_equal_models_are_rarely_told_apart():
+    rows = alarms(Classifiers((0.8, 0.8)), Design(100), ["f1", "mcc"], 1000, 1)
+    assert false_runs(rows)["run"].max() <= 50
     rows = alarms(Classifiers((0.8, 0.8)), Design(100), ["roc_auc"], 60, 84)
     assert rows["p_adjusted"].count() > 5000
     assert false_runs(rows)["run"].sum() <= 3
@@ -63,7 +76,8 @@ def test_equal_models_are_rarely_told_apart():
     assert false_runs(rows).filter(pl.col("run") > 1).is_empty()
 
 
-def test_a_real_gain_is_found():
-    rows = alarms(Classifiers((0.8, 0.9)), Design(100), BINARY, 1, 84, bootstrap=100)
+@pytest.mark.parametrize("bootstrap", [0, 100])
+def test_a_real_gain_is_found(bootstrap):
+    rows = alarms(Classifiers((0.8, 0.9)), Design(100), BINARY, 1, 84, bootstrap=bootstrap)
     assert set(rows.filter(segment_by="(all)")["verdict"]) == {"better"}
     assert "worse" not in rows["verdict"]

@@ -162,7 +162,8 @@ def test_a_plugin_serves_the_command_line(cli, tmp_path, monkeypatch, as_module,
     done = cli("evaluate", tmp_path / "p.parquet", "-m", "cost@3", *loading, *extra)
     (row,) = json.loads(done.stdout)
     assert (row["value"], row["parameter"], row["better"]) == (1.0, 3.0, "lower")
-    assert (row["ci_low"] is not None) == bool(extra)
+    assert row["ci_low"] < 1 < row["ci_high"]
+    assert row["ci_method"].startswith("bootstrap" if extra else "slope")
 
 
 def test_a_plugin_is_listed(tmp_path):

@@ -82,7 +82,7 @@ def command(
         bool, Group.OUTPUT.switch("--keep-replicates", "Write the replicates table.")
     ] = False,
     no_intervals: Annotated[
-        bool, Group.INTERVALS.switch("--no-intervals", "Skip closed-form intervals.")
+        bool, Group.INTERVALS.switch("--no-intervals", "Skip the default intervals.")
     ] = False,
     curves: Annotated[
         int | None, Group.OUTPUT.option("N", "Points a curve; 0 for none. Default: 100.")

@@ -90,6 +90,7 @@ def expressions_of(
     elif with_variance and formula.tangent and metric.has_tangent_variance:
         wanted["variance"] = formula.tangent.variance
     extras = {"floor": formula.floor, "ceiling": formula.ceiling, "inverse_df": formula.inverse_df}
+    extras["unseen_variance"] = formula.unseen_variance
     if with_interval:
         extras |= {"unit": formula.unit, "noise": formula.noise}
         extras["share_below"] = formula.tangent.share_below if formula.tangent else None

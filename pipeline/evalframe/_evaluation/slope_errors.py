@@ -48,9 +48,11 @@ def slope_errors(
     ):
         spread = np.sqrt(own.variance)
         spread[spread <= TOLERANCE / 10 * np.abs(one.columns["value"])] = 0
-        errors = Errors(_few_units(size) * spread, size, _inverse_df(one, clustered))
+        error = np.sqrt((_few_units(size) * spread) ** 2 + one.columns.get("unseen_variance", 0))
+        errors = Errors(error, size, _inverse_df(one, clustered))
         if clustered and pairs is not None:
-            product = spread[pairs[:, 0]] * spread[pairs[:, 1]]
+            widened = np.where(spread > 0, error / _few_units(size), 0)
+            product = widened[pairs[:, 0]] * widened[pairs[:, 1]]
             errors = replace(errors, correlation=np.where(product > 0, own.covariance / product, 0))
         found.append(errors)
     return found
@@ -78,9 +80,17 @@ def paired_errors(
         size = np.minimum(sizes[::2], sizes[1::2])
         factor = np.where(size > 1 + TOLERANCE, 1.0, np.nan) if delong else _few_units(size)
         of_sum = factor * np.sqrt(next(sums).variance) if _needs_sum(one) else np.nan
-        inverse_df = _inverse_df(one, clustered)
-        errors.append(Errors(factor * np.sqrt(own.variance), sizes, inverse_df, sum_error=of_sum))
+        error = np.sqrt(factor**2 * own.variance + _unseen_variance_of_difference(one))
+        errors.append(Errors(error, sizes, _inverse_df(one, clustered), sum_error=of_sum))
     return errors
+
+
+def _unseen_variance_of_difference(one: MetricValues) -> Array | float:
+    """It can explain a difference away, but two models that agree do not differ by it."""
+    if (unseen := one.columns.get("unseen_variance")) is None:
+        return 0.0
+    value = one.columns["value"]
+    return np.asarray(np.minimum(unseen[::2] + unseen[1::2], (value[::2] - value[1::2]) ** 2))
 
 
 def _inverse_df(one: MetricValues, clustered: bool) -> Array:

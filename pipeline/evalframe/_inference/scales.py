@@ -106,6 +106,9 @@ def _logit(estimate: Estimate, tails: Tails) -> Interval:
 
     has_binomial = ~np.isnan(estimate.binomial_error)
     binomial = (student if tails.are_far else normal) * estimate.binomial_error * slope
+    if not tails.are_far:
+        # For a few positives near 1 the logit's interval is far too wide, so move to Wilson's.
+        binomial += share * (2 * np.arcsinh(binomial / 2) - binomial)
     # Resampling cannot put a heavy negative at the top of a ranking that has none, so the lower
     # end reaches at least as far as the binomial one.
     down = np.where(has_binomial, np.maximum(near * is_empirical, binomial), down)

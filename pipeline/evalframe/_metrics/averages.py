@@ -24,7 +24,21 @@ def _average(each: Formula, weight: pl.Expr, null_counts_as_zero: bool) -> Formu
         if reason != "no_positives" and not null_counts_as_zero
     )
     formula = over_targets(truediv, value.fill_null(0.0) * weight, weight)
+    if null_counts_as_zero or each.method == "wilson":
+        unseen = (weight**2 * _unseen_variance(each)).sum() / weight.sum() ** 2
+        formula = replace(formula, unseen_variance=unseen)
     return replace(formula, undefined=tuple(undefined))
+
+
+def _unseen_variance(each: Formula) -> pl.Expr:
+    """What half a hit and half a miss more add to a share's variance. One hit in one shows none."""
+    rows = effective_rows(each.basis[0]).fill_nan(0)
+    share, slope = each.defined_value.fill_null(0.0), pl.lit(1.0)
+    if each.scale == "f1":
+        share, slope = share / (2 - share), (2 - share) ** 2 / 2
+    smoothed = (rows * share + 0.5) / (rows + 1)
+    added = smoothed * (1 - smoothed) - share * (1 - share)
+    return slope**2 * added / rows.clip(lower_bound=1)
 
 
 def macro_average(each: Formula, null_counts_as_zero: bool = False) -> Formula:

@@ -79,6 +79,8 @@ class Formula:
     """For a sum of absolute gaps: its expected value from sampling noise, with no true gap."""
     inverse_df: pl.Expr | None = None
     """Added to one over the degrees of freedom, where a few rows make most of the error."""
+    unseen_variance: pl.Expr | None = None
+    """Added to the variance from slopes, for what a class of very few rows cannot show."""
     floor: pl.Expr | None = None
     ceiling: pl.Expr | None = None
     """The least and the most that is possible, where that is tighter than the metric's bounds.

@@ -112,7 +112,8 @@ def _by_totals(
         if isinstance(one, Sum | Spread):
             scales[one.name] = (companions if isinstance(one, Sum) else totals)[one.name]
         elif isinstance(one, CurveSum) and one.slopes:
-            scales[one.name] = np.where(totals[one.name] == 0, 1.0, totals[one.name])
+            # The total itself may be mere rounding error. An area is at most 1.
+            scales[one.name] = weight if "positive_row" in one.slopes else np.ones_like(weight)
     own = {name: totals[name] for name in scales}
     # A tangent's coefficients are held as they are.
     held = [*outcome_columns(2), *(one.name for one in used if isinstance(one, CurveSum))]

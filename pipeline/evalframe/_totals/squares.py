@@ -99,7 +99,7 @@ def _sums_of_one_kind(
     rows, first = accumulated.rows, next(iter(slopes.values()))
     if not accumulated.counts("tn", "fp", "fn", "tp").any():
         return {KEY: np.empty(0, np.int64)}
-    by_unit = partial(_by_unit, copies > 1, None if clustered else width)
+    by_unit = partial(_by_unit, clustered or copies > 1, None if clustered else width)
     square = partial(_squares, keys, clustered)
     if not clustered and copies == 1 and not (first.curves and first.across):
         entries = together = influences(accumulated, slopes, None)
