@@ -52,7 +52,10 @@ def judge(
     p = np.where(excess <= 0, 1.0, p)
 
     gap = _gap(sides, measured, errors, over_time[overall], Family(confidence, targets))
-    (low[overall], high[overall]), p[overall] = gap.interval(), gap.p_adjusted
+    low[overall], high[overall] = gap.interval()
+    # A lone test agrees with its interval. Only a loss with rare large values needs more caution.
+    is_cautious = gap.estimate.is_unbounded_loss | (targets > 1)
+    p[overall] = np.where(is_cautious, gap.p_adjusted, gap.p_value)
     found = {"ci_low": low, "ci_high": high, "p_adjusted": p, "excess": excess}
     return found | {"periods": over_time.periods}
 
