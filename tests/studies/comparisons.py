@@ -1,4 +1,7 @@
-"""False and true verdicts over 84 segments: python tests/studies/comparisons.py [RUNS]."""
+"""False and true verdicts of comparisons: python tests/studies/comparisons.py [TABLE...].
+
+The tables are `segments`, `overall` and `power`.
+"""
 
 import sys
 
@@ -7,10 +10,10 @@ import polars as pl
 from scipy.special import ndtr
 from simulated import Classifiers, Design, Regressors, alarms, print_table
 
-SEED, SEGMENTS, REPLICATES = 2017, 84, 200
+SEED, SEGMENTS, RUNS = 2017, 84, 200
 METRICS = {
-    "score": ("roc_auc", "average_precision", "recall", "f1", "log_loss"),
-    "prediction": ("mae", "rmse", "max_error"),
+    "score": ("roc_auc", "average_precision", "break_even", "recall", "f1", "mcc", "log_loss"),
+    "prediction": ("mae", "rmse", "median_ae", "r2"),
 }
 COLUMNS = [metric for some in METRICS.values() for metric in some]
 
@@ -29,29 +32,30 @@ class UnlikeRegressors(Regressors):
 
 
 EQUAL = [
-    (Classifiers((0.8, 0.8)), Design(100), 1),
-    (Classifiers((0.95, 0.95)), Design(100), 0.5),
+    (Classifiers((0.8, 0.8)), Design(100), 0.5),
+    (Classifiers((0.95, 0.95)), Design(100), 0.25),
     (Classifiers((0.8, 0.8)), Design(100, "weighted"), 0.25),
     (Classifiers((0.8, 0.8)), Design(100, "clustered"), 0.25),
-    (Regressors((0.5, 0.5), skewed=True), Design(100), 2),
+    (Regressors((0.5, 0.5), skewed=True), Design(100), 0.5),
     (UnlikeRegressors(()), Design(100), 2),
 ]
 ALONE = [
-    (population, Design(600, kind), 10)
+    (population, Design(600, kind), 10 if kind == "plain" else 5)
     for population in (Classifiers((0.8, 0.8)), Regressors((0.5, 0.5), skewed=True))
     for kind in ("plain", "clustered", "uneven clusters")
 ]
+# A small gain is looked for in the overall row, and a large one in each segment.
 UNEQUAL = [
-    (Classifiers((0.8, 0.82)), "AUC 0.80 to 0.82"),
-    (Classifiers((0.8, 0.9)), "AUC 0.80 to 0.90"),
-    (Regressors((0.5, 0.475)), "errors 5% smaller"),
-    (Regressors((0.5, 0.4)), "errors 20% smaller"),
+    (Classifiers((0.8, 0.82)), "AUC 0.80 to 0.82", Design(100), 100, "(all)"),
+    (Classifiers((0.8, 0.9)), "AUC 0.80 to 0.90", Design(600), 5, "part"),
+    (Regressors((0.5, 0.475)), "errors 5% smaller", Design(100), 100, "(all)"),
+    (Regressors((0.5, 0.4)), "errors 20% smaller", Design(600), 5, "part"),
 ]
 
 
 def compared(population, design, runs, segments=SEGMENTS):
     metrics = ["mae"] if isinstance(population, UnlikeRegressors) else METRICS[population.role]
-    return alarms(population, design, metrics, runs, segments, SEED, bootstrap=REPLICATES)
+    return alarms(population, design, metrics, runs, segments, SEED)
 
 
 def by_metric(rows, share):
@@ -59,35 +63,29 @@ def by_metric(rows, share):
     return [f"{found[metric]:.1%}" if metric in found else "" for metric in COLUMNS]
 
 
-def false_verdicts(cases, runs, segments):
+def false_verdicts(cases, segments):
     for population, design, effort in cases:
-        count = max(int(runs * effort), 1)
+        count = int(RUNS * effort)
         rows = compared(population, design, count, segments)
+        rows = rows.filter(segment_by="part" if segments > 1 else "(all)")
         raised = rows.group_by("metric", "run").agg((pl.col("verdict") != "unclear").any())
         yield [population, design, count, *by_metric(raised, pl.col("verdict").mean())]
 
 
-def power(runs):
+def power():
     is_found = (pl.col("verdict") == "better").fill_null(False).mean()
-    for population, gain in UNEQUAL:
-        rows = compared(population, Design(100 * SEGMENTS), runs, 1)
-        yield [gain, "8,400, no `--by`", *by_metric(rows, is_found)]
-        rows = compared(population, Design(100), runs).filter(segment_by="(all)")
-        yield [gain, "8,400, beside 84 segments", *by_metric(rows, is_found)]
-        rows = compared(population, Design(600), max(runs // 20, 1))
-        yield [
-            gain,
-            "600, one of 84 segments",
-            *by_metric(rows.filter(segment_by="part"), is_found),
-        ]
-
-
-def main(runs=200):
-    header = [f"`{metric}`" for metric in COLUMNS]
-    for cases, rows, segments in ((EQUAL, "Rows a segment", SEGMENTS), (ALONE, "Rows", 1)):
-        print_table(["Equal models", rows, "Runs", *header], false_verdicts(cases, runs, segments))
-    print_table(["Gain", "Rows", *header], power(max(runs // 2, 1)))
+    for population, gain, design, runs, grouping in UNEQUAL:
+        rows = compared(population, design, runs).filter(segment_by=grouping)
+        where = "the overall row" if grouping == "(all)" else f"one of {SEGMENTS} segments"
+        yield [gain, f"{rows['n'][0]:,}, {where}", *by_metric(rows, is_found)]
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    tables = {
+        "segments": (["Equal models", "Rows a segment", "Runs"], false_verdicts(EQUAL, SEGMENTS)),
+        "overall": (["Equal models", "Rows", "Runs"], false_verdicts(ALONE, 1)),
+        "power": (["Gain", "Rows"], power()),
+    }
+    for name in sys.argv[1:] or tables:
+        header, rows = tables[name]
+        print_table([*header, *(f"`{metric}`" for metric in COLUMNS)], rows)

@@ -1,59 +1,74 @@
-"""How often 95% intervals hold the truth: python tests/studies/coverage.py [SEGMENTS].
+"""How often 95% intervals hold the truth: python tests/studies/coverage.py [TABLE...].
 
-A cell is the default interval's coverage, then that with --bootstrap, on the same segments.
+The tables are `binary`, `regression`, `multiclass` and `searched`. A cell has a figure for each
+population.
 """
 
 import sys
 
 from simulated import Classifiers, Design, ManyClasses, Regressors, coverage, intervals, print_table
 
-SEED, REPLICATES = 2025, 200
-BINARY = ("roc_auc", "average_precision", "recall", "precision", "f1", "log_loss")
-REGRESSION = ("mae", "rmse", "median_ae", "r2")
-OTHERS = (
-    *("balanced_accuracy", "mcc", "break_even", "ks", "max_f1"),
-    *("precision_at_recall@0.8", "recall_at_precision@0.5", "ece@10"),
+import evalframe
+from evalframe.formula import ERROR, FN, FP, TN, TP, TRUTH, WEIGHT, spread, total
+
+SEED, SEGMENTS, REPLICATES, TRUTH_ROWS = 2025, 1500, 200, 2_000_000
+
+
+@evalframe.metric(task="binary", better="higher", bounds=(0, 1))
+def own_g_mean():
+    """The geometric mean of recall and specificity."""
+    return (TP / (TP + FN) * TN / (TN + FP)).sqrt()
+
+
+@evalframe.metric(task="regression", better="lower", bounds=(0, None))
+def own_relative_mae():
+    """The mean absolute error over the truth's standard deviation."""
+    return total(ERROR.abs()) / (WEIGHT * spread(TRUTH)).sqrt()
+
+
+BINARY = (
+    *("accuracy", "precision", "recall", "fpr", "f1", "prevalence", "roc_auc"),
+    *("average_precision", "break_even", "log_loss", "brier"),
+    *("balanced_accuracy", "mcc", "kappa", "own_g_mean"),
 )
+REGRESSION = ("mae", "rmse", "median_ae", "bias", "r2", "explained_variance", "own_relative_mae")
 MULTICLASS = (
-    *("accuracy", "log_loss", "balanced_accuracy", "precision_macro", "f1_macro"),
-    *("roc_auc_macro", "roc_auc_ovo"),
+    *("accuracy", "log_loss", "balanced_accuracy", "precision_macro", "f1_macro", "roc_auc_macro"),
+    *("precision", "recall", "f1", "roc_auc", "mcc", "kappa"),
 )
-DESIGNS = [
-    Design(100),
-    Design(100, "weighted"),
-    Design(600),
-    Design(600, "weighted"),
-    Design(600, "clustered"),
-    Design(600, "uneven clusters"),
-]
+SEARCHED = ("ks", "max_f1", "precision_at_recall@0.8", "recall_at_precision@0.5", "ece@10")
 CLASSIFIERS = [Classifiers((0.8,)), Classifiers((0.95,))]
 REGRESSORS = [Regressors((0.5,)), Regressors((0.5,), skewed=True)]
 
+RESAMPLED = {"bootstrap": REPLICATES}
+SMALL = [(Design(100), {}), (Design(100, "weighted"), {})]
+KINDS = ("plain", "weighted", "clustered", "uneven clusters")
+CASES = [*SMALL, *((Design(400, kind), {}) for kind in KINDS), (Design(400), RESAMPLED)]
+TABLES = {
+    "binary": (CLASSIFIERS, BINARY, [*CASES, (Design(400, "downsampled"), {})], SEGMENTS),
+    "regression": (REGRESSORS, REGRESSION, CASES, SEGMENTS),
+    "multiclass": ([ManyClasses((0.6, 0.3, 0.07, 0.03))], MULTICLASS, CASES, SEGMENTS),
+    "searched": (CLASSIFIERS, SEARCHED, [(Design(rows), RESAMPLED) for rows in (100, 400)], 500),
+}
 
-def cells(population, design, metrics, segments):
-    def measured(**options):
-        return coverage(intervals(population, design, metrics, segments, SEED, **options))
 
-    default = {} if design.is_clustered or metrics is OTHERS else measured()
-    both = default, measured(bootstrap=REPLICATES)
-    names = [metric.partition("@")[0] for metric in metrics]
-    return [" / ".join(f"{100 * own[name]:.1f}" for own in both if name in own) for name in names]
+def table(populations, metrics, cases, segments):
+    columns = [
+        [
+            coverage(intervals(one, design, metrics, segments, SEED, TRUTH_ROWS, **options))
+            for one in populations
+        ]
+        for design, options in cases
+    ]
 
+    def cell(column, metric):
+        return " / ".join(f"{100 * shares[metric.partition('@')[0]]:.1f}" for shares in column)
 
-def main(segments=1500):
-    for populations, designs, metrics, count in (
-        (CLASSIFIERS, [*DESIGNS, Design(600, "downsampled")], BINARY, segments),
-        (REGRESSORS, DESIGNS, REGRESSION, segments),
-        (CLASSIFIERS, [Design(100), Design(600)], OTHERS, segments // 3),
-        ([ManyClasses((0.6, 0.3, 0.07, 0.03))], [Design(100), Design(600)], MULTICLASS, segments),
-    ):
-        rows = (
-            [population, design, *cells(population, design, metrics, count)]
-            for population in populations
-            for design in designs
-        )
-        print_table(["Population", "Rows", *(f"`{metric}`" for metric in metrics)], rows)
+    header = (f"{design}" + ", `--bootstrap`" * bool(options) for design, options in cases)
+    rows = ([f"`{metric}`", *(cell(one, metric) for one in columns)] for metric in metrics)
+    print_table(["Rows", *header], rows)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    for name in sys.argv[1:] or TABLES:
+        table(*TABLES[name])
