@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import evalframe
 from evalframe._cli.main import app
 from evalframe._report.changes import explained_in
+from evalframe._report.conclusions import conclusions
 from evalframe._report.content import Content
 
 SIDES = {"before": "day < '2026-03-01'", "after": "day >= '2026-03-01'"}
@@ -157,3 +158,23 @@ def test_from_a_job_file_to_the_terminal_and_the_export(tmp_path, monkeypatch):
     evalframe.export("why", to="why.duckdb")
     with duckdb.connect("why.duckdb") as database:
         assert database.sql("SELECT segment FROM changes WHERE rank = 1").fetchall() == [("EU",)]
+
+
+def test_the_report_leads_with_a_clear_change_and_its_waterfalls_arrive():
+    table = days(in_eu=0.3).with_columns(pl.col("region").replace("EU", "<b>EU"))
+    evaluated = evalframe.evaluate(table, metrics="f1")
+    explained = evalframe.explain(table, **SIDES)
+    runs = pl.concat([evaluated.runs, explained.runs])
+    content = Content({"metrics": evaluated.metrics, "changes": explained.changes, "runs": runs})
+    first = conclusions(content)[0]
+    assert (first.tone, first.claim.text[:23]) == ("bad", "roc_auc of y_score fell")
+    assert "region is &lt;b&gt;EU" in first.evidence
+
+    overall, charts = explained.changes.row(0, named=True), explained.charts()
+    for name in ("changes", "contributions"):
+        steps = pl.DataFrame(
+            max(charts[name].to_dict(validate=False)["datasets"].values(), key=len)
+        )
+        assert steps["start"][1] == overall["before"]
+        assert steps["end"][-2] == pytest.approx(overall["after"])
+    assert steps["about"][1] == "region is <b>EU *"
