@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 
 import evalframe
+from evalframe._report.charts import sections
+from evalframe._report.content import Content
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -50,6 +52,26 @@ def rows_of(chart, *columns):
     """The chart's first data set that has these columns."""
     datasets = chart.to_dict(validate=False)["datasets"].values()
     return next(pl.DataFrame(rows) for rows in datasets if set(columns) <= set(rows[0]))
+
+
+def figures_of(content):
+    """By name and then choice, as `Result.charts` names them."""
+    content = content if isinstance(content, Content) else Content(content._tables)
+    return {
+        "/".join(filter(None, (each.name, choice))): each
+        for section in sections(content)
+        for choice, figures in section.views.items()
+        for each in figures
+    }
+
+
+def numbers_of(each):
+    """A figure's table, as a dict of texts for each row."""
+    heading, *lines = (
+        [unescape(re.sub("<[^>]*>", "", cell)) for cell in re.findall("<t[hd][ >].*?</t[hd]>", row)]
+        for row in re.findall("<tr>.*?</tr>", each.numbers)
+    )
+    return [dict(zip(heading, line, strict=True)) for line in lines]
 
 
 def figure(page, name):

@@ -1,29 +1,53 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
 
 import evalframe
-from evalframe._report.charts import sections
 from evalframe._report.content import Content
-from evalframe._report.cutoffs import used_cutoff
-from report.samples import DATA, fraud, fraud_charts, rows_of, scored
+from evalframe._report.cutoffs import cutoff_text, used_cutoff
+from report.samples import DATA, figures_of, fraud, fraud_charts, numbers_of, rows_of, scored
 
 
-def crossing_notes(rows):
-    result = evalframe.evaluate(rows, score=rows.columns[1:], metrics="roc_auc", threshold=0.5)
-    built = sections(Content({"metrics": result.metrics, "curves": result.curves}))
-    return [note for part in built for each in part.views.values() for note in each[0].alerts]
+def crossing_notes(rows, **options):
+    options = {"score": rows.columns[1:3], "metrics": "roc_auc", "threshold": 0.5} | options
+    return list(figures_of(evalframe.evaluate(rows, **options))["roc"].alerts)
 
 
-def test_crossing_curves_are_noted_where_they_cross():
+def crossing_models(rows):
+    """Their recalls are Φ(z + 1) and Φ((z + 1) / 3), which meet at z = -1: an fpr of 0.16."""
     random = np.random.default_rng(0)
-    truth = random.integers(2, size=40_000)
-    noise = random.normal(size=truth.size)
-    # Their recalls are Φ(z + 1) and Φ((z + 1) / 3), which meet at z = -1: an fpr of 0.16.
-    rows = {"y_true": truth, "even": noise + truth, "wild": noise * (1 + 2 * truth) + truth}
-    (note,) = crossing_notes(pl.DataFrame(rows))
-    assert float(note.split("rate of ")[1].split(",")[0]) == pytest.approx(0.16, abs=0.02)
-    assert "<bdi>wild</bdi> is ahead at stricter ones" in note
+    truth, noise = random.integers(2, size=rows), random.normal(size=rows)
+    return pl.DataFrame(
+        {"y_true": truth, "even": noise + truth, "wild": noise * (1 + 2 * truth) + truth}
+    )
+
+
+def test_crossing_curves_are_noted_where_they_cross_and_paired_tests_agree():
+    rows = crossing_models(40_000)
+    (note,) = crossing_notes(rows)
+    where, stricter, looser = re.findall(r"0\.\d+", note)
+    assert float(where) == pytest.approx(0.16, abs=0.02)
+    assert "<bdi>wild</bdi> is clearly ahead at a rate of" in note
+    metrics = [f"recall_at_fpr@{rate}" for rate in (stricter, looser)]
+    paired = evalframe.evaluate(
+        rows, score=["even", "wild"], baseline="even", metrics=metrics, bootstrap=200, curves=0
+    )
+    assert paired.comparisons.sort("parameter")["verdict"].to_list() == ["better", "worse"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_equally_good_models_do_not_cross(seed):
+    rows = scored(6000, seed, a=1, b=1)
+    rare = rows.filter((pl.col("y_true") == 1) | (pl.int_range(pl.len()) % 20 == 0))
+    assert crossing_notes(rare) == []
+
+
+def test_copies_of_a_few_rows_do_not_make_a_crossing_clear():
+    copies = pl.concat([crossing_models(60).with_columns(user=pl.int_range(pl.len()))] * 100)
+    assert len(crossing_notes(copies)) == 1
+    assert crossing_notes(copies, cluster="user") == []
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -105,3 +129,49 @@ def test_each_class_has_its_own_chance_line():
     chart = evalframe.evaluate(DATA / "tickets.parquet", class_score=classes).charts()["pr"]
     shares = pl.read_parquet(DATA / "tickets.parquet")["y_true"].value_counts(normalize=True)
     assert dict(chart.layer[0].data.rows()) == pytest.approx(dict(shares.rows()))
+
+
+@pytest.mark.parametrize(
+    ("cutoffs", "text"),
+    [
+        ((0.07259835961349137,), "0.0726"),
+        ((0.5,), "0.5"),
+        ((100.0,), "100"),
+        ((0.12341, 0.12349), "0.1234"),
+    ],
+)
+def test_a_cut_off_is_as_short_as_its_neighbours_allow(cutoffs, text):
+    assert cutoff_text(*cutoffs) == f"score ≥ {text}"
+
+
+def test_every_chart_has_its_numbers_and_a_segments_are_the_tables():
+    figures = figures_of(fraud())
+    assert [name for name, each in figures.items() if not numbers_of(each)] == []
+    row = (
+        fraud().metrics.filter(segment="LATAM", model="rules", metric="roc_auc").row(0, named=True)
+    )
+    assert {
+        "Segment": "LATAM",
+        "Model": "rules",
+        "roc_auc": "{value:.3f} {ci_low:.3f} to {ci_high:.3f}".format(**row),
+        "Rows": f"{row['n']:,}",
+    } in numbers_of(figures["segments/by region/roc_auc"])
+
+
+def test_both_confusion_matrices_start_with_the_positive_class():
+    rows = scored(200, y_score=1).with_columns(y_pred=(pl.col("y_score") > 0.6).cast(int))
+    charts = evalframe.evaluate(rows, score="y_score", prediction="y_pred", metrics="f1").charts()
+    slider, plain = (
+        next(charts[name] for name in charts if kind in name) for kind in ("thresh", "confus")
+    )
+    assert slider.concat[0].layer[0].encoding.y["scale"]["domain"] == ["positive", "negative"]
+    assert plain.layer[0].encoding.y["scale"]["domain"] == ["1", "0"]
+
+
+def test_prevalence_is_no_difference_between_models():
+    result = evalframe.evaluate(
+        scored(200, a=1, b=2), score=["a", "b"], baseline="a", metrics="recall,prevalence"
+    )
+    assert [name for name in result.charts() if "differences" in name] == [
+        "differences/overall/recall"
+    ]

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -76,5 +77,17 @@ def test_a_run_that_is_kept_for_its_checks_is_not_counted_again(tmp_path):
         path.unlink()
     assert world.table("runs")["n_excluded"].to_list() == [40, 40]
     page = evalframe.report(world.store, out=tmp_path / "page.html").read_text()
-    assert "40 rows" in page
-    assert "80 rows" not in page
+    assert "40 predictions" in page
+    assert "80 predictions" not in page
+
+
+def test_the_page_has_its_title_counts_examples_once_and_names_no_flag(cli, tmp_path):
+    rows = scored(1200, a=1, b=1).with_columns(site=pl.int_range(pl.len()) % 2)
+    evalframe.evaluate(rows, score=["a", "b"], by="site", metrics="roc_auc", out=tmp_path)
+    cli("report", tmp_path, "--out", tmp_path / "page.html", "--title", "Fraud <Q3>")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    text = re.sub(r"<(script|style).*?</\1>", "", page, flags=re.DOTALL)
+    assert "<h1>Fraud &lt;Q3&gt;</h1>" in text
+    assert "2 models · 1,200 rows each" in text
+    assert "no paired test was made" in text
+    assert "--" not in text

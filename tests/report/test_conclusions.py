@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import evalframe
+from evalframe._wording.numbers import percent
 from report.samples import DATA, conclusions, fraud, scored
 from search.tables import WEAK_PAIR, table
 
@@ -189,3 +190,55 @@ def test_a_holdout_is_not_told_as_folds():
     result = evalframe.evaluate(rows, role="role", metrics="roc_auc")
     assert conclusions(result)[1].startswith("On its training rows, the roc_auc of y_score is")
     assert "folds/roc_auc" not in result.charts()
+
+
+def calibrated(rows=4000):
+    random = np.random.default_rng(0)
+    chance = random.uniform(0, 0.2, rows)
+    return pl.DataFrame({"y_true": (random.random(rows) < chance).astype(int), "y_score": chance})
+
+
+@pytest.mark.parametrize(("factor", "told"), [(3, ["high"]), (1, []), (0.5, ["low"])])
+def test_scores_that_are_off_on_the_whole_are_told(factor, told):
+    rows = calibrated().with_columns(pl.col("y_score") * factor)
+    lines = conclusions(evalframe.evaluate(rows, metrics="roc_auc"))[1:]
+    means = (percent(rows[name].mean()) for name in ("y_score", "y_true"))
+    figures = "They average {}, but {} of the rows are positive.".format(*means)
+    assert len(lines) == len(told)
+    for line, side in zip(lines, told, strict=True):
+        assert line.startswith(f"The scores of y_score are clearly too {side}. {figures}")
+
+
+@pytest.mark.parametrize(("offset", "told"), [(1, ["much"]), (0, []), (0.05, []), (-1, ["little"])])
+def test_a_bias_is_told_if_it_is_clear_and_large_enough(offset, told):
+    truth, noise = np.random.default_rng(0).normal(size=(2, 20_000))
+    rows = pl.DataFrame({"y_true": truth, "y_pred": truth + noise + offset})
+    lines = conclusions(evalframe.evaluate(rows, task="regression", metrics="mae,bias"))[1:]
+    assert [line.split(".")[0] for line in lines] == [
+        f"y_pred is biased: it predicts too {side}" for side in told
+    ]
+
+
+def test_a_segment_where_the_leader_loses_on_another_metric_is_told():
+    rows = scored(6000, old=1, new=2).with_columns(site=pl.int_range(pl.len()) % 5)
+    rows = rows.with_columns(new=pl.when(site=3).then(pl.col("new").sqrt()).otherwise("new"))
+    told = race(rows, score=["old", "new"], baseline="old", by="site", metrics="roc_auc,fpr")
+    there = rows.filter(site=3, y_true=0).select(pl.col("new", "old") >= 0.5).mean().row(0)
+    assert told[0].startswith("new is clearly ahead on roc_auc.")
+    assert told[1] == (
+        "new is clearly worse than old on false-alarm rate (fpr) where site is 3. "
+        "It has {:.3f}, against {:.3f}.".format(*there)
+    )
+
+
+def test_a_fall_that_has_passed_is_still_told():
+    rows = pl.concat(
+        scored(500, day, y_score=skill).with_columns(at=pl.date(2025, 1, day))
+        for day, skill in enumerate([2, 2, 0.5, 2, 2], start=1)
+    )
+    told = conclusions(evalframe.evaluate(rows, time="at", period="day", metrics="roc_auc"))
+    before, then = (roc_auc_score(*rows[at : at + 500, :2]) for at in (500, 1000))
+    assert told[1].startswith(
+        "The sharpest drop in the results of y_score was on 2025-01-03. "
+        f"Its roc_auc went from {before:.3f} to {then:.3f}"
+    )

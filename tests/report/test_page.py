@@ -69,7 +69,9 @@ def test_the_slider_moves_the_counts(show):
     figure(page, "threshold").get_by_text("(in use)").wait_for(state="detached")
     cutoff, shown = seen()
     assert cutoff < 0.5
-    assert shown == expected(cutoff)
+    in_full = figure(page, "threshold").locator("tbody th").nth(40).text_content()
+    assert cutoff == pytest.approx(float(in_full), rel=0.005)
+    assert shown == expected(float(in_full))
 
 
 def test_multiclass(show):

@@ -87,7 +87,7 @@ class Content:
     @cached_property
     def main_run(self) -> Row:
         """The newest run that wrote metrics, or else the newest."""
-        ordered = self.runs.sort(pl.col("command") != "slices", maintain_order=True)
+        ordered = self.runs.sort(pl.col("command").is_in(["evaluate", "run"]), maintain_order=True)
         return ordered.row(-1, named=True) if ordered.height else {}
 
     @cached_property
@@ -167,6 +167,11 @@ class Content:
     def units(self, count: int, kind: str = "") -> str:
         """`12 rows`, or `12 shared queries`."""
         return counted(count, *(f"{kind} {noun}".lstrip() for noun in self.task.unit_nouns))
+
+    @property
+    def size_heading(self) -> str:
+        """Of a table's column of `n`."""
+        return self.task.unit_nouns[1].capitalize()
 
     @cached_property
     def overall(self) -> pl.DataFrame:

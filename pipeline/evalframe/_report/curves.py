@@ -5,10 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from evalframe._inference.distributions import normal_quantile, wilson
+from evalframe._inference.estimate import Floats
+from evalframe._inference.multiplicity import Family
+
 MOST_POINTS = 300
 COUNTS = ("tp", "fp", "fn", "tn")
 _SMALLEST_LEAD = 0.02
 _FEWEST_FALSE_ALARMS = 5
+_RATES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9])
 
 
 @dataclass(frozen=True)
@@ -16,12 +21,39 @@ class Crossing:
     fpr: float
     stricter_leader: str
     looser_leader: str
+    stricter_fpr: float
+    looser_fpr: float
+    """The false-alarm rates at which each lead is clearest."""
 
 
-def in_order(curve: pl.DataFrame) -> pl.DataFrame:
+@dataclass(frozen=True)
+class Sampled:
+    """A ROC curve, and how many independent rows of each class it is worth."""
+
+    name: str
+    curve: pl.DataFrame
+    positives: float
+    negatives: float
+
+    def height(self, rates: Floats) -> Floats:
+        return np.interp(rates, self.curve["fpr"].to_numpy(), self.curve["tpr"].to_numpy())
+
+    def reached(self, rates: Floats) -> Floats:
+        """The recall of a real cut-off, which lies below the line that is drawn across a tie."""
+        places = np.searchsorted(self.curve["fpr"].to_numpy(), rates, side="right") - 1
+        return self.curve["tpr"].to_numpy()[places]
+
+    def margin(self, rates: Floats, quantile: float) -> Floats:
+        """Of the recall: the positives are a sample, and so are the negatives that set the rate."""
+        low, high = wilson(self.height(rates), np.full_like(rates, self.positives), quantile)
+        left, right = map(self.height, wilson(rates, np.full_like(rates, self.negatives), quantile))
+        return np.hypot(high - low, right - left) / 2
+
+
+def in_order(curve: pl.DataFrame, most: int = MOST_POINTS) -> pl.DataFrame:
     """From flagging nothing to flagging everything, with no more points than a screen shows."""
     ordered = curve.sort("threshold", descending=True, nulls_last=False)
-    return ordered[np.unique(np.linspace(0, curve.height - 1, MOST_POINTS).round().astype(int))]
+    return ordered[np.unique(np.linspace(0, curve.height - 1, most).round().astype(int))]
 
 
 def precision_path(curve: pl.DataFrame) -> pl.DataFrame:
@@ -51,25 +83,37 @@ def at_break_even(curve: pl.DataFrame, precision: float | None) -> dict[str, flo
     return {"tp": tp, "fp": positives - tp}
 
 
-def crossing(
-    curves: dict[str, pl.DataFrame], positives: float, negatives: float
-) -> Crossing | None:
-    """Where two ROC curves change places, if each leads somewhere by more than noise.
+def design_effect(
+    curve: pl.DataFrame, auc_error: float, positives: float, negatives: float
+) -> float:
+    """How many times the AUC's variance is that of as many independent, unweighted rows."""
+    fpr, tpr = curve["fpr"].to_numpy(), curve["tpr"].to_numpy()
+    beaten, beating = 1 - (fpr[1:] + fpr[:-1]) / 2, (tpr[1:] + tpr[:-1]) / 2
+    auc = np.diff(fpr) @ beating
+    variance = np.diff(tpr) @ (beaten - auc) ** 2 / positives
+    variance += np.diff(fpr) @ (beating - auc) ** 2 / negatives
+    return max(float(auc_error**2 / variance), 1) if variance else 1
 
-    Sampled curves nearly always touch at their ends, so a lead counts only if it exceeds a
-    recall's largest standard error, and not among the very first false alarms.
+
+def crossing(first: Sampled, second: Sampled, family: Family) -> Crossing | None:
+    """Where two ROC curves change places, if each has clearly the higher recall somewhere.
+
+    The table does not pair the curves' rows, so they are taken as independent, which is stricter
+    than a paired test. `family` holds the pairs of curves, each of which is tried at every rate.
     """
-    (first, ours), (second, theirs) = curves.items()
-    corners = np.union1d(ours["fpr"].to_numpy(), theirs["fpr"].to_numpy())
-    # A curve can be vertical at a corner, so it is read just to either side.
-    fpr = np.linspace(corners[:-1], corners[1:], 101)[[1, 50, 99]].T.ravel()
-    fpr = fpr[fpr >= min(_FEWEST_FALSE_ALARMS / negatives, 0.01)]
-    heights = [np.interp(fpr, c["fpr"].to_numpy(), c["tpr"].to_numpy()) for c in (ours, theirs)]
-    lead = heights[0] - heights[1]
-    if min(lead.max(), -lead.min()) <= max(_SMALLEST_LEAD, 0.5 / np.sqrt(positives)):
+    rates = _RATES[_RATES * min(first.negatives, second.negatives) >= _FEWEST_FALSE_ALARMS]
+    if not rates.size:
         return None
-    start, end = sorted((int(lead.argmax()), int(lead.argmin())))
-    after = start + int(np.argmax(lead[start : end + 1] * lead[start] <= 0))
-    share = lead[after - 1] / (lead[after - 1] - lead[after])
-    where = float(fpr[after - 1] + share * (fpr[after] - fpr[after - 1]))
-    return Crossing(where, *((first, second) if lead[start] > 0 else (second, first)))
+    quantile = normal_quantile(family.level / rates.size)
+    margin = np.hypot(first.margin(rates, quantile), second.margin(rates, quantile))
+    excesses = [
+        one.reached(rates) - other.height(rates) - np.maximum(margin, _SMALLEST_LEAD)
+        for one, other in ((first, second), (second, first))
+    ]
+    if min(excess.max() for excess in excesses) <= 0:
+        return None
+    ours, theirs = (float(rates[excess.argmax()]) for excess in excesses)
+    stricter, looser = (first, second) if ours < theirs else (second, first)
+    between = np.linspace(*sorted((ours, theirs)), 1001)
+    where = between[np.argmax(stricter.height(between) <= looser.height(between))]
+    return Crossing(float(where), stricter.name, looser.name, min(ours, theirs), max(ours, theirs))

@@ -1,9 +1,23 @@
 """The cut-off that an evaluation used, as a point of the curve."""
 
+import re
+
 import polars as pl
 
 from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
 from evalframe._wording.names import plain_label
+from evalframe._wording.numbers import number
+
+MOST_DIGITS = 7
+
+
+def cutoff_text(cutoff: float, *neighbours: float) -> str:
+    """`score ≥ 0.0726`, with more digits only where a neighbouring cut-off would read the same."""
+    for digits in range(3, MOST_DIGITS + 1):
+        text = number(cutoff, digits)
+        if all(number(other, digits) != text for other in neighbours):
+            break
+    return "score ≥ " + re.sub(r"\.0+$|(\.\d*[1-9])0+$", r"\1", text)
 
 
 def used_cutoff(content: Content, model: str) -> dict[str, float] | None:
@@ -12,7 +26,7 @@ def used_cutoff(content: Content, model: str) -> dict[str, float] | None:
         return None
     cells = content.rows("confusion", IS_OVERALL, IS_POOLED, pl.col("model") == model)
     cells = cells.drop_nulls("threshold")
-    positive = _positive_label(content, cells["truth"].unique().to_list())
+    positive = positive_label(content, cells["truth"].unique().to_list())
     if positive is None:
         return None
     is_positive, is_flagged = pl.col("truth") == positive, pl.col("predicted") == positive
@@ -26,7 +40,7 @@ def used_cutoff(content: Content, model: str) -> dict[str, float] | None:
     ).row(0, named=True)
 
 
-def _positive_label(content: Content, labels: list[str]) -> str | None:
+def positive_label(content: Content, labels: list[str]) -> str | None:
     given = content.settings.get("positive")
     text = "1" if given is None else str(given)
     if text in labels:

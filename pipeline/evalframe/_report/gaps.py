@@ -3,6 +3,7 @@
 import polars as pl
 
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content
+from evalframe._report.contrasts import holds_among
 from evalframe._tables import SEGMENT_VALUES
 from evalframe._wording.names import span_name
 from evalframe._wording.numbers import Row
@@ -10,6 +11,8 @@ from evalframe._wording.numbers import Row
 IS_CLEAR = pl.col("verdict") != "unclear"
 IS_PSI = pl.col("metric") == "psi"
 IS_AGAINST_PAST = pl.col("against") == "past"
+# What is worse matters most, then what has merely moved, and then what is better.
+_GRAVITY = pl.col("verdict").replace_strict({"worse": 0, "better": 2}, default=1)
 
 
 def reference_gaps(content: Content) -> pl.DataFrame:
@@ -46,6 +49,18 @@ def in_order(content: Content, gaps: pl.DataFrame) -> pl.DataFrame:
     rows = gaps.join(directions.unique("metric_name"), on="metric_name", how="left")
     rows = content.by_interest(rows.sort("period", "grain", "segment_by", *SEGMENT_VALUES))
     return rows.sort(~HAS_VALUE.any().over("metric_name"), "target", maintain_order=True)
+
+
+def clear_first(content: Content, gaps: pl.DataFrame) -> pl.DataFrame:
+    """The clear gaps, the gravest first. Any metric but the main one must stand out among all."""
+    is_main = pl.col("metric_name").is_in(content.metric_names[:1])
+    windows = gaps["grain"].n_unique()
+    holds = (
+        pl.when(is_main)
+        .then(holds_among(windows, content.confidence))
+        .otherwise(holds_among(windows * gaps["metric_name"].n_unique(), content.confidence))
+    )
+    return gaps.filter(IS_CLEAR, holds).sort(_GRAVITY, ~is_main, "p_adjusted", maintain_order=True)
 
 
 def reference_name(gap: Row) -> str:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from evalframe._report.content import Content
+from evalframe._wording import gates as words
 from evalframe._wording.numbers import Row
 
 SEVERITY = pl.col("result").replace_strict({"fail": 0, "inconclusive": 1, "pass": 2})
@@ -13,7 +14,8 @@ def worst_checks(content: Content) -> pl.DataFrame:
 
     `n_checks` counts the group's checks, and `n_alike` those with the same result as this one.
     """
-    distance = (pl.col("value") - pl.col("bound")).abs()
+    size = pl.when(is_two_sided(content)).then(pl.col("value").abs()).otherwise("value")
+    distance = (size - pl.col("bound")).abs()
     room = pl.when(pl.col("result") == "pass").then(distance).otherwise(-distance)
     return (
         content.table("checks")
@@ -29,15 +31,25 @@ def worst_checks(content: Content) -> pl.DataFrame:
     )
 
 
-def quantity(metric_name: str, baseline: str | None) -> str:
+def is_two_sided(content: Content) -> pl.Expr:
+    """Whether a check's value must lie within its bound on either side of 0."""
+    gates = _gates(content).items()
+    return pl.col("gate").is_in([name for name, own in gates if own.get("max_change") is not None])
+
+
+def is_in_job(content: Content) -> pl.Expr:
+    return pl.col("gate").is_in(list(_gates(content)))
+
+
+def quantity(content: Content, check: Row) -> str:
     """What a check's value is."""
-    return metric_name if baseline is None else f"drop in {metric_name} from {baseline}"
+    gate = _gates(content).get(check["gate"])
+    return words.quantity(check["metric_name"], check["baseline"], gate)
 
 
 def limit(content: Content, check: Row) -> str:
-    """`at least 0.75`. The side comes from the job's settings, so an older bound has none."""
-    for gate in content.settings.get("gate", ()):
-        for key, side in {"min": "at least", "max": "at most", "max_drop": "at most"}.items():
-            if gate["name"] == check["gate"] and gate[key] == check["bound"]:
-                return f"{side} {check['bound']:.12g}"
-    return f"{check['bound']:.12g}"
+    return words.limit(check["bound"], _gates(content).get(check["gate"]))
+
+
+def _gates(content: Content) -> dict[str, words.Keys]:
+    return {gate["name"]: gate for gate in content.settings.get("gate", ())}

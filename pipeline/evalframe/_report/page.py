@@ -7,6 +7,7 @@ from typing import Any
 import altair as alt
 import jinja2
 import msgspec
+import polars as pl
 import vl_convert
 
 from evalframe._notices import progress
@@ -79,10 +80,20 @@ def _facts(content: Content) -> list[str]:
         )
         facts.append(f"{counted(len(periods), grain)} through {period_name(grain, periods[-1])}")
     if content.period is None and content.main_run:
-        facts.append(counted(content.main_run["n_used"], "row"))
+        facts.append(_size(content))
     if where := content.settings.get("where"):
         facts.append(f"only where {where}")
     return list(filter(None, facts))
+
+
+def _size(content: Content) -> str:
+    """A run counts a row once for each model, which a reader would take for more examples."""
+    # Metrics that need no truth cover more rows, and the size given is that of the others.
+    sizes = content.summary.group_by("model").agg(pl.min("n"))["n"]
+    if sizes.is_empty():
+        return counted(content.main_run["n_used"], "prediction")
+    least, most = sizes.sort()[0], sizes.sort()[-1]
+    return f"{least:,} to " * (least < most) + content.units(most) + " each" * (len(sizes) > 1)
 
 
 def _settings(run: Row) -> str:

@@ -3,6 +3,7 @@
 import polars as pl
 
 from evalframe._report.content import BADNESS, IS_OVERALL, IS_POOLED, Content
+from evalframe._report.tables import scrolling
 from evalframe._wording.markup import Html, html, join, name
 from evalframe._wording.names import spoken
 from evalframe._wording.numbers import DIRECTIONS, Row, interval, number, percent
@@ -36,19 +37,18 @@ def scorecard(content: Content) -> Html:
         f"Showing {len(models)} of {len(present):,} models." * (len(present) > len(models)),
         f"Showing {MOST_ROWS} of {len(metric_names):,} metrics." * (len(metric_names) > MOST_ROWS),
     ]
-    return html(
-        '<div class="scroll" tabindex="0"><table class="scorecard"><thead><tr><td></td>{}</tr>'
-        '</thead><tbody>{}</tbody></table></div><p class="aside">{}</p>',
+    table = html(
+        '<table class="scorecard"><thead><tr><td></td>{}</tr></thead><tbody>{}</tbody></table>',
         join(_heading(content, model) for model in models),
         join(_line(content, rows, models) for rows in metric_names[:MOST_ROWS]),
-        join(filter(None, notes), " "),
     )
+    return html('{}<p class="aside">{}</p>', scrolling(table), join(filter(None, notes), " "))
 
 
 def _heading(content: Content, model: str) -> Html:
-    rows = content.summary.filter(model=model)["n"][0]
+    size = content.units(content.summary.filter(model=model)["n"][0])
     role = "baseline, " * (model == content.baseline)
-    return html('<th scope="col">{}<small>{}</small></th>', name(model), f"{role}{rows:,} rows")
+    return html('<th scope="col">{}<small>{}</small></th>', name(model), role + size)
 
 
 def _line(content: Content, rows: pl.DataFrame, models: list[str]) -> Html:

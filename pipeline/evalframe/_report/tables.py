@@ -50,6 +50,11 @@ def estimate(
     return Column(heading, text, value)
 
 
+def model_column(rows: pl.DataFrame, source: str = "model", heading: str = "Model") -> list[Column]:
+    """None for a single model, since a phone has no room for a column that says nothing."""
+    return [column(heading, source)] * (rows[source].n_unique() > 1)
+
+
 def with_note(text: str, note: str) -> Html:
     return html("{} <small>{}</small>", text, note) if note else join([text])
 

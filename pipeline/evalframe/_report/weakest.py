@@ -33,7 +33,7 @@ def weakest(rows: pl.DataFrame, noun: str) -> tuple[pl.DataFrame, str]:
     if segments.height > most:
         kind = "most surely weak" if defined["better"][0] else "highest"
         notes.append(
-            f"Showing the {most} {kind} of {segments.height:,} {noun}; the tables have them all."
+            f"Showing the {most} {kind} of {segments.height:,} {noun}; the numbers have more."
         )
     if (missing := rows.filter(~HAS_VALUE)).height:
         reasons = series([spoken(status) for status in missing["status"].unique().sort()])

@@ -20,7 +20,21 @@ async function draw(figure) {
   if (spec.concat) fitPanels(spec, width);
   else spec.width = width;
   spec.autosize = spec.concat ? "pad" : { type: "fit-x", contains: "padding" };
+  const before = chart.querySelector("input[type=range]");
+  if (before) figure.dataset.stop = before.value;
+  if (figure.dataset.stop) spec.params[0].value = Number(figure.dataset.stop);
+  const hadFocus = before === document.activeElement;
   state.finalize = (await vegaEmbed(chart, spec, { actions: false, renderer: "svg" })).finalize;
+  const slider = chart.querySelector("input[type=range]");
+  if (slider) announceStops(slider, spec.usermeta.stops);
+  if (hadFocus) slider.focus({ preventScroll: true });
+}
+
+// The slider's own value is only the number of a stop.
+function announceStops(slider, texts) {
+  const announce = () => slider.setAttribute("aria-valuetext", texts[slider.value]);
+  slider.addEventListener("input", announce);
+  announce();
 }
 
 async function drawVisible() {
@@ -39,10 +53,29 @@ for (const select of document.querySelectorAll(".heading select")) {
 
 let resizing;
 addEventListener("resize", () => {
+  document.body.ariaBusy = "true";
   clearTimeout(resizing);
   resizing = setTimeout(drawVisible, 150);
 });
 drawVisible();
+
+// A phone shows no scroll bar, so a table that is cut off must say so.
+for (const box of document.querySelectorAll(".scroll")) {
+  const hint = Object.assign(document.createElement("p"), {
+    className: "hint",
+    textContent: "Scroll sideways for more \u2192",
+    ariaHidden: "true",
+    hidden: true,
+  });
+  box.before(hint);
+  const update = () => {
+    const beyond = box.scrollWidth - box.clientWidth;
+    hint.hidden = beyond <= 1;
+    box.classList.toggle("goes-on", beyond - box.scrollLeft > 1);
+  };
+  box.addEventListener("scroll", update);
+  new ResizeObserver(update).observe(box);
+}
 
 // A click on a column's heading sorts its table, and a second click reverses it.
 const naturally = new Intl.Collator("en", { numeric: true }).compare;

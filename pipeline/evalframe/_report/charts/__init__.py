@@ -9,6 +9,7 @@ from evalframe._report.charts import (
     curves,
     findings,
     folds,
+    gaps,
     gates,
     models,
     segments,
@@ -23,7 +24,9 @@ from evalframe._report.content import Content
 _IN_ORDER = (
     gates.section,
     changes.section,
+    gaps.reference_section,
     trends.section,
+    gaps.past_section,
     findings.section,
     models.section,
     curves.section,

@@ -9,7 +9,9 @@ import polars as pl
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import INK, data, inert, layered, tips
 from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
-from evalframe._wording.numbers import number
+from evalframe._report.cutoffs import positive_label
+from evalframe._report.tables import column, table
+from evalframe._wording.numbers import amount, percent
 
 MOST_CLASSES = 12
 
@@ -27,11 +29,11 @@ def section(content: Content) -> Section:
     return Section(
         "Confusion matrix",
         f"The numbers are {counts}. The darker a cell, the larger its share of that true class.",
-        {"": [_figure(model, rows.filter(model=model)) for model in models]},
+        {"": [_figure(content, model, rows.filter(model=model)) for model in models]},
     )
 
 
-def _figure(model: str, rows: pl.DataFrame) -> Figure:
+def _figure(content: Content, model: str, rows: pl.DataFrame) -> Figure:
     sizes = (
         rows.unpivot(["truth", "predicted"], index="weight").group_by("value").agg(pl.sum("weight"))
     )
@@ -39,31 +41,45 @@ def _figure(model: str, rows: pl.DataFrame) -> Figure:
     classes = commonest.to_frame().sort(pl.col("value").cast(pl.Float64, strict=False), "value")[
         "value"
     ]
+    if content.task.has_cutoff:
+        # The positive class comes first, as it does in the slider's matrix.
+        positive = positive_label(content, classes.to_list())
+        classes = classes.gather(classes.ne_missing(positive).arg_sort())
     share = pl.col("weight") / pl.col("weight").sum().over("truth")
     cells = (
         classes.to_frame("truth")
-        .join(classes.to_frame("predicted"), how="cross")
-        .join(rows.with_columns(share=share.fill_nan(0)), on=["truth", "predicted"], how="left")
+        .join(classes.to_frame("predicted"), how="cross", maintain_order="left_right")
+        .join(
+            rows.with_columns(share=share.fill_nan(0)),
+            on=["truth", "predicted"],
+            how="left",
+            maintain_order="left",
+        )
         .select("truth", "predicted", pl.col("weight", "share").fill_null(0))
     )
     layers = cell_layers(cells, classes.to_list(), classes.to_list())
     chart = layered(*layers, height=min(64 * len(classes), 380))
     caption = showing(MOST_CLASSES, sizes.height, "classes, the commonest")
-    return Figure(f"confusion/{model}", model, chart, caption)
+    numbers = table(
+        cells,
+        *(column("Truth", "truth"), column("Predicted", "predicted"), column("Count", "weight")),
+        column("Of the true class", "share", percent),
+    )
+    return Figure(f"confusion/{model}", model, chart, caption, numbers=numbers)
 
 
 def cell_layers(
     cells: pl.DataFrame, truths: Sequence[str], predictions: Sequence[str], *, large: bool = False
 ) -> list[alt.Chart]:
     """`cells` has `truth`, `predicted`, `weight`, `share` and, when large, `meaning`."""
-    texts = [
-        f"{weight:,.0f}" if weight.is_integer() else number(weight) for weight in cells["weight"]
-    ]
+    texts = list(map(amount, cells["weight"]))
     cells = cells.with_columns(pl.col("share").round(4), count=pl.Series(texts)).drop("weight")
     upright: dict[str, Any] = (
         {"labelAngle": -90, "labelAlign": "center", "labelPadding": 10} if large else {}
     )
-    plain: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 6, "labelLimit": 100}
+    plain: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 6}
+    # A long name loses its middle, since names often differ at the end.
+    plain["labelExpr"] = "truncate(datum.value, 16, 'center')"
     is_crowded = len(predictions) * max(map(len, predictions)) > 32
     base = data(cells).encode(
         x=alt.X(

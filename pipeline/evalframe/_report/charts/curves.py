@@ -6,6 +6,7 @@ from itertools import combinations
 import altair as alt
 import polars as pl
 
+from evalframe._inference.multiplicity import Family
 from evalframe._metrics.selection import finds_threshold
 from evalframe._report import curves
 from evalframe._report.charts.section import Figure, Section
@@ -22,12 +23,14 @@ from evalframe._report.charts.style import (
     tips,
 )
 from evalframe._report.content import Content
-from evalframe._report.cutoffs import used_cutoff
+from evalframe._report.cutoffs import cutoff_text, used_cutoff
+from evalframe._report.tables import column, model_column, table
 from evalframe._wording.markup import Html, html, name
 from evalframe._wording.numbers import number
 
 HEIGHT = 340
 MOST_CROSSINGS = 3
+LISTED_POINTS = 21
 FPR, TPR, PRECISION = ("fpr", "False-alarm rate"), ("tpr", "Recall"), ("precision", "Precision")
 
 
@@ -69,6 +72,7 @@ def _figures(content: Content, rows: pl.DataFrame, names: list[str]) -> list[Fig
             _chart(roc, marks, [diagonal], palette, FPR, TPR),
             "The grey diagonal is chance.",
             _crossings(content, parts) if rows["target"].n_unique() == 1 else (),
+            numbers=_numbers(parts, marks, FPR, TPR),
         ),
         Figure(
             "pr",
@@ -77,6 +81,7 @@ def _figures(content: Content, rows: pl.DataFrame, names: list[str]) -> list[Fig
             "The level grey line is chance: the share of positives."
             if is_shared
             else "Each curve's thin level line is its chance: its share of positives.",
+            numbers=_numbers(parts, marks, TPR, PRECISION),
         ),
     ]
 
@@ -136,28 +141,59 @@ def _marks(content: Content, curve: pl.DataFrame) -> Iterator[dict[str, object]]
     even = curves.at_break_even(curve, exact)
     yield mark("break-even", "about " * (exact is None) + number(even["tp"] / last["tp"]), even)
     if used := used_cutoff(content, last["model"]):
-        yield mark("cut-off in use", f"score ≥ {used['threshold']}", used)
+        yield mark("cut-off in use", cutoff_text(used["threshold"]), used)
     names = [name for name in metrics["metric"].unique() if finds_threshold(name)]
     found = metrics.filter(pl.col("metric").is_in(names)).drop_nulls("threshold")
     for point in found.iter_rows(named=True):
-        value_text = f"{number(point['value'])} at score ≥ {point['threshold']}"
+        value_text = f"{number(point['value'])} at {cutoff_text(point['threshold'])}"
         yield mark(point["label"], value_text, curves.at_threshold(curve, point["threshold"]))
 
 
+def _numbers(parts: dict[str, pl.DataFrame], marks: pl.DataFrame, *axes: tuple[str, str]) -> Html:
+    """Each curve's marked points, and a few of its cut-offs from end to end."""
+    points = []
+    for each, curve in parts.items():
+        few = curves.in_order(curve, LISTED_POINTS).drop_nulls("threshold")
+        texts = pl.Series(map(cutoff_text, few["threshold"]), dtype=pl.String)
+        own = marks.filter(series=each).with_columns(pl.col("precision").cast(pl.Float64))
+        for rows in (own, few.with_columns(kind=texts)):
+            points.append(rows.select("series", "kind", "fpr", "tpr", "precision"))
+    rows = pl.concat(points)
+    return table(
+        rows,
+        column("Point", "kind"),
+        *model_column(rows, "series", "Curve"),
+        *(column(heading, source, number) for source, heading in axes),
+    )
+
+
+def _sampled(content: Content, series: str, curve: pl.DataFrame) -> curves.Sampled | None:
+    """None where weights or clusters leave it unknown how much the rows are worth."""
+    last = curve.row(-1, named=True)
+    size = content.standing.filter(model=last["model"]).row(0, named=True)
+    positives = size["n_positive"] or max(size["n"] * last["precision"], 1)
+    negatives = max(size["n"] - positives, 1)
+    errors = content.overall.filter(
+        pl.col("target").eq_missing(last["target"]), model=last["model"], metric="roc_auc"
+    )["std_error"].drop_nulls()
+    if errors.is_empty() and any(map(content.settings.get, ("weight", "cluster"))):
+        return None
+    effect = curves.design_effect(curve, errors[0], positives, negatives) if len(errors) else 1
+    return curves.Sampled(series, curve, positives / effect, negatives / effect)
+
+
 def _crossings(content: Content, parts: dict[str, pl.DataFrame]) -> list[Html]:
-    notes = []
-    for pair in combinations(parts, 2):
-        last = parts[pair[0]].row(-1, named=True)
-        size = content.standing.filter(model=last["model"]).row(0, named=True)
-        positives = size["n_positive"] or max(size["n"] * last["precision"], 1)
-        both = {each: parts[each] for each in pair}
-        if found := curves.crossing(both, positives, max(size["n"] - positives, 1)):
-            notes.append(
-                html(
-                    "The curves of {0} and {1} cross near a false-alarm rate of {2}, so neither "
-                    "wins at every cut-off: {0} is ahead at stricter ones, and {1} at looser ones.",
-                    *(name(found.stricter_leader), name(found.looser_leader), number(found.fpr, 2)),
-                )
-            )
+    sampled = filter(None, (_sampled(content, *part) for part in parts.items()))
+    pairs = list(combinations(sampled, 2))
+    found = (curves.crossing(*pair, Family(content.confidence, len(pairs))) for pair in pairs)
+    notes = [
+        html(
+            "The curves of {0} and {1} cross near a false-alarm rate of {2}, so neither wins at "
+            "every cut-off: {0} is clearly ahead at a rate of {3}, and {1} at {4}.",
+            *(name(one.stricter_leader), name(one.looser_leader), number(one.fpr, 2)),
+            *(one.stricter_fpr, one.looser_fpr),
+        )
+        for one in filter(None, found)
+    ]
     more = len(notes) - MOST_CROSSINGS
     return notes[:MOST_CROSSINGS] + [html("Other pairs that cross: {}.", more)] * (more > 0)

@@ -7,6 +7,7 @@ from evalframe._report.charts.points import model_row, row_axis, value_axis, wit
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import GREY, INK, Palette, data, layered, legend, tips
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, MOST_METRICS, Content
+from evalframe._report.tables import column, estimate, model_column, table
 from evalframe._wording.numbers import percent
 
 MOST_FOLDS = 100
@@ -55,13 +56,16 @@ def _figure(content: Content, folds: pl.DataFrame, means: pl.DataFrame) -> Figur
     )
     points = pl.concat(
         with_value_text(rows).select(
-            "value", "value_text", "fold", row=row, series="model", kind=pl.lit(kind)
+            *("value", "value_text", "fold", "model", pl.col("ci_low", "ci_high").cast(pl.Float64)),
+            row=row,
+            series="model",
+            kind=pl.lit(kind),
         )
         for kind, rows in zip(_KINDS, kinds, strict=True)
     ).with_columns(about=pl.coalesce("fold " + pl.col("fold"), "kind"))
     present = points["kind"].unique(maintain_order=True).to_list()
     colour = Palette(models, points["series"], has_legend=False).colour()
-    base = data(points.drop("fold")).encode(
+    base = data(points.drop("fold", "model", "ci_low", "ci_high")).encode(
         x=value_axis("value", metric_name),
         y=row_axis(),
         shape=alt.Shape(
@@ -81,4 +85,6 @@ def _figure(content: Content, folds: pl.DataFrame, means: pl.DataFrame) -> Figur
         summed.mark_point(filled=True, size=110, opacity=1, color=INK, yOffset=7),
         height=56 * means.height,
     )
-    return Figure("folds", "", chart)
+    listed = points.sort("row", pl.col("kind") == "one fold", maintain_order=True)
+    numbers = table(listed, column("Point", "about"), *model_column(points), estimate(metric_name))
+    return Figure("folds", "", chart, numbers=numbers)

@@ -1,24 +1,24 @@
 """Each gate's checks over time, against its bound."""
 
-import altair as alt
 import polars as pl
 
 from evalframe._report.charts.section import Figure, Section, showing
-from evalframe._report.charts.style import INK, data, legend
-from evalframe._report.charts.trends import over_time, recent
+from evalframe._report.charts.trends import CROSS, over_time, period_table, recent
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, MOST_MODELS, Content
 from evalframe._report.gates import SEVERITY, quantity, worst_checks
-from evalframe._wording.numbers import counted
+from evalframe._report.tables import column, estimate
+from evalframe._wording.markup import series
+from evalframe._wording.names import period_name, spoken
 
 MOST_GATES = 8
-_MARKS = {"fail": "M-1,-1L1,1M-1,1L1,-1", "inconclusive": "circle"}
+_MARKS = {"fail": CROSS, "inconclusive": "circle"}
 
 
 def section(content: Content) -> Section:
-    checks = worst_checks(content).sort(
-        pl.col("period"), SEVERITY, "gate", descending=[True, False, False]
-    )
-    gates = checks.partition_by("gate")
+    checks = worst_checks(content).sort("period", descending=True, maintain_order=True)
+    is_newest = pl.col("period").eq_missing(pl.col("period").max())
+    newest_result = SEVERITY.filter(is_newest).min().over("gate")
+    gates = checks.sort(newest_result, "gate", maintain_order=True).partition_by("gate")
     return Section(
         "Gates",
         "The black line is a gate's bound. A value on the wrong side of it is a clear failure only "
@@ -33,7 +33,9 @@ def _figures(content: Content, checks: pl.DataFrame) -> list[Figure]:
     newest = checks.row(0, named=True)
     # A gate that was redefined keeps its name, but its old values belong on another axis.
     checks = checks.filter(
-        pl.col("baseline").eq_missing(newest["baseline"]), metric_name=newest["metric_name"]
+        pl.col("baseline").eq_missing(newest["baseline"]),
+        metric_name=newest["metric_name"],
+        grain=newest["grain"],
     )
     judged = checks.filter(HAS_VALUE)["model"].unique(maintain_order=True).to_list()
     if not judged or newest["period"] is None:
@@ -42,31 +44,31 @@ def _figures(content: Content, checks: pl.DataFrame) -> list[Figure]:
         content.best_models() if set(judged) <= set(content.best_models()) else judged[:MOST_MODELS]
     )
     rows, omitted = recent(checks.filter(pl.col("model").is_in(judged[:MOST_MODELS])))
-    rows = rows.with_columns(about=pl.format("{}: {}", "segment", "result"))
-    not_passed = rows.filter(HAS_VALUE, pl.col("result") != "pass")
-    marks = (
-        data(not_passed.select("period", "value", "result"))
-        .mark_point(color=INK, size=130, strokeWidth=1.8, opacity=1)
-        .encode(
-            x="period:T",
-            y="value:Q",
-            shape=alt.Shape(
-                "result:N",
-                scale=alt.Scale(domain=list(_MARKS), range=list(_MARKS.values())),
-                legend=legend(list(_MARKS), orient="bottom"),
-            ),
-        )
-    )
-    title = quantity(newest["metric_name"], newest["baseline"])
-    chart = over_time(
-        content, rows, models, title, rows, marks=[marks] if not_passed.height else []
-    )
-    unjudged = checks.filter(~HAS_VALUE)["period"].n_unique()
+    listed = checks.filter(pl.col("period") >= rows["period"].min())
+    rows = rows.with_columns(about=pl.format("{}: {}", "segment", "result"), mark="result")
+    title = quantity(content, newest)
+    has_segments = not rows.filter(~IS_OVERALL).is_empty()
     notes = (
-        f"Each point is the worst segment by {newest['segment_by']}."
-        * rows.filter(~IS_OVERALL).head(1).height,
-        f"A check had no value in {counted(unjudged, content.grain)}." * bool(unjudged),
+        f"Each point is the worst segment by {newest['segment_by']}." * has_segments,
+        _without_value(listed),
         showing(MOST_MODELS, len(judged), "models"),
         omitted,
     )
-    return [Figure(f"gate/{newest['gate']}", newest["gate"], chart, " ".join(filter(None, notes)))]
+    numbers = period_table(
+        listed,
+        *[column("Segment", "segment")] * has_segments,
+        *(estimate(title), column("Bound", "bound"), column("Result", "result")),
+    )
+    chart = over_time(content, rows, models, title, bounds=rows, marks=_MARKS)
+    caption = " ".join(filter(None, notes))
+    return [Figure(f"gate/{newest['gate']}", newest["gate"], chart, caption, numbers=numbers)]
+
+
+def _without_value(checks: pl.DataFrame) -> str:
+    """The periods in which the line has no point, by reason."""
+    sentences = []
+    for rows in checks.filter(~HAS_VALUE).partition_by("status"):
+        periods = rows.select("grain", "period").unique(maintain_order=True).rows()
+        names = series([period_name(*period) for period in periods], most=3).text
+        sentences.append(f"A check had no value for {names}: {spoken(rows['status'][0])}.")
+    return " ".join(sentences)

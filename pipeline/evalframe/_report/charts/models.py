@@ -3,6 +3,7 @@
 from evalframe._report.charts.points import interval_chart, model_row, zero_line
 from evalframe._report.charts.section import Figure, Section
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content
+from evalframe._report.tables import column, estimate, table
 from evalframe._wording.numbers import DIRECTIONS, NO_INTERVALS, percent
 
 MOST_FIGURES = 4
@@ -13,7 +14,8 @@ def section(content: Content) -> Section:
     metric_names = [] if has_curves else content.metric_names[:MOST_FIGURES]
     return Section(
         "Overall",
-        f"The main metrics over all the rows, with {percent(content.confidence)} intervals.",
+        f"The main metrics over all the {content.task.unit_nouns[1]}, with "
+        f"{percent(content.confidence)} intervals.",
         {"": [_figure(content, metric_name) for metric_name in metric_names]},
     )
 
@@ -28,5 +30,7 @@ def _figure(content: Content, metric_name: str) -> Figure:
         rows, models, DIRECTIONS.get(better, ""), behind=behind, has_legend=False
     )
     return Figure(
-        f"overall/{metric_name}", metric_name, chart, "" if rows["ci_low"].count() else NO_INTERVALS
+        *(f"overall/{metric_name}", metric_name, chart),
+        "" if rows["ci_low"].count() else NO_INTERVALS,
+        numbers=table(rows.sort("row"), column("Model", "model"), estimate(metric_name)),
     )

@@ -9,15 +9,21 @@ from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import Layer, Palette, data
 from evalframe._report.content import (
     HAS_VALUE,
+    IS_OF_THE_DATA,
     IS_OVERALL,
     IS_POOLED,
     MOST_METRICS,
     Content,
+    weakest_first,
 )
+from evalframe._report.gaps import IS_PSI, reference_name
+from evalframe._report.tables import Column, column, estimate, model_column, table
 from evalframe._report.weakest import weakest
-from evalframe._wording.numbers import counted, percent
+from evalframe._tables import SEGMENT_VALUES
+from evalframe._wording.numbers import percent
 
 MOST_GROUPINGS = 8
+MOST_LISTED = 200
 
 
 def section(content: Content) -> Section:
@@ -32,7 +38,7 @@ def section(content: Content) -> Section:
             for metric_name in metric_names[:MOST_METRICS]
         },
         chooser="Metric",
-        omitted=[showing(MOST_METRICS, len(metric_names), "metrics"), _omitted_groupings(rows)],
+        omitted=[showing(MOST_METRICS, len(metric_names), "metrics"), omitted_groupings(rows)],
     )
 
 
@@ -43,7 +49,7 @@ def bias_section(content: Content) -> Section:
         "Bias is the mean of prediction minus truth: left of 0 a model predicts too little, and "
         "right of it too much.",
         {"": _per_grouping(content, "bias", rows)},
-        omitted=[_omitted_groupings(rows)],
+        omitted=[omitted_groupings(rows)],
     )
 
 
@@ -55,7 +61,10 @@ def targets_section(content: Content) -> Section:
     rows = rows.with_columns(segment="target", segment_1="target", n=pl.lit(None, pl.Int64))
     labels = rows.filter(HAS_VALUE)["label"].unique(maintain_order=True)
     figures = [
-        _figure(content, f"{plural}/{label}", label, rows.filter(label=label), label, noun=plural)
+        _figure(
+            *(content, f"{plural}/{label}", label, rows.filter(label=label), label),
+            nouns=(noun, plural),
+        )
         for label in labels[:MOST_METRICS]
     ]
     return Section(
@@ -67,43 +76,61 @@ def targets_section(content: Content) -> Section:
 
 
 def differences_section(content: Content) -> Section:
-    metric_names = content.metric_names[:MOST_METRICS]
+    of_models = content.summary.filter(HAS_VALUE, ~IS_OF_THE_DATA)["metric_name"]
+    compared = of_models.unique(maintain_order=True).to_list()
+    metric_names = compared[:MOST_METRICS]
     directions = content.summary.select("metric_name", "better").unique()
     rows = content.rows(
         "comparisons", IS_POOLED, content.is_drawn, pl.col("metric_name").is_in(metric_names)
     )
-    rows = rows.join(directions, on="metric_name", maintain_order="left").with_columns(
-        value="difference"
-    )
+    rows = rows.join(directions, on="metric_name", maintain_order="left")
     return Section(
         "Differences from the baseline",
         f"Each model minus {content.baseline}, on the rows that they share. The "
         f"{percent(content.confidence)} intervals are not widened for the number of segments, so "
         "go by the points: a hollow one is a difference that could be chance.",
         {
-            metric_name: _differences(content, rows.filter(metric_name=metric_name))
+            metric_name: differences(
+                *(content, "differences", rows.filter(metric_name=metric_name)),
+                [column("Value", "own"), column("Baseline", "baseline_value")],
+            )
             for metric_name in metric_names
         },
         chooser="Metric",
         omitted=[
-            showing(MOST_METRICS, len(content.metric_names), "metrics"),
-            _omitted_groupings(rows),
+            showing(MOST_METRICS, len(compared), "metrics"),
+            omitted_groupings(rows),
         ],
     )
 
 
-def _differences(content: Content, rows: pl.DataFrame) -> list[Figure]:
+def differences(
+    content: Content, name: str, rows: pl.DataFrame, more: Sequence[Column], suffix: str = ""
+) -> list[Figure]:
+    """One metric's `difference`, overall and by grouping. `more` can list `value` as `own`."""
+    rows = rows.with_columns(own="value", value="difference")
     if not rows["value"].count():
         return []
     side = {"higher": " (right is better)", "lower": " (left is better)"}.get(rows["better"][0], "")
-    axis = f"Difference in {rows['metric_name'][0]}{side}"
+    metric_name = rows["metric_name"][0]
+    axis = metric_name if rows.filter(IS_PSI).height else f"Difference in {metric_name}{side}"
     overall = rows.filter(IS_OVERALL, HAS_VALUE)
     parts = {("overall", "Overall"): overall} if overall.height else {}
     parts |= {(f"by {by}", _title(by)): part for by, part in _groupings(rows).items()}
+    columns = [estimate("Difference"), column("Verdict", "verdict"), *more]
     return [
-        _figure(content, f"differences/{name}", title, part, axis, behind=[zero_line()])
-        for (name, title), part in parts.items()
+        _figure(
+            *(content, f"{name}/{own_name}", title + _against(part) + suffix, part, axis),
+            behind=[zero_line()],
+            columns=columns,
+        )
+        for (own_name, title), part in parts.items()
     ]
+
+
+def _against(rows: pl.DataFrame) -> str:
+    """Each grouping has its own reference, so a gap's title names it."""
+    return f", against {reference_name(rows.row(0, named=True))}" if "reference" in rows else ""
 
 
 def _segment_rows(content: Content, metric_names: Sequence[str]) -> pl.DataFrame:
@@ -122,7 +149,7 @@ def _title(grouping: str) -> str:
     return "By " + grouping.replace(",", " and ")
 
 
-def _omitted_groupings(rows: pl.DataFrame) -> str:
+def omitted_groupings(rows: pl.DataFrame) -> str:
     return showing(MOST_GROUPINGS, rows.filter(~IS_OVERALL)["segment_by"].n_unique(), "groupings")
 
 
@@ -153,11 +180,12 @@ def _figure(
     rows: pl.DataFrame,
     axis: str,
     *,
-    noun: str = "segments",
+    nouns: tuple[str, str] = ("segment", "segments"),
     behind: Sequence[Layer] = (),
+    columns: Sequence[Column] = (),
 ) -> Figure:
-    shown, caption = weakest(rows, noun)
-    size = shown["n"].map_elements(lambda n: counted(n, "row"), return_dtype=pl.String)
+    shown, caption = weakest(rows, nouns[1])
+    size = shown["n"].map_elements(content.units, return_dtype=pl.String)
     shown = shown.with_columns(size=size).with_columns(
         row=numbered(
             pl.col("place"),
@@ -166,6 +194,18 @@ def _figure(
         ),
         about=pl.concat_str("segment", "size", separator=", ", ignore_nulls=True),
     )
-    return Figure(
-        name, title, interval_chart(shown, content.best_models(), axis, behind=behind), caption
+    # The table goes on where the chart stops.
+    places = shown.select(*SEGMENT_VALUES, "place").unique()
+    listed = weakest_first(rows).join(
+        places, on=SEGMENT_VALUES, how="left", nulls_equal=True, maintain_order="left"
     )
+    numbers = table(
+        listed.sort("place", nulls_last=True, maintain_order=True),
+        column(nouns[0].capitalize(), "segment"),
+        *model_column(rows),
+        *(columns or [estimate(axis)]),
+        *[column(content.size_heading, "n")] * bool(rows["n"].count()),
+        most=MOST_LISTED,
+    )
+    chart = interval_chart(shown, content.best_models(), axis, behind=behind)
+    return Figure(name, title, chart, caption, numbers=numbers)

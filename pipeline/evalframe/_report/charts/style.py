@@ -20,7 +20,11 @@ Layer = Any
 INK, GREY = "#1f2933", "#66717e"
 FONT = 'system-ui, -apple-system, "Segoe UI", sans-serif'
 IS_NARROW = "windowSize()[0] < 560"
+LEGEND_LETTERS = 26
 
+_LEGEND_LINE = (
+    f"(?=.{{{LEGEND_LETTERS + 1}}})(.{{8,{LEGEND_LETTERS - 1}}}[ _-]|.{{{LEGEND_LETTERS}}})"
+)
 _RISKY_PLACES = re.compile(
     r"(?<=<)(?=[/!])|^(?=(constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf"
     r"|propertyIsEnumerable|__\w+__)$)"
@@ -73,12 +77,14 @@ def layered(*layers: Any, height: int) -> alt.LayerChart:
 
 def legend(labels: Sequence[str], **style: Any) -> alt.Legend:
     """As many columns as fit half a laptop's page, or a phone."""
-    letters = max(map(len, labels)) + 6
+    letters = min(max(map(len, labels)), LEGEND_LETTERS) + 6
     return alt.Legend(
         title=None,
         orient=style.pop("orient", "top"),
         columns=alt.ExprRef(f"{IS_NARROW} ? {max(36 // letters, 1)} : {max(56 // letters, 1)}"),
-        labelLimit=alt.ExprRef(f"{IS_NARROW} ? 190 : 320"),
+        # A long name is wrapped and not cut, since names often differ only at the end.
+        labelExpr=f"split(replace(datum.label, regexp('{_LEGEND_LINE}', 'gu'), '$&\\n'), '\\n')",
+        labelLimit=0,
         **style,
     )
 

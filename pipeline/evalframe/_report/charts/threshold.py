@@ -8,7 +8,8 @@ from evalframe._report.charts.confusion import cell_layers
 from evalframe._report.charts.section import Figure, Section
 from evalframe._report.charts.style import INK, Layer, Palette, data, share_axis
 from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
-from evalframe._report.cutoffs import used_cutoff
+from evalframe._report.cutoffs import cutoff_text, used_cutoff
+from evalframe._report.tables import column, table
 from evalframe._wording.numbers import number
 
 IS_CHOSEN = "datum.step == cutoff"
@@ -27,7 +28,7 @@ def section(content: Content) -> Section:
     return Section(
         "Choosing a cut-off",
         "Move the slider to trade misses for false alarms. Each stop is a real cut-off, and the "
-        f"counts are exact{weighted}.",
+        f"counts are exact{weighted}. The numbers under the chart have each cut-off in full.",
         {
             model: [_figure(content, model, rows.filter(model=model))]
             for model in content.best_models()
@@ -48,6 +49,7 @@ def _figure(content: Content, model: str, curve: pl.DataFrame) -> Figure:
         .with_columns(precision=(tp / (tp + fp)).fill_nan(None), recall=tp / (tp + fn))
         .with_row_index("step")
     )
+    stops = stops.with_columns(cutoff_text=_cutoff_texts(stops), rates_text=_rates_texts(stops))
     nearest_to_even = (stops["fp"] - stops["fn"]).abs().arg_min()
     slider = alt.param(
         name="cutoff",
@@ -56,11 +58,39 @@ def _figure(content: Content, model: str, curve: pl.DataFrame) -> Figure:
     )
     chart = alt.ConcatChart(concat=[_matrix(stops), _rates(stops)], columns=2, spacing=40)
     separate = chart.resolve_scale(color="independent", strokeDash="independent")
-    return Figure("threshold", "", separate.add_params(slider))
+    # The page gives these to a screen reader, in place of the stop's number.
+    announced = stops.select(pl.format("{}. {}", "cutoff_text", "rates_text")).to_series()
+    separate.usermeta = {"stops": announced.to_list()}
+    numbers = table(
+        stops.drop_nulls("threshold"),
+        column("Cut-off", "threshold", repr),
+        *(column("Precision", "precision", number), column("Recall", "recall", number)),
+        *(column(meaning.capitalize(), count) for count, (*_, meaning) in _CELLS.items()),
+    )
+    return Figure("threshold", "", separate.add_params(slider), numbers=numbers)
 
 
-def _headline(stops: pl.DataFrame, texts: list[str]) -> Layer:
-    rows = data(stops.select("step", text=pl.Series(texts))).transform_filter(IS_CHOSEN)
+def _cutoff_texts(stops: pl.DataFrame) -> pl.Series:
+    cuts = stops["threshold"].drop_nulls().to_list()
+    texts = [
+        cutoff_text(
+            cut, *cuts[max(place - 1, 0) : place], *cuts[place + 1 : place + 2]
+        ).capitalize()
+        + " (in use)" * stops["in_use"][place]
+        for place, cut in enumerate(cuts)
+    ]
+    return pl.Series(texts + ["Nothing is flagged"] * (stops.height - len(cuts)))
+
+
+def _rates_texts(stops: pl.DataFrame) -> pl.Series:
+    return pl.Series(
+        f"Precision {'none' if precision is None else number(precision)}, recall {number(recall)}"
+        for precision, recall in stops.select("precision", "recall").iter_rows()
+    )
+
+
+def _headline(stops: pl.DataFrame, texts: str) -> Layer:
+    rows = data(stops.select("step", text=texts)).transform_filter(IS_CHOSEN)
     text = rows.mark_text(align="left", fontSize=14, fontWeight=600, color=INK, y=-16, x=0)
     return text.encode(text="text:N")
 
@@ -71,21 +101,17 @@ def _matrix(stops: pl.DataFrame) -> alt.LayerChart:
             "step",
             truth=pl.lit(truth),
             predicted=pl.lit(predicted),
-            weight=column,
+            weight=count,
             meaning=pl.lit(meaning),
         )
-        for column, (truth, predicted, meaning) in _CELLS.items()
+        for count, (truth, predicted, meaning) in _CELLS.items()
     )
     cells = cells.with_columns(
         share=pl.col("weight") / pl.col("weight").sum().over("step", "truth")
     )
     layers = cell_layers(cells, ["positive", "negative"], ["flagged", "not flagged"], large=True)
-    texts = [
-        "Nothing is flagged" if cut is None else f"Score ≥ {cut}" + " (in use)" * in_use
-        for cut, in_use in stops.select("threshold", "in_use").iter_rows()
-    ]
     chosen = [layer.transform_filter(IS_CHOSEN) for layer in layers]
-    return alt.LayerChart(layer=[*chosen, _headline(stops, texts)], width=270, height=220)
+    return alt.LayerChart(layer=[*chosen, _headline(stops, "cutoff_text")], width=270, height=220)
 
 
 def _rates(stops: pl.DataFrame) -> alt.LayerChart:
@@ -99,16 +125,12 @@ def _rates(stops: pl.DataFrame) -> alt.LayerChart:
     )
     base = data(rates).encode(x=x)
     y = share_axis(alt.Y, "value", "")
-    texts = [
-        f"Precision {'none' if precision is None else number(precision)}, recall {number(recall)}"
-        for precision, recall in stops.select(names).iter_rows()
-    ]
     layers = [
         base.mark_line(strokeWidth=2).encode(y=y, **lines),
         base.transform_filter(IS_CHOSEN).mark_rule(color=INK, opacity=0.4),
         base.transform_filter(IS_CHOSEN)
         .mark_circle(size=90, opacity=1)
         .encode(y=y, color=lines["color"]),
-        _headline(stops, texts),
+        _headline(stops, "rates_text"),
     ]
     return alt.LayerChart(layer=layers, width=270, height=220)

@@ -29,9 +29,11 @@ def left_out_rows(content: Content) -> Iterator[Conclusion]:
     reasons = Counter[str]()
     for text in runs["exclusions"]:
         reasons.update(msgspec.json.decode(text, type=dict[str, int]))
+    # A run counts a row once for each model.
+    noun = "prediction" if len(content.models) > 1 else "row"
     claim = html(
         "{} ({}) {} left out{}.",
-        *(counted(excluded, "row"), percent(excluded / (excluded + used))),
+        *(counted(excluded, noun), percent(excluded / (excluded + used))),
         *("was" if excluded == 1 else "were", content.when),
     )
     causes = [f"{count:,} for {spoken(reason)}" for reason, count in reasons.most_common() if count]

@@ -6,10 +6,10 @@ import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion, Tone
 from evalframe._report.content import IS_OF_THE_DATA, IS_OVERALL, Content
-from evalframe._report.contrasts import holds_among
 from evalframe._report.gaps import (
     IS_CLEAR,
     IS_PSI,
+    clear_first,
     newest_gaps,
     past_gaps,
     reference_gaps,
@@ -24,8 +24,6 @@ from evalframe._wording.segments import places
 MOST_GAPS = 3
 _TONES: dict[str, Tone] = {"worse": "bad", "better": "good"}
 _IS_JUDGED = pl.col("verdict").is_not_null()
-# What is worse matters most, then what has merely moved, and then what is better.
-_GRAVITY = pl.col("verdict").replace_strict({"worse": 0, "better": 2}, default=1)
 
 
 def clear_gaps(content: Content) -> Iterator[Conclusion]:
@@ -36,7 +34,7 @@ def clear_gaps(content: Content) -> Iterator[Conclusion]:
     # `leader` tells how models compare overall on the main metric.
     is_told = IS_OVERALL & pl.col("metric_name").is_in(content.metric_names[:1])
     is_told &= pl.col("better").is_not_null()
-    clear = _clear(content, gaps).filter(~is_told)
+    clear = clear_first(content, gaps).filter(~is_told)
     yield from _by_place(content, clear, clear.filter(~IS_OF_THE_DATA))
     if clear.filter(~IS_OF_THE_DATA).is_empty() and "segment" in gaps["against"]:
         yield Conclusion(
@@ -49,7 +47,7 @@ def clear_gaps(content: Content) -> Iterator[Conclusion]:
 def clear_changes(content: Content) -> Iterator[Conclusion]:
     """The newest period's or window's clear gaps to its past."""
     gaps = newest_gaps(content).filter(_IS_JUDGED)
-    clear = _clear(content, gaps)
+    clear = clear_first(content, gaps)
     # A change over all the rows is no news in a segment.
     overall = clear.filter(IS_OVERALL)
     clear = pl.concat([overall, clear.join(overall, on=["model", "metric_name"], how="anti")])
@@ -62,7 +60,7 @@ def steady_or_past_changes(content: Content) -> Iterator[Conclusion]:
     if gaps.is_empty():
         return
     first = gaps.row(0, named=True)
-    if _clear(content, gaps).is_empty():
+    if clear_first(content, gaps).is_empty():
         claim = html(
             "Nothing{} differs clearly from {}.",
             *(during(content.grains[0], first["period"]), reference_name(first)),
@@ -78,20 +76,9 @@ def steady_or_past_changes(content: Content) -> Iterator[Conclusion]:
             return
 
 
-def _clear(content: Content, gaps: pl.DataFrame) -> pl.DataFrame:
-    """The gravest first. A metric other than the main one must stand out among all of them."""
-    is_main = pl.col("metric_name").is_in(content.metric_names[:1])
-    windows = gaps["grain"].n_unique()
-    holds = (
-        pl.when(is_main)
-        .then(holds_among(windows, content.confidence))
-        .otherwise(holds_among(windows * gaps["metric_name"].n_unique(), content.confidence))
-    )
-    return gaps.filter(IS_CLEAR, holds).sort(_GRAVITY, ~is_main, "p_adjusted", maintain_order=True)
-
-
 def _allowing(gaps: pl.DataFrame) -> str:
-    return f"That allows for the {counted(gaps['metric_name'].n_unique(), 'metric')} tested."
+    tested = series(gaps["metric_name"].unique(maintain_order=True).to_list())
+    return f"That rests on tests of {tested.text}."
 
 
 def _by_place(content: Content, clear: pl.DataFrame, leading: pl.DataFrame) -> Iterator[Conclusion]:
@@ -112,12 +99,16 @@ def _gap(content: Content, lead: Row, there: pl.DataFrame, *, is_first: bool) ->
         pl.col("model") != lead["model"], metric_name=lead["metric_name"], verdict=lead["verdict"]
     )["model"].unique(maintain_order=True)
     is_past = lead["against"] == "past"
+    # A job judges whole periods, but an evaluation's input can end anywhere.
+    is_cut_short = is_past and not content.period and lead["metric"] == "volume"
+    is_cut_short &= lead["verdict"] == "lower"
     evidence = (
         _size(content, lead),
         *map(_also, own.filter(~IS_OF_THE_DATA, ~IS_PSI).partition_by("verdict")),
         "The predictions have also shifted (psi)." * own.filter(IS_PSI).height,
         *map(_data_differs, own.filter(IS_OF_THE_DATA).to_dicts()),
         html("The same holds for {}.", series(list(map(name, alike)))) if len(alike) else "",
+        f"The input may end before that {content.grains[0]} does." if is_cut_short else "",
         "A gap does not show its cause." * (is_first and lead["against"] == "segment"),
     )
     # One segment's advantage is the reference's disadvantage.

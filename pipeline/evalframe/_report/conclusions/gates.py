@@ -6,7 +6,7 @@ import polars as pl
 
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import Content
-from evalframe._report.gates import limit, quantity, worst_checks
+from evalframe._report.gates import is_in_job, limit, quantity, worst_checks
 from evalframe._tables import OVERALL
 from evalframe._wording.markup import Html, html, name, series
 from evalframe._wording.names import is_window, period_name, spoken
@@ -22,8 +22,7 @@ def gate_results(content: Content) -> Iterator[Conclusion]:
     if checks.is_empty():
         return
     # Each gate has its own lag, so its own newest period. One that left the job is history.
-    period = pl.col("period")
-    in_job = pl.col("gate").is_in([gate["name"] for gate in content.settings.get("gate", ())])
+    period, in_job = pl.col("period"), is_in_job(content)
     is_newest = period.eq_missing(period.max()) | (in_job & (period == period.max().over("gate")))
     gates = checks.filter(is_newest).partition_by("gate")
     not_passed = [rows for rows in gates if rows["result"][0] != "pass"]
@@ -79,7 +78,7 @@ def _evidence(content: Content, rows: pl.DataFrame) -> Html:
         "For {}{}, the {} {}.{}",
         name(worst["model"] or "every model"),
         html(" {}", places([worst])) if worst["segment"] not in (None, OVERALL) else "",
-        quantity(worst["metric_name"], worst["baseline"]),
+        quantity(content, worst),
         _against_bound(content, worst),
         f" {outcome}: {alike:,} of its {total:,} checks." * (total > 1),
     )
