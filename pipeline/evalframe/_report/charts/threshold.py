@@ -120,9 +120,9 @@ def _rates(stops: pl.DataFrame) -> alt.LayerChart:
         names, index=["step", "threshold"], variable_name="series"
     )
     lines = Palette(names, rates["series"]).lines(orient="bottom")
-    x = alt.X(
-        "threshold:Q", title="Cut-off", scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=5)
-    )
+    # Where nothing is flagged the chosen layers have no rows, from which Vega could find a domain.
+    scale = alt.Scale(domain=rates["threshold"].gather([0, -1]).to_list(), nice=True)
+    x = alt.X("threshold:Q", title="Cut-off", scale=scale, axis=alt.Axis(tickCount=5))
     base = data(rates).encode(x=x)
     y = share_axis(alt.Y, "value", "")
     layers = [
