@@ -26,7 +26,8 @@ def metric_columns(available: Sequence[str], options: ColumnOptions) -> list[Tas
 
     Whatever is wrong with a metric is reported later, if it turns out to be chosen.
     """
-    asked, wanted = split_names(options.metrics), {}
+    asked = split_names(options.metrics)
+    wanted: dict[str, str] = {}
     for declared in CATALOGUE.values():
         if declared.built_in or options.task not in (None, declared.task):
             continue

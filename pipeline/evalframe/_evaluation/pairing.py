@@ -90,7 +90,7 @@ class _Pairing:
             maintain_order="left",
         )
         # What a custom metric reads, such as a latency, can differ between models too.
-        outputs = [*self.task.output_columns, OTHER_COLUMNS]
+        outputs: list[str | pl.Expr] = [*self.task.output_columns, OTHER_COLUMNS]
         own = batch[matches["index"]]
         theirs = batch.select(*self.task.truth_columns, *outputs)[matches["index_baseline"]]
         self._check_truths(own, theirs)
