@@ -13,12 +13,15 @@ WITH verdicts AS (
         count(*) FILTER (WHERE result = 'inconclusive') AS n_inconclusive,
         first_value(run_id) OVER (PARTITION BY gate ORDER BY period DESC) AS newest_run_id
     FROM checks
-    -- A gate that the newest night did not judge is no longer in the job.
+    -- A gate that the newest night did not judge is no longer in the job. Gates may have different
+    -- lags, so that night is known by the period that it evaluated, not by those that it judged.
     WHERE gate IN (
         SELECT gate FROM checks
         WHERE run_id IN (
-            SELECT run_id FROM checks
-            WHERE period IS NOT DISTINCT FROM (SELECT max(period) FROM checks)
+            SELECT run_id FROM runs
+            WHERE period IS NOT DISTINCT FROM (
+                SELECT max(period) FROM runs WHERE run_id IN (SELECT run_id FROM checks)
+            )
         )
     )
     GROUP BY gate, grain, period, segment_by, baseline, metric, parameter, bound, run_id

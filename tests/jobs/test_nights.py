@@ -56,7 +56,7 @@ def test_a_retry_replaces_and_the_store_reads_as_plain_folders(world):
 
 @pytest.mark.parametrize("layout", ["daily", "one.parquet", "one.csv"])
 def test_a_backfill_gives_what_the_nights_give(world, tmp_path, monkeypatch, layout):
-    monkeypatch.setattr(night, "WINDOW_PERIODS", 2)
+    monkeypatch.setattr(night, "STRETCH_PERIODS", 2)
     nightly = World(tmp_path / "nightly")
     for each in (world, nightly):
         each.job(lookback=1, gate_lag=1, gate=[{"name": "g", "metric": "roc_auc", "min": 0.5}])

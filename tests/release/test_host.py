@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 import evalframe
-from evalframe._jobs import night
+from evalframe._jobs import lot
 
 ROWS = pl.select(n=pl.int_range(200)).with_columns(
     at=pl.date(2026, 3, 1), y_true=pl.col("n") % 2, y_score=pl.col("n") / 200
@@ -68,7 +68,7 @@ def test_workers_that_are_forked_after_the_import_finish():
 
 def test_runs_in_threads_keep_their_warnings_and_the_hosts(job, monkeypatch):
     both_inside = threading.Barrier(2, timeout=60)
-    evaluate_source = night.evaluate_source
+    evaluate_source = lot.evaluate_source
 
     def overlapping(*args, **options):
         both_inside.wait()
@@ -76,7 +76,7 @@ def test_runs_in_threads_keep_their_warnings_and_the_hosts(job, monkeypatch):
         both_inside.wait()
         return evaluate_source(*args, **options)
 
-    monkeypatch.setattr(night, "evaluate_source", overlapping)
+    monkeypatch.setattr(lot, "evaluate_source", overlapping)
     holed = ROWS.with_columns(y_score=pl.when(pl.col("n") > 6).then("y_score"))
     jobs = [job("whole"), job("holed", holed)]
     with warnings.catch_warnings(record=True) as caught, ThreadPoolExecutor(2) as pool:

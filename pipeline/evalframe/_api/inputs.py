@@ -59,7 +59,7 @@ def _open_job(job: "Job", options: OptionsT, label_data: Any) -> tuple[JoinedSou
     with job_keys(*Labels.__struct_fields__):
         source, evaluated = open_job(job, options, label_data=label_data)
     if isinstance(job, NightlyJob):
-        source = as_input(source, job, options.where)
+        source = as_input(source, job, options)
     return source, evaluated
 
 

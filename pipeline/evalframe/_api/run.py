@@ -15,6 +15,7 @@ from evalframe._api.result import Result
 from evalframe._errors import InputError
 from evalframe._interface import job_keys, option
 from evalframe._jobs.definition import Job, NightlyJob
+from evalframe._jobs.gate_rules import warn_of_false_alarms
 from evalframe._jobs.gates import FAIL
 from evalframe._jobs.in_memory import InMemory, open_tables, take_tables
 from evalframe._jobs.job_file import load_job, parse_job
@@ -68,6 +69,7 @@ def run(
     chosen = parse(Options, {"engine": engine}).engine
     with job_keys(*NightlyJob.__struct_fields__, *Labels.__struct_fields__):
         loaded, in_memory = _load(job)
+        warn_of_false_alarms(loaded)
         loaded = replace(loaded, engine=chosen or loaded.engine)
         if not isinstance(loaded, NightlyJob):
             if date is not None or through is not None:

@@ -72,8 +72,9 @@ def _print_summary(result: "RunResult", dry_run: bool) -> None:
 
     job, runs, tables = result._job, result.runs, result._written
     if isinstance(tables, Written):
-        # Newer periods may still await their labels, so show the one that the gates judged.
-        tables = tables.during(max(result.checks["period"], default=max(runs["period"])))
+        # Newer periods may still await their labels, so show the newest that every gate judged.
+        judged = (max(own["period"]) for own in result.checks.partition_by("gate"))
+        tables = tables.during(min(judged, default=max(runs["period"])))
     if "metrics" in tables:
         print_summary(Terminal(), tables, is_written=True)
         typer.echo()

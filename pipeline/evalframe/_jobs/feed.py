@@ -13,10 +13,12 @@ from evalframe._jobs.in_memory import InMemory
 from evalframe._jobs.periods import Calendar
 from evalframe._joining import JoinedSource, Waiting, open_joined
 from evalframe._joining.columns import Computed, Stored
-from evalframe._joining.opening import PERIOD_COLUMN, OptionsT
+from evalframe._joining.opening import PERIOD_COLUMN, OptionsT, conditions_of
 from evalframe._joining.reader import TIME, Span, TableReader
 from evalframe._joining.time_range import ALL_TIME, time_range
+from evalframe._options import ColumnOptions
 from evalframe._source import Engine
+from evalframe._tasks import TASKS
 
 
 def open_job(
@@ -40,21 +42,30 @@ class Feed:
     def __init__(self, job: NightlyJob, in_memory: InMemory) -> None:
         self.source, self.job = open_job(job, job, in_memory)
         """`job` is the job as it is evaluated."""
+        if not TASKS[job.task].has_label_coverage:
+            # Such a task leaves out no row for lack of a label, so only the join sees labels go.
+            self.source = replace(self.source, period_of=Calendar(job.period).periods_of)
+
+    def has_predictions(self, engine: Engine, period: date) -> bool:
+        span = period, Calendar(self.job.period).shift(period, 1)
+        return _newest_day(self.source.tables, engine, span) is not None
 
     def as_of(self, newest: date) -> None:
         """Counts the periods' ages, for `wait`, from this period."""
         self.source = _waiting(self.source, self.job, lambda _: newest)
 
 
-def as_input(source: JoinedSource, job: NightlyJob, where: str | None) -> JoinedSource:
-    """The whole periods that `where` can reach, with ages that count from the newest prediction."""
+def as_input(source: JoinedSource, job: NightlyJob, options: ColumnOptions) -> JoinedSource:
+    """The whole periods that the options select from, aged from the newest prediction."""
     calendar, tables, span = Calendar(job.period), source.tables, ALL_TIME
     assert tables.time
-    if where:
-        columns = [tables.time.column.name] if isinstance(tables.time.column, Stored) else []
-        if isinstance(source.named.get(PERIOD_COLUMN), Computed):
-            columns.append(PERIOD_COLUMN)
-        for start, end in (time_range(where, column, job) for column in columns):
+    columns = [tables.time.column.name] if isinstance(tables.time.column, Stored) else []
+    if isinstance(source.named.get(PERIOD_COLUMN), Computed):
+        columns.append(PERIOD_COLUMN)
+    sides = conditions_of(options)
+    where = sides.pop("where", None)
+    for sql in filter(None, [where, " OR ".join(f"({side}\n)" for side in sides.values())]):
+        for start, end in (time_range(sql, column, job) for column in columns):
             span = max(span[0], start), min(span[1], end)
     if span != ALL_TIME:
         first, last = map(calendar.period_of, span)
@@ -81,7 +92,7 @@ def _waiting(
         return source
     calendar = Calendar(job.period)
     waiting = Waiting(calendar.periods_of, lambda engine: calendar.shift(newest(engine), -job.wait))
-    return replace(source, waiting=waiting)
+    return replace(source, waiting=waiting, period_of=calendar.periods_of)
 
 
 def _newest_day(tables: TableReader, engine: Engine, span: Span) -> date | None:

@@ -1,42 +1,27 @@
 """Judges metrics against a gate's bound, giving rows of the `checks` table."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
-from evalframe._evaluation import Evaluation, evaluate_source
+from evalframe._dataset.windows import window_grain
+from evalframe._evaluation import Evaluation
 from evalframe._evaluation.long_form import with_numbers
 from evalframe._inference.interval import far_tail_interval
 from evalframe._inference.multiplicity import Family
 from evalframe._jobs.definition import Gate, Job
-from evalframe._jobs.job_file import within_gate
 from evalframe._metrics.selection import parse_metric
-from evalframe._source import Engine, Source
 from evalframe._tables import GROUP_COLUMNS, OVERALL, TABLES
 from evalframe._tasks import TASKS
 
 PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
 NO_MATCH, NO_PREDICTIONS, ONE_CLASS = "no_match", "no_predictions", "one_class_labelled"
+LOW_COVERAGE = "low_coverage"
 # A value on the bound must pass, but in floats 0.9 - 0.88 is slightly more than 0.02.
 ROUNDING = 1e-12
 _NUMBERS = ("value", "ci_low", "ci_high")
-
-
-def evaluate_gates(
-    gates: Sequence[Gate], job: Job, source: Source | None, engine: Engine
-) -> Iterator[tuple[Gate, Evaluation | None]]:
-    """Each gate with what `judge` needs for it. Gates that need the same evaluation share it."""
-    evaluations: dict[Job, Evaluation] = {}
-    for gate in gates:
-        options = job.for_gate(gate)
-        if source and options not in evaluations:
-            with within_gate(gate):
-                evaluations[options] = evaluate_source(
-                    source, options, engine, periods_only=job.period is not None
-                )
-        yield gate, evaluations.get(options)
 
 
 def judge(
@@ -56,39 +41,76 @@ def judge(
         for model in stopped
         if gate.model in (None, model) or model == job.for_gate(gate).baseline
     ]
-    if evaluation and (rows := _covered(gate, job, evaluation)) is not None:
-        found.append(_without_one_class(TABLES["checks"].conform(rows), job, evaluation))
+    if evaluation and (rows := _covered(gate, job, period, evaluation)) is not None:
+        checks = TABLES["checks"].conform(rows)
+        if parse_metric(gate.metric, job.task).needs_truth:
+            checks = _without_one_class(checks, job, evaluation)
+        checks = _unless(checks, pl.col("n") < gate.min_rows, "too_few_rows")
+        if gate.min_coverage is not None:
+            is_low = _coverage(checks, evaluation) < gate.min_coverage - ROUNDING
+            checks = _unless(checks, pl.lit(is_low), LOW_COVERAGE)
+        found.append(checks)
     status = NO_MATCH if evaluation else NO_PREDICTIONS
-    checks = pl.concat(found or [_nothing(gate, job, period, gate.model, status)])
-    is_small = (pl.col("status") == "ok") & (pl.col("n") < gate.min_rows)
-    return checks.with_columns(
-        gate=pl.lit(gate.name),
-        bound=pl.lit(gate.bound, pl.Float64),
-        status=pl.when(is_small).then(pl.lit("too_few_rows")).otherwise("status"),
-    ).with_columns(result=_result(gate, job))
+    return (
+        pl.concat(found or [_nothing(gate, job, period, gate.model, status)])
+        .with_columns(
+            gate=pl.lit(gate.name),
+            bound=pl.lit(gate.bound, pl.Float64),
+            # The tables may spell a reference otherwise than the job does.
+            baseline=pl.col("baseline").last(),
+        )
+        .with_columns(result=_result(gate, job))
+    )
 
 
-def _covered(gate: Gate, job: Job, evaluation: Evaluation) -> pl.DataFrame | None:
+def _covered(
+    gate: Gate, job: Job, period: date | None, evaluation: Evaluation
+) -> pl.DataFrame | None:
     """The rows that the gate judges, if any. Their intervals hold for all of them at once."""
-    named = {"model": gate.model, "target": gate.target}
+    named = {
+        "grain": job.grain_of(gate),
+        "period": period,
+        "model": gate.model,
+        "target": gate.target,
+        "metric": parse_metric(gate.metric, job.task).name,
+    }
     is_covered = pl.all_horizontal(
         pl.col("fold").is_null(),
         (pl.col("segment_by") == OVERALL) == (gate.segment_by == OVERALL),
         *(pl.col(column) == name for column, name in named.items() if name is not None),
     )
-    if gate.max_drop is None:
+    if gate.against == "baseline" and not gate.bounds_a_difference:
         values = evaluation.estimates.filter(is_covered)
         if values.rows.is_empty():
             return None
         family = Family(job.confidence, values.rows.height)
         low, high = far_tail_interval(values.inference, family.level)
         return with_numbers(values.rows, ci_low=low, ci_high=high)
-    drops = evaluation.comparisons and evaluation.comparisons.filter(is_covered)
-    if not drops or drops.rows.is_empty():
+    gaps = evaluation.gaps if gate.bounds_a_difference else evaluation.shifts
+    every = evaluation.comparisons if gate.against == "baseline" else gaps
+    if not every or (own := every.filter(is_covered)).rows.is_empty():
         return None
-    contrast = replace(drops.inference, family=Family(job.confidence, drops.rows.height))
-    low, high = contrast.shortfall_interval()
-    return with_numbers(drops.rows, value=contrast.shortfall, ci_low=low, ci_high=high)
+    contrast = replace(own.inference, family=Family(job.confidence, own.rows.height))
+    if gate.max_drop is None:
+        value, (low, high) = contrast.difference, contrast.family_interval()
+    else:
+        value, (low, high) = contrast.shortfall, contrast.shortfall_interval()
+    rows = own.rows.rename({"reference": "baseline"}, strict=False)
+    return with_numbers(rows, value=value, ci_low=low, ci_high=high)
+
+
+def _unless(checks: pl.DataFrame, is_unfit: pl.Expr, status: str) -> pl.DataFrame:
+    """Gives this status to the checks that could be judged, were they not unfit."""
+    is_changed = (pl.col("status") == "ok") & is_unfit
+    return checks.with_columns(status=pl.when(is_changed).then(pl.lit(status)).otherwise("status"))
+
+
+def _coverage(checks: pl.DataFrame, evaluation: Evaluation) -> pl.Series:
+    """For each check, the share of its group's rows that every metric could evaluate."""
+    share = pl.col("n") / (pl.col("n") + pl.col("n_excluded"))
+    groups = evaluation.estimates.rows.group_by(GROUP_COLUMNS).agg(share=share.min())
+    found = checks.join(groups, GROUP_COLUMNS, "left", nulls_equal=True, maintain_order="left")
+    return found["share"]
 
 
 def _without_one_class(checks: pl.DataFrame, job: Job, evaluation: Evaluation) -> pl.DataFrame:
@@ -119,10 +141,10 @@ def _nothing(
     metric = parse_metric(gate.metric, job.task)
     row = {
         "model": model,
-        "grain": job.period or "all",
+        "grain": job.grain_of(gate),
         "period": period,
         "segment_by": gate.segment_by,
-        "baseline": job.for_gate(gate).baseline,
+        "baseline": _other_side(job.for_gate(gate)),
         "target": gate.target,
         "metric": metric.name,
         "parameter": metric.parameter,
@@ -132,14 +154,25 @@ def _nothing(
     return TABLES["checks"].conform(pl.DataFrame([row]))
 
 
+def _other_side(options: Job) -> str | None:
+    """What a gate with these options compares with, as `comparisons` or `gaps` would name it."""
+    if options.past and options.period:
+        return window_grain(options.past, options.period)
+    return " / ".join(text.partition("=")[2] for text in options.reference) or options.baseline
+
+
+def excess(gate: Gate, low: str = "value", high: str = "value") -> pl.Expr:
+    """How far the whole range between these two columns lies on the wrong side of the bound."""
+    if gate.min is not None:
+        return gate.bound - pl.col(high)
+    if gate.max_change is not None:
+        return pl.max_horizontal(low, -pl.col(high)) - gate.bound
+    return pl.col(low) - gate.bound
+
+
 def _result(gate: Gate, job: Job) -> pl.Expr:
-    slack = ROUNDING * abs(gate.bound) or (0 if gate.max_drop is None else ROUNDING)
-    if gate.min is None:
-        is_right = pl.col("value") <= gate.bound + slack
-        is_surely_wrong = pl.col("ci_low") > gate.bound
-    else:
-        is_right = pl.col("value") >= gate.bound - slack
-        is_surely_wrong = pl.col("ci_high") < gate.bound
+    is_right = excess(gate) <= ROUNDING * (abs(gate.bound) or gate.bounds_a_difference)
+    is_surely_wrong = excess(gate, "ci_low", "ci_high") > 0
     is_judged = pl.col("status") == "ok"
     in_doubt = FAIL if (gate.on_inconclusive or job.on_inconclusive) == "fail" else INCONCLUSIVE
     return (

@@ -16,10 +16,10 @@ from evalframe._errors import InputError
 from evalframe._evaluation import check_options
 from evalframe._evaluation.references import needs_a_value
 from evalframe._interface import job_keys
-from evalframe._jobs.definition import BOUNDS, Gate, Job, NightlyJob
+from evalframe._jobs.definition import Gate, Job, NightlyJob
+from evalframe._jobs.gate_rules import check_gate
 from evalframe._jobs.variables import expand
 from evalframe._joining import Labels, Lookup
-from evalframe._metrics.selection import parse_metric
 from evalframe._options import S, parse
 
 Joined = TypeVar("Joined", bound=Lookup)
@@ -151,7 +151,7 @@ def check_job(job: Job) -> None:
             raise InputError(f"{count} gates are named {name!r}. Give each a name of its own.")
     for gate in job.gate:
         with within_gate(gate):
-            _check_gate(gate, job)
+            check_gate(gate, job)
 
 
 def _check_nightly(job: NightlyJob) -> None:
@@ -192,32 +192,3 @@ def _check_waiting(labels: Labels, job: NightlyJob) -> None:
             f"wait = {job.wait} reaches further back than lookback = {job.lookback}, so no "
             f"{job.period} would be restated once it is old enough. Raise lookback."
         )
-
-
-def _check_gate(gate: Gate, job: Job) -> None:
-    if isinstance(job, NightlyJob) and job.gate_lag < job.wait:
-        raise InputError(
-            f"gate_lag = {job.gate_lag} is shorter than wait = {job.wait}, so the gate would judge "
-            f"{job.period}s that have no truth yet. Raise gate_lag, or leave it out."
-        )
-    if sum(getattr(gate, bound) is not None for bound in BOUNDS) != 1:
-        raise InputError("Give exactly one of min, max and max_drop. A range takes two gates.")
-    if not math.isfinite(gate.bound):
-        raise InputError(f"The bound cannot be {gate.bound}. Give a finite number.")
-    metric = parse_metric(gate.metric, job.task)
-    if metric.needs_threshold and not (job.threshold or job.prediction):
-        raise InputError(
-            f"{gate.metric} depends on a threshold, and a gate must not rest on a default one. "
-            "Set `threshold` or `prediction` in the job."
-        )
-    if gate.max_drop is not None:
-        if job.baseline is None:
-            raise InputError("max_drop compares with a baseline. Set `baseline` in the job.")
-        if gate.model == job.baseline:
-            raise InputError(f"{gate.model!r} is the baseline itself. Name another model, or none.")
-        if metric.better not in ("higher", "lower"):
-            raise InputError(
-                f"Neither a higher nor a lower {gate.metric} is always better, so it has no "
-                "drop. Use min or max."
-            )
-    check_options(job.for_gate(gate))

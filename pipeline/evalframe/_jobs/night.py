@@ -1,8 +1,8 @@
 """One run of a job: restate its periods, judge its gates, and publish it all at once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
 from contextvars import copy_context
 from datetime import date
 
@@ -10,27 +10,29 @@ import polars as pl
 
 from evalframe._engines import open_engine
 from evalframe._errors import InputError
-from evalframe._evaluation import OWNED_TABLES, Evaluation, NoRows, evaluate_source
+from evalframe._evaluation import OWNED_TABLES, Evaluation
 from evalframe._interface import option
 from evalframe._jobs.definition import Gate, NightlyJob
 from evalframe._jobs.feed import Feed
-from evalframe._jobs.gates import NO_PREDICTIONS, evaluate_gates, judge
+from evalframe._jobs.gates import NO_PREDICTIONS, judge
 from evalframe._jobs.in_memory import InMemory
 from evalframe._jobs.job_file import within
+from evalframe._jobs.lot import Lot, PeriodResult
 from evalframe._jobs.periods import Calendar
 from evalframe._jobs.restatement import check_restatement, label_coverage
 from evalframe._jobs.schedule import Schedule
 from evalframe._jobs.settings import Settings
-from evalframe._jobs.window import KeptSource, Window
+from evalframe._jobs.stretch import Stretch
 from evalframe._jobs.wording import doubts, heading
 from evalframe._notices import holding_warnings, listening, progress, warn
-from evalframe._source import Engine, Source
+from evalframe._source import Engine
 from evalframe._storage.runs import Run
 from evalframe._storage.store import Store, StoreWriter, Written
 from evalframe._tables import TABLES
+from evalframe._wording.numbers import counted
 
 # How many periods share one pass over the labels. More would save passes, but hold more rows.
-WINDOW_PERIODS = 16
+STRETCH_PERIODS = 32
 # `checks` is not restated: it records what the gates said on the night.
 RESTATED = (*OWNED_TABLES, "runs")
 
@@ -70,27 +72,32 @@ class _Night:
         self._models: dict[date, set[str]] = {}
         """The models of each period that was restated."""
         self._has_labels = False
-        self._warnings: dict[str, dict[date, None]] = defaultdict(dict)
+        self._warnings: dict[str, set[date]] = defaultdict(set)
         self._doubts: list[str] = []
-        self._unlabelled: list[str] = []
-        """The headings of the gates that had no labels to judge."""
+        self._unlabelled: list[tuple[Gate, str]] = []
+        """The gates that had no labels to judge, each with its heading."""
 
     def require_predictions(self, feed: Feed) -> None:
-        with closing(Window(feed, self._engine, self._calendar, [self._first])) as window:
-            if not window.counts:
-                raise self._no_predictions(feed, window.counts)
+        if not feed.has_predictions(self._engine, self._first):
+            raise self._no_predictions(feed, {})
 
     def restate(self, feed: Feed, writer: StoreWriter) -> None:
-        schedule = Schedule(self._job, writer.store, self._first, self._last)
-        feed.as_of(max([self._last, *writer.store.periods("runs")]))
-        for start in range(0, len(self._periods), WINDOW_PERIODS):
-            periods = self._periods[start : start + WINDOW_PERIODS]
-            with closing(Window(feed, self._engine, self._calendar, periods)) as window:
-                if self._first in periods and not window.counts[self._first]:
-                    raise self._no_predictions(feed, window.counts)
-                for number, period in enumerate(periods, start + 1):
-                    with self._naming(period), self._counting(period, number):
-                        self._restate_period(window, period, writer, schedule)
+        job, stored = self._job, writer.store.periods("runs")
+        schedule = Schedule(job, writer.store, self._first, self._last)
+        feed.as_of(max([self._last, *stored]))
+        # When an old night is run again, later windows and pasts hold the periods that change.
+        end = self._calendar.shift(self._last, job.reach)
+        self._periods += [period for period in stored if self._last < period <= end]
+        # Windows overlap, so a night that is cut in two would read some periods twice.
+        length = max(STRETCH_PERIODS, job.reach and job.lookback + 1 + job.reach)
+        for start in range(0, len(self._periods), length):
+            periods = self._periods[start : start + length]
+            with closing(Stretch(feed, self._engine, periods)) as stretch:
+                if self._first in periods and not stretch.counts[self._first]:
+                    raise self._no_predictions(feed, stretch.counts)
+                self._warn_of_lost_periods(stretch, periods, stored)
+                for lot in stretch.lots():
+                    self._restate_lot(stretch, lot, writer, schedule)
         for period, checks in schedule.changes(self.checks):
             writer.replace("checks", period, checks)
         self._explain_missing_labels(feed)
@@ -108,37 +115,87 @@ class _Night:
             warn(doubt)
 
     def _names(self, periods: Collection[date]) -> str:
-        names = list(map(self._calendar.name, periods))
+        names = list(map(self._calendar.name, sorted(periods)))
         if len(names) > 2:
             return f"{names[0]} and {len(names) - 1:,} later {self._job.period}s"
         return " and ".join(names)
 
-    def _restate_period(
-        self, window: Window, period: date, writer: StoreWriter, schedule: Schedule
+    def _warn_of_lost_periods(
+        self, stretch: Stretch, periods: Sequence[date], stored: Sequence[date]
     ) -> None:
-        with window.source(period) as source:
-            job = window.feed.job
-            evaluation = self._evaluate(source, job, period) if window.counts[period] else None
-            if not evaluation:
+        if reach := self._job.reach:
+            start = self._calendar.shift(periods[0], -reach)
+            message = (
+                "The store has results for predictions that the input no longer has, so windows "
+                f"and pasts lack them. Keep {reach + self._job.lookback} {self._job.period}s of "
+                "earlier predictions."
+            )
+            for period in stored:
+                if start <= period < periods[-1] and not stretch.counts[period]:
+                    self._warnings[message].add(period)
+
+    def _restate_lot(
+        self, stretch: Stretch, periods: Sequence[date], writer: StoreWriter, schedule: Schedule
+    ) -> None:
+        place = self._calendar.name(periods[0])
+        if reach := self._job.reach:
+            place += f", with the {counted(reach, self._job.period)} before it"
+        try:
+            with within(place), self._counting(periods[-1]):
+                lot = Lot(stretch, {one: schedule.due(one) for one in periods}, self._first)
+        except InputError:
+            if len(periods) == 1:
+                raise
+            # One at a time, they show which period is at fault, or else need less memory.
+            for period in periods:
+                self._restate_lot(stretch, [period], writer, schedule)
+            return
+        for message, told in lot.warnings.items():
+            self._warnings[message] |= told
+        job = stretch.feed.job
+        for period in periods:
+            if period not in lot.results:
                 if period > self._first:
-                    warn("Skipped, for lack of predictions.")
-                return
-            tables = self._stamped(evaluation, source, period)
-            run = tables["runs"].row(0, named=True)
-            if (stored := writer.store.read("runs", period)).height:
-                check_restatement(stored.row(-1, named=True), run, self._job, self._force)
-            for table in RESTATED:
-                writer.replace(table, period, tables.get(table))
-            self._has_labels |= label_coverage(run) > 0
-            self._models[period] = set(tables["metrics"]["model"].unique())
-            if gates := schedule.due(period):
+                    self._warnings["Skipped, for lack of predictions."].add(period)
+                continue
+            self._replace(period, lot.results[period], stretch.feed, writer)
+            for gate in schedule.due(period):
                 stopped = self._models_before(period, writer.store) - self._models[period]
-                self._check(gates, source, job, period, stopped)
-        # Gates also report an empty period, on the night that would have judged it. That night
-        # must have predictions, since a run for one without any stops with an error.
-        lagged = self._calendar.shift(period, -self._job.gate_lag)
-        if lagged not in self._models and (gates := schedule.due(lagged)):
-            self._check(gates, None, job, lagged)
+                self._check(gate, job, period, lot.evaluations[job.for_gate(gate), period], stopped)
+            # Gates also report an empty period, on the night that would have judged it. That night
+            # must have predictions, since a run for one without any stops with an error.
+            for gate in job.gate:
+                lagged = self._calendar.shift(period, -job.lag_of(gate))
+                if lagged not in self._models and gate in schedule.due(lagged):
+                    self._check(gate, job, lagged, None)
+
+    def _replace(self, period: date, result: PeriodResult, feed: Feed, writer: StoreWriter) -> None:
+        tables = self._run.stamp(
+            result.tables,
+            settings=Settings.of(self._job, self._first, self._last, result.matched),
+            inputs=feed.source.description,
+            n_read=result.counts.n_read,
+            n_used=result.counts.n_used,
+            exclusions=result.counts.exclusions,
+            grain=self._job.period,
+            period=period,
+        )
+        run = tables["runs"].row(0, named=True)
+        if (stored := writer.store.read("runs", period)).height:
+            with within(self._calendar.name(period)), holding_warnings() as held:
+                check_restatement(stored.row(-1, named=True), run, self._job, self._force)
+            for message in held:
+                self._warnings[message].add(period)
+        for table in RESTATED:
+            writer.replace(table, period, tables.get(table))
+        self._has_labels |= label_coverage(run) > 0
+        self._models[period] = self._models_in(lambda name: tables.get(name, TABLES[name].empty()))
+
+    def _models_in(self, table: Callable[[str], pl.DataFrame]) -> set[str]:
+        """A job whose only metric is psi has rows in `gaps` alone."""
+        rows = table("metrics")
+        rows = rows if rows.height else table("gaps")
+        return set(rows.filter(grain=self._job.period)["model"].unique())
 
     def _models_before(self, period: date, store: Store) -> set[str]:
         """The models of the last period that had predictions, in this run or in the store."""
@@ -148,77 +205,47 @@ class _Night:
             before = max((one for one in known if one < period), default=None)
         if before is None:
             return set()
-        return self._models.get(before) or set(store.read("metrics", before)["model"].unique())
+        return self._models.get(before) or self._models_in(lambda name: store.read(name, before))
 
     def _explain_missing_labels(self, feed: Feed) -> None:
         """Says why gates had no labels: they are late, or they exist and their keys differ."""
-        cause = (
-            f"they may come later than gate_lag = {self._job.gate_lag} allows. "
-            "Raise it, or check the labels."
-        )
         span = self._periods[0], self._calendar.shift(self._last, 1)
-        if not self._has_labels and (keys := feed.source.during(span).unmatched_keys(self._engine)):
-            cause = "no label's key matches a prediction."
+        keys = None if self._has_labels else feed.source.during(span).unmatched_keys(self._engine)
+        if keys:
             self._doubts.append(
                 f"No label matches a prediction of {self._names(self._models)}. {keys} Check `on` "
                 "under [labels]. If the keys are of one kind, these labels have not come yet."
             )
-        self._doubts += [f"{start} {cause}" for start in self._unlabelled]
-
-    def _evaluate(self, source: Source, job: NightlyJob, period: date) -> Evaluation | None:
-        try:
-            return evaluate_source(source, job, self._engine, periods_only=True)
-        except NoRows:
-            if period == self._first:
-                raise
-            return None
-
-    def _stamped(
-        self, evaluation: Evaluation, source: KeptSource, period: date
-    ) -> dict[str, pl.DataFrame]:
-        matched = source.joined.matched_share if source.joined.has_absent else None
-        return self._run.stamp(
-            evaluation.tables,
-            settings=Settings.of(self._job, self._first, self._last, matched),
-            inputs=source.description,
-            n_read=evaluation.n_read,
-            n_used=evaluation.n_used,
-            exclusions=evaluation.exclusions,
-            grain=self._job.period,
-            period=period,
-        )
+        for gate, start in self._unlabelled:
+            self._doubts.append(
+                f"{start} no label's key matches a prediction."
+                if keys
+                else f"{start} they may come later than {gate.lag_key} = {self._job.lag_of(gate)} "
+                "allows. Raise it, or check the labels."
+            )
 
     def _check(
         self,
-        gates: list[Gate],
-        source: Source | None,
+        gate: Gate,
         job: NightlyJob,
         period: date,
+        evaluation: Evaluation | None,
         stopped: Collection[str] = (),
     ) -> None:
-        found = []
-        for gate, evaluation in evaluate_gates(gates, job, source, self._engine):
-            found.append(checks := judge(gate, job, period, evaluation, stopped))
-            if evaluation and not evaluation.n_used:
-                self._unlabelled.append(heading(checks, gate, job, "has no labels to judge"))
-                checks = checks.filter(status=NO_PREDICTIONS)
-            self._doubts += doubts(checks, job)
-        self.checks[period] = self._run.mark(pl.concat(found))
+        checks = judge(gate, job, period, evaluation, stopped)
+        earlier = self.checks.get(period, checks.clear())
+        self.checks[period] = pl.concat([earlier, self._run.mark(checks)])
+        if set(checks["status"]) - {NO_PREDICTIONS} == {"no_labels"}:
+            self._unlabelled.append((gate, heading(checks, gate, job, "has no labels to judge")))
+            checks = checks.filter(status=NO_PREDICTIONS)
+        self._doubts += doubts(checks, job)
 
-    def _counting(self, period: date, number: int) -> AbstractContextManager[None]:
+    def _counting(self, period: date) -> AbstractContextManager[None]:
         """Reports the period and its number as progress, in place of the evaluation's steps."""
-        outside = copy_context()
+        outside, number = copy_context(), self._periods.index(period) + 1
         message = f"Evaluating {self._calendar.name(period)} ({number} of {len(self._periods)})"
         progress(message)
         return listening(lambda _: outside.copy().run(progress, message))
-
-    @contextmanager
-    def _naming(self, period: date) -> Iterator[None]:
-        """Adds the period to errors. Warnings are held, so that each is told once a run."""
-        with within(self._calendar.name(period)), holding_warnings() as held:
-            yield
-        for message in held:
-            self._warnings[message][period] = None
 
     def _no_predictions(self, feed: Feed, counts: Mapping[date | None, int]) -> InputError:
         others = [period for period in counts if period]

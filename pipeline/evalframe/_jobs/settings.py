@@ -26,7 +26,7 @@ class Settings(NightlyJob, frozen=True, kw_only=True):
     through: date | None = None
     """A backfill's last night. The gate_status view reads this."""
     matched: float | None = None
-    """With `absent`, the share of the period's predictions that a label matched."""
+    """With `absent` or a ranking, the share of the period's predictions that a label matched."""
 
     @classmethod
     def of(cls, job: NightlyJob, first: date, last: date, matched: float | None) -> "Settings":
@@ -53,6 +53,11 @@ def needed_truth(stored: str) -> bool:
 
 def night_of(stored: str) -> date | None:
     return _decode(stored).night
+
+
+def lags_in(stored: str) -> dict[str, int]:
+    settings = _decode(stored)
+    return {gate.name: settings.lag_of(gate) for gate in settings.gate}
 
 
 def changed_settings(stored: str, job: NightlyJob) -> list[str]:

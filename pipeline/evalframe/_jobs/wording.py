@@ -1,16 +1,24 @@
 """Sentences about checks that did not pass: which model and segment, and by how much."""
 
-import shlex
 from collections.abc import Iterator
-from datetime import date
 
 import polars as pl
+from msgspec.structs import asdict
 
-from evalframe._interface import option
+from evalframe._jobs.commands import commands
 from evalframe._jobs.definition import Gate, Job
-from evalframe._jobs.gates import FAIL, INCONCLUSIVE, NO_MATCH, NO_PREDICTIONS, ONE_CLASS
-from evalframe._joining.opening import PERIOD_COLUMN
+from evalframe._jobs.gates import (
+    FAIL,
+    INCONCLUSIVE,
+    LOW_COVERAGE,
+    NO_MATCH,
+    NO_PREDICTIONS,
+    ONE_CLASS,
+    excess,
+)
 from evalframe._tables import OVERALL
+from evalframe._tasks import TASKS
+from evalframe._wording.gates import other_side
 from evalframe._wording.names import period_name
 from evalframe._wording.numbers import Row, apart, counted, interval, number
 from evalframe._wording.segments import equation
@@ -21,7 +29,7 @@ def failures(checks: pl.DataFrame, job: Job, most: int, path: str) -> Iterator[s
     for gate, failed in _by_gate(checks.filter(result=FAIL), job):
         message = heading(failed, gate, job, "failed") + _describe(failed, gate, job, most)
         if failed["n"].sum():
-            message += f"\n  To look into it: {_command(gate, job, failed['period'][0], path)}"
+            message += "".join(f"\n  {line}" for line in commands(gate, job, failed, path))
         yield message
 
 
@@ -37,26 +45,10 @@ def _by_gate(checks: pl.DataFrame, job: Job) -> Iterator[tuple[Gate, pl.DataFram
         yield gates[own["gate"][0]], own
 
 
-def _command(gate: Gate, job: Job, period: date | None, path: str) -> str:
-    """The shell command that evaluates the gate's metric and segments on the rows it judged."""
-    words = ["evalframe evaluate", shlex.quote(path)]
-    if period:
-        where = f"{PERIOD_COLUMN} = '{period}'"
-        if job.where:
-            # A comment at the end of the job's condition would swallow the bracket.
-            end = "\n)" if "--" in job.where else ")"
-            where = f"({job.where}{end} AND {where}"
-        words.append(option("where", where))
-    words.append(option("metrics", gate.metric))
-    if gate.segment_by != OVERALL:
-        words.append(option("by", gate.segment_by))
-    return " ".join(words)
-
-
 def _describe(checks: pl.DataFrame, gate: Gate, job: Job, most: int) -> str:
     """Some of one gate's checks in one period, the furthest from the bound first."""
-    excess = (pl.col("value") - pl.col("bound")) * (1 if gate.min is None else -1)
-    worst = checks.sort(excess, descending=True, nulls_last=True, maintain_order=True).head(most)
+    worst = checks.sort(excess(gate), descending=True, nulls_last=True, maintain_order=True)
+    worst = worst.head(most)
     lines = [_sentence(check, gate, job) for check in worst.iter_rows(named=True)]
     if checks.height > most:
         lines.append(f"and {checks.height - most:,} more, in the checks table.")
@@ -64,7 +56,7 @@ def _describe(checks: pl.DataFrame, gate: Gate, job: Job, most: int) -> str:
 
 
 def heading(checks: pl.DataFrame, gate: Gate, job: Job, outcome: str) -> str:
-    when = f" for {period_name(job.period, checks['period'][0])}" if job.period else ""
+    when = f" for {period_name(job.grain_of(gate), checks['period'][0])}" if job.period else ""
     return f"Gate {gate.name!r} {outcome}{when}:"
 
 
@@ -72,24 +64,31 @@ def _sentence(check: Row, gate: Gate, job: Job) -> str:
     if check["status"] == NO_PREDICTIONS and check["model"]:
         return f"{check['model']} has no predictions in that {job.period}. Has it stopped logging?"
     if check["status"] == NO_PREDICTIONS:
-        return f"That {job.period} has no predictions. Check the input, and gate_lag."
+        return f"That {job.period} has no predictions. Check the input, and {gate.lag_key}."
     if check["status"] == NO_MATCH:
-        named = {"model": gate.model, "target": gate.target, "baseline": check["baseline"]}
+        named = {"model": gate.model, "target": gate.target, gate.against: check["baseline"]}
         sought = " and ".join(f"{key} = {name!r}" for key, name in named.items() if name)
         place = f"that {job.period}" if job.period else "the input"
         return f"Nothing in {place} matches {sought or 'the gate'}. Check the spelling."
     subject = _subject(check)
     if check["status"] == ONE_CLASS:
-        wait = "raise gate_lag" if job.period else "set `absent`"
+        wait = f"raise {gate.lag_key}" if job.period else "set `absent`"
         return (
             f"{subject}: the {check['n']:,} labelled rows are all of one class and others have no "
             f"label, so they are no fair sample. Supply the other labels, or {wait}."
         )
+    if check["status"] == LOW_COVERAGE:
+        return (
+            f"{subject}: the share of rows that could be evaluated is under min_coverage = "
+            f"{gate.min_coverage:.12g}."
+        )
+    if check["status"] == "too_few_periods":
+        return f"{subject}: there are too few earlier {job.period}s to judge {gate.metric} by."
     if check["value"] is None:
         return f"{subject}: {gate.metric} has no value ({check['status']})."
     if check["status"] != "ok":
         return f"{subject}: {check['n']:,} rows are fewer than min_rows = {gate.min_rows:,}."
-    return f"{subject}: {_finding(check, gate)} ({_evidence(check, gate)})."
+    return f"{subject}: {_finding(check, gate)} ({_evidence(check, gate, job)})."
 
 
 def _subject(check: Row) -> str:
@@ -98,20 +97,27 @@ def _subject(check: Row) -> str:
 
 
 def _finding(check: Row, gate: Gate) -> str:
-    value, gap = apart(check["value"], gate.bound)[0], number(abs(check["value"] - gate.bound))
-    if gate.max_drop is not None:
-        return (
-            f"{gate.metric} is {value} worse than {check['baseline']}'s, "
-            f"{gap} beyond max_drop = {gate.bound:.12g}"
-        )
-    side = "above max" if gate.min is None else "below min"
-    return f"{gate.metric} is {value}, {gap} {side} = {gate.bound:.12g}"
+    size = check["value"] if gate.max_change is None else abs(check["value"])
+    value, gap = apart(size, gate.bound)[0], number(abs(size - gate.bound))
+    other = check["baseline"] and other_side(check["baseline"], asdict(gate))
+    if not gate.bounds_a_difference:
+        side = "above max" if gate.min is None else "below min"
+        against = f" against {other}" if other else ""
+        return f"{gate.metric} is {value}{against}, {gap} {side} = {gate.bound:.12g}"
+    key, way = "max_drop", "worse"
+    if gate.max_change is not None:
+        key, way = "max_change", "higher" if check["value"] > 0 else "lower"
+    theirs = f"in {other}" if gate.against == "past" else f"{other}'s"
+    return f"{gate.metric} is {value} {way} than {theirs}, {gap} beyond {key} = {gate.bound:.12g}"
 
 
-def _evidence(check: Row, gate: Gate) -> str:
-    low, high, rows = check["ci_low"], check["ci_high"], counted(check["n"], "row")
+def _evidence(check: Row, gate: Gate, job: Job) -> str:
+    low, high = check["ci_low"], check["ci_high"]
+    rows = counted(check["n"], *TASKS[job.task].unit_nouns)
     if low is None or high is None:
-        why = "" if gate.max_drop is None else "too few examples for a drop to be sure, so "
+        what = "change" if gate.max_drop is None else "drop"
+        why = f"too few examples for a {what} to be sure, so " * gate.bounds_a_difference
         return f"{why}no interval; {rows}"
-    doubt = ", which includes the bound" if low <= gate.bound <= high else ""
+    bound = -gate.bound if gate.max_change is not None and check["value"] < 0 else gate.bound
+    doubt = ", which includes the bound" if low <= bound <= high else ""
     return f"interval {interval(check)}{doubt}; {rows}"

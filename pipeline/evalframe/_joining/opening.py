@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import starmap
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
@@ -26,7 +27,7 @@ from evalframe._sql import RowSql
 
 OptionsT = TypeVar("OptionsT", bound=ColumnOptions)
 PERIOD_COLUMN = "job_period"
-"""With a job, `where` may name this: the first date of a row's period, in the job's zone."""
+"""With a job, a condition may name this: the first date of a row's period, in the job's zone."""
 
 
 def open_joined(
@@ -45,7 +46,7 @@ def open_joined(
 
     `time` is a column of the predictions that tells their periods. `label_data` is any input that
     the caller gave as the labels; it stands in for `labels.inputs`. `opened` has the inputs that
-    are already open, by name. `period_of` turns times into periods, for a `where` that names
+    are already open, by name. `period_of` turns times into periods, for a condition that names
     PERIOD_COLUMN.
     """
     truths = (options.truth or ("y_true",)) if labels else ()
@@ -74,7 +75,7 @@ def open_joined(
         own = _up_to(0, named, stored)
         column = own[require_column(list(own), time, "time")]
         time_need = Need.of(column, Want(time, Kind.TIME, timezone))
-        if period_of and _names_period(options.where):
+        if period_of and any(starmap(_names_period, conditions_of(options).items())):
             compute = partial(_periods, period_of)
             named.setdefault(PERIOD_COLUMN, Computed(PERIOD_COLUMN, {"time": time_need}, compute))
     joins = [
@@ -97,8 +98,14 @@ def open_joined(
     return source, options
 
 
-def _names_period(where: str | None) -> bool:
-    return bool(where and find_column(RowSql.parse(where, "where").names, PERIOD_COLUMN))
+def conditions_of(options: ColumnOptions) -> dict[str, str]:
+    """The SQL that selects rows, by its option. Only `explain` has `before` and `after`."""
+    given = {name: getattr(options, name, None) for name in ("where", "before", "after")}
+    return {name: sql for name, sql in given.items() if sql}
+
+
+def _names_period(name: str, sql: str) -> bool:
+    return bool(find_column(RowSql.parse(sql, name).names, PERIOD_COLUMN))
 
 
 def _periods(period_of: Callable[[pl.Expr], pl.Expr], rows: pl.DataFrame) -> pl.Series:

@@ -1,7 +1,7 @@
 """The source that commands evaluate. It joins only the tables whose columns are asked for."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import partial
@@ -50,8 +50,10 @@ class JoinedSource:
     labels itself, since they may just be late."""
     matched_joins: set[Join] = field(default_factory=set)
     """Those in which any key has matched. A night's periods, which are copies, share this set."""
-    matched_share: float | None = field(default=None, init=False)
-    """The share of the predictions that a label matched, once the labels have been joined."""
+    period_of: Callable[[pl.Expr], pl.Expr] | None = None
+    """Set where matches are counted for each period."""
+    matched_shares: dict[date | None, float] = field(default_factory=dict, init=False)
+    """The share of each period's predictions that a label matched, once labels are joined."""
     _last_ready: date | None = field(default=None, init=False)
     _kept: list[Batches] = field(default_factory=list, init=False)
     _warned: set[str] = field(default_factory=set, init=False)
@@ -124,14 +126,14 @@ class JoinedSource:
         join = self.joins[table - 1]
         flags = [key for key, need in needs.items() if need.column == Match(table)]
         theirs = {key: n.want for key, n in needs.items() if key not in ours and key not in flags}
-        waiting = self.waiting if join.is_labels else None
-        if waiting and self.tables.time:
+        period_of = self.period_of if join.is_labels else None
+        if period_of and self.tables.time:
             ours[TIME] = self.tables.time
         left = self._rows(engine, table - 1, {**ours, **join.ours})
         left = left.map(partial(hashed, list(join.ours)))
         rows = left_join(engine, left, reader.joined(engine, join, theirs), join.keys)
         self._kept.append(rows)
-        period = waiting.period_of(pl.col(TIME)) if waiting else pl.lit(None, pl.Date)
+        period = period_of(pl.col(TIME)) if period_of else pl.lit(None, pl.Date)
         matches = rows.reduce(partial(_count_matches, period), _add_matches)
         if any(is_matched for _, is_matched in matches):
             self.matched_joins.add(join)
@@ -150,7 +152,10 @@ class JoinedSource:
         """Notes how the labels matched, and gives the rows for which that is final."""
         labelled = {one for one, is_matched in matches if is_matched}
         total = matches.total()
-        self.matched_share = sum(matches[one, True] for one in labelled) / max(total, 1)
+        self.matched_shares = {
+            one: matches[one, True] / (matches[one, True] + matches[one, False])
+            for one, _ in matches
+        }
         if total and not labelled and not self.shared and (keys := self.unmatched_keys(engine)):
             self._warn(f"No label matches a prediction. {keys}")
         if not (self.has_absent and self.waiting):
@@ -159,11 +164,10 @@ class JoinedSource:
         periods = {one for one, _ in matches if one}
         if not self.shared and (young := [one for one in periods if one > last]):
             self._warn(f"Rows from {min(young)} on are younger than `wait`, so have no truth yet.")
-        if bare := [one for one in periods - labelled if one <= last]:
+        if not self.shared and (bare := [one for one in periods - labelled if one <= last]):
             self._warn(
-                "No label at all matches "
-                + ("the period" if self.shared else f"{len(bare):,} periods, from {min(bare)} on")
-                + ", so `absent` is not applied there. Has the label feed stopped?"
+                f"No label at all matches {len(bare):,} periods, from {min(bare)} on, so `absent` "
+                "is not applied there. Has the label feed stopped?"
             )
         ready = pl.Series([one for one in labelled if one and one <= last], dtype=pl.Date)
         return period.is_in(ready.implode())

@@ -1,76 +1,62 @@
-"""Some neighbouring periods' rows, each period offered to the evaluation as a source of its own.
+"""Some neighbouring periods' rows, any span of which is offered as a source of its own.
 
-The periods share the reading that cannot be narrowed to one of them: that of the labels and
-lookups, and of predictions that have no partitions or statistics.
+The spans share the reading that cannot be narrowed to one of them: that of the labels and lookups,
+and of predictions that have no partitions or statistics.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 
 import polars as pl
 
 from evalframe._jobs.feed import Feed
+from evalframe._jobs.kept import Kept
 from evalframe._jobs.periods import Calendar
 from evalframe._joining import JoinedSource
 from evalframe._joining.reader import TIME, Join, Span, during, is_during
 from evalframe._joining.sieve import HASH, Sieve, hashed
 from evalframe._notices import warn
-from evalframe._source import Batches, Engine, LabelSource, Want
+from evalframe._source import Batches, Engine, Want
 
 
-class _Kept:
-    """Batches that are made once for each set of wants, and released together."""
-
-    def __init__(self) -> None:
-        self._made: dict[Hashable, Batches] = {}
-
-    def get(
-        self, table: Hashable, wants: Mapping[str, Want], make: Callable[[], Batches]
-    ) -> Batches:
-        key = (table, *wants.items())
-        if key not in self._made:
-            self._made[key] = make().keep()
-        return self._made[key]
-
-    def release(self) -> None:
-        while self._made:
-            self._made.popitem()[1].release()
-
-
-class Window:
-    def __init__(
-        self, feed: Feed, engine: Engine, calendar: Calendar, periods: Sequence[date]
-    ) -> None:
-        self.feed, self._calendar = feed, calendar
-        self._span = periods[0], calendar.shift(periods[-1], 1)
+class Stretch:
+    def __init__(self, feed: Feed, engine: Engine, periods: Sequence[date]) -> None:
+        self.feed, self.engine, self._periods = feed, engine, periods
+        self._calendar = Calendar(feed.job.period)
+        self._span = self._span_of(periods)
         self._tables = feed.source.tables.during(self._span)
-        self._kept = _Kept()
+        self._kept = Kept()
         self.counts: Counter[date | None] = Counter()
-        """How many predictions each period has."""
+        """How many predictions each period has, including those that only windows reach."""
         self._sieves: dict[Join, Sieve] = {}
-        self._take_census(engine)
+        self._take_census()
 
     def close(self) -> None:
         self._kept.release()
 
-    @contextmanager
-    def source(self, period: date) -> Iterator["KeptSource"]:
-        reader = _PeriodReader(self, (period, self._calendar.shift(period, 1)))
-        source = KeptSource(replace(self.feed.source, shared=reader))
-        try:
-            yield source
-        finally:
-            source.kept.release()
+    def lots(self) -> Iterator[list[date]]:
+        """The periods in runs that are read together: small ones, or all if windows overlap."""
+        lot: list[date] = []
+        for period in self._periods:
+            rows = sum(self.counts[one] for one in (*lot, period))
+            if lot and rows > self.engine.batch_rows and not self.feed.job.reach:
+                yield lot
+                lot = []
+            lot.append(period)
+        yield lot
+
+    def source(self, periods: Sequence[date]) -> JoinedSource:
+        """The rows of these periods, and of those that their windows and pasts reach."""
+        return replace(self.feed.source, shared=_SpanReader(self, self._span_of(periods)))
 
     def predictions(self, engine: Engine, span: Span, wants: Mapping[str, Want]) -> Batches:
         own = self._tables.during(span)
         # A column's type depends on which files are read, so rows are shared only between
-        # periods that read the same files.
-        if own.table.files != self._tables.table.files:
+        # spans that read the same files.
+        if span == self._span or own.table.files != self._tables.table.files:
             return own.predictions(engine, wants)
         rows = self._kept.get(None, wants, partial(self._tables.predictions, engine, wants))
         return rows.map(partial(during, span))
@@ -82,7 +68,11 @@ class Window:
 
         return self._kept.get(join, wants, read)
 
-    def _take_census(self, engine: Engine) -> None:
+    def _span_of(self, periods: Sequence[date]) -> Span:
+        shift = self._calendar.shift
+        return shift(periods[0], -self.feed.job.reach), shift(periods[-1], 1)
+
+    def _take_census(self) -> None:
         """Counts the predictions, and makes a sieve for each table that joins on their columns."""
         joins = {
             f"hash {place}": join
@@ -91,7 +81,7 @@ class Window:
         }
         needs = {key: need for join in joins.values() for key, need in join.ours.items()}
         keys = {name: list(join.ours) for name, join in joins.items()}
-        times = self._tables.with_times(engine, needs)
+        times = self._tables.with_times(self.engine, needs)
         rows = times.map(partial(_for_census, self._span, keys)).keep()
         try:
             self.counts = rows.reduce(partial(_count_periods, self._calendar), _add_counts)
@@ -99,48 +89,21 @@ class Window:
                 warn(f"{timeless:,} rows have no {self.feed.job.time!r}, so are in no period.")
             for name, join in joins.items():
                 hashes = rows.map(partial(_as_hash, name))
-                self._sieves[join] = Sieve.of(engine, hashes, self.counts.total())
+                self._sieves[join] = Sieve.of(self.engine, hashes, self.counts.total())
         finally:
             rows.release()
 
 
 @dataclass(frozen=True)
-class _PeriodReader:
-    window: Window
+class _SpanReader:
+    stretch: Stretch
     span: Span
 
     def predictions(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
-        return self.window.predictions(engine, self.span, wants)
+        return self.stretch.predictions(engine, self.span, wants)
 
     def joined(self, engine: Engine, join: Join, wants: Mapping[str, Want]) -> Batches:
-        return self.window.joined(engine, join, wants)
-
-
-@dataclass(frozen=True)
-class KeptSource:
-    """Keeps what it has loaded, since a job's gates often want the same columns."""
-
-    joined: JoinedSource
-    kept: _Kept = field(default_factory=_Kept)
-
-    @property
-    def columns(self) -> Sequence[str]:
-        return self.joined.columns
-
-    @property
-    def description(self) -> Sequence[str]:
-        return self.joined.description
-
-    @property
-    def labels(self) -> LabelSource | None:
-        return self.joined.labels
-
-    def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
-        try:
-            rows = self.kept.get(None, wants, partial(self.joined.load, engine, wants))
-        finally:
-            self.joined.release()
-        return rows.map(pl.DataFrame.clone)  # The caller must not be able to release what is kept.
+        return self.stretch.joined(engine, join, wants)
 
 
 def _for_census(span: Span, keys: Mapping[str, list[str]], batch: pl.DataFrame) -> pl.DataFrame:
