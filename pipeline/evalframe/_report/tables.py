@@ -74,7 +74,8 @@ def table(rows: pl.DataFrame, *columns: Column, most: int = MOST_ROWS) -> Html:
     def cell(row: Row, place: int) -> Html:
         one = columns[place]
         key = row[one.key] if one.key and is_number[place] else None
-        sorted_by = "" if key is None else html(' data-key="{}"', f"{key:.9g}")
+        digits = "" if key is None else f"{key:.9g}"
+        sorted_by = html(' data-key="{}"', digits) if is_number[place] else ""
         template = "<td{}>{}</td>" if place else '<th scope="row"{}>{}</th>'
         return html(template, sorted_by, one.text(row))
 
