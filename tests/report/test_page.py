@@ -96,7 +96,8 @@ def test_regression_with_folds(show):
     rows = rows.with_columns(fold=pl.col("id").rank("dense") % 5)
     page = show(evalframe.evaluate(rows, id="id", by="city", fold="fold", metrics="mae,bias"))
     assert figure_names(page) == [
-        *("overall/mae", "overall/bias", "segments/by city", "bias/by city", "folds")
+        *("overall/mae", "overall/bias", "calibration", "scores"),
+        *("segments/by city", "bias/by city", "folds"),
     ]
     assert figure(page, "folds").locator(".mark-symbol.role-mark path").count() == 2 * (5 + 1)
     assert "Over 5 folds, the mae of boosted" in page.inner_text("#conclusions")
@@ -193,7 +194,9 @@ def test_names_stay_text_in_the_page(show, hostile):
     assert page.locator("body img, body b:not(td > b)").count() == 0
     assert set(page.locator(".scorecard thead bdi").all_inner_texts()) == set(HOSTILE)
     labels = figure(page, "roc").locator(".role-legend-label text").all_text_contents()
-    assert {label.replace("\u2060", "") for label in labels} >= set(HOSTILE)
+    # A legend may break a long name at a space.
+    shown = {re.sub("[ \u2060]", "", label) for label in labels}
+    assert shown >= {name.replace(" ", "") for name in HOSTILE}
     assert_drawn(page, 1200)
 
 

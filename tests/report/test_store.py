@@ -1,7 +1,9 @@
 """What a nightly job's page says about its gates and windows."""
 
+import polars as pl
 import pytest
 
+import evalframe
 from evalframe._report.conclusions import conclusions
 from evalframe._report.content import Content
 from evalframe._tables import TABLES
@@ -49,3 +51,23 @@ def test_a_gates_chart_tells_its_failures_and_its_holes(world):
     assert marks.tooltip == points.tooltip
     failed = [line for line in numbers_of(chart) if line["Result"] == "fail"]
     assert [(line["Day"], line["Model"]) for line in failed] == [("2024-03-02", "new")]
+
+
+@pytest.mark.parametrize(
+    ("rolling", "claim"),
+    [
+        ([], "new is ahead on roc_auc on 2024-03-08, but not clearly."),
+        ([2, 7], "new is clearly ahead on roc_auc in the 7 days to 2024-03-08."),
+        ([7, 28], "new is clearly ahead on roc_auc in the 7 days to 2024-03-08."),
+    ],
+)
+def test_models_are_compared_on_the_longest_complete_window(rolling, claim):
+    rows = pl.concat(examples(number, {"old": 1.5, "new": 2}) for number in range(1, 9))
+    options = {"id": "id", "baseline": "old", "metrics": "roc_auc", "curves": 0}
+    result = evalframe.evaluate(rows, time="at", period="day", rolling=rolling, **options)
+    # A store has no rows for all time, and its runs are of periods.
+    tables = {
+        name: getattr(result, name).drop_nulls("period") for name in ("metrics", "comparisons")
+    }
+    runs = result.runs.with_columns(grain=pl.lit("day"), period=result.metrics["period"].max())
+    assert conclusions(Content(tables | {"runs": runs}))[0].claim.text == claim
