@@ -33,6 +33,7 @@ lint: $(INSTALLED)
 
 # Compiled first, as pip would have: the benchmark times whole processes.
 bench: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
 	$(BIN)/python -m compileall -q pipeline
 	$(BIN)/python tests/benchmarks/run.py $(ONLY)
 

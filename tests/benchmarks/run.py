@@ -146,7 +146,7 @@ def script(name):
 SECTIONS = {
     section.__name__: section
     for section in (points, slow_peers, groups, tasks, bootstrap, gaps, growth, start_up)
-} | {name: script(name) for name in ("cliffs", "search", "changes", "history", "nights")}
+} | {name: script(name) for name in ("cliffs", "search", "changes", "history", "nights", "ranking")}
 
 
 def main(names):

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from evalframe._dataset.bins import Edges, band_numbers
 from evalframe._dataset.conditions import Condition
@@ -176,8 +177,12 @@ class Preparation:
             )
 
     def _with_hashes(self, batch: pl.DataFrame) -> pl.DataFrame:
-        if self.hashes_rows:
-            example = fingerprint(batch.select(list(self.roles.row_names) or "id0"))
+        if self.hashes_rows and self.roles.query:
+            # This only finds duplicates and shapes no result, so Polars' much faster hash will do.
+            names = batch.select(list(self.roles.row_names)).cast({cs.float(): pl.Float64})
+            batch = batch.with_columns(example=names.hash_rows())
+        elif self.hashes_rows:
+            example = fingerprint(batch.select(self.roles.id_keys or "id0"))
             if self.roles.period:
                 days = batch["period"].to_physical().cast(pl.Int64).fill_null(2**40)
                 example = mix(example, days.to_numpy())

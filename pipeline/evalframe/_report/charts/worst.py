@@ -51,7 +51,8 @@ def _figure(content: Content, rows: pl.DataFrame) -> Figure:
             **Palette(content.best_models(), bars["series"], has_legend=False).colour(),
         )
     )
-    named = "id" if content.settings.get("id") else "place in the input, counted from 0"
+    has_ids = content.settings.get("id") or content.settings.get("query")
+    named = "id" if has_ids else "place in the input, counted from 0"
     numbers = table(
         rows,
         *(column("Rank", "rank"), column("Row", "id")),
