@@ -92,7 +92,7 @@ def test_a_change_from_the_past_leads_and_is_marked():
 
 def test_a_calm_series_says_so():
     told = conclusions(against_the_past(days(*[2] * 9)))
-    assert told[1].startswith("Nothing on 2025-01-09 differs clearly from the 6 days before.")
+    assert told[1].startswith("There is no clear change on 2025-01-09 from the 6 days before.")
 
 
 def test_psi_alone_makes_a_page():

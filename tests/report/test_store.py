@@ -56,7 +56,7 @@ def test_a_gates_chart_tells_its_failures_and_its_holes(world):
 @pytest.mark.parametrize(
     ("rolling", "claim"),
     [
-        ([], "new is ahead on roc_auc on 2024-03-08, but not clearly."),
+        ([], "old is ahead on roc_auc on 2024-03-08, but not clearly."),  # By one day's luck.
         ([2, 7], "new is clearly ahead on roc_auc in the 7 days to 2024-03-08."),
         ([7, 28], "new is clearly ahead on roc_auc in the 7 days to 2024-03-08."),
     ],

@@ -36,7 +36,8 @@ class Sampled:
     negatives: float
 
     def height(self, rates: Floats) -> Floats:
-        return np.interp(rates, self.curve["fpr"].to_numpy(), self.curve["tpr"].to_numpy())
+        fpr, tpr = self.curve.select("fpr", "tpr").to_numpy().T
+        return np.asarray(np.interp(rates, fpr, tpr))
 
     def reached(self, rates: Floats) -> Floats:
         """The recall of a real cut-off, which lies below the line that is drawn across a tie."""
@@ -114,6 +115,6 @@ def crossing(first: Sampled, second: Sampled, family: Family) -> Crossing | None
         return None
     ours, theirs = (float(rates[excess.argmax()]) for excess in excesses)
     stricter, looser = (first, second) if ours < theirs else (second, first)
-    between = np.linspace(*sorted((ours, theirs)), 1001)
+    between = np.linspace(min(ours, theirs), max(ours, theirs), 1001)
     where = between[np.argmax(stricter.height(between) <= looser.height(between))]
     return Crossing(float(where), stricter.name, looser.name, min(ours, theirs), max(ours, theirs))

@@ -127,6 +127,4 @@ def _in_segments(content: Content, gaps: pl.DataFrame) -> list[Figure]:
     if not grains:
         return []
     rows = gaps.filter(grain=grains[0])
-    return differences(
-        content, "past", rows, _sides(rows), f",{during(grains[0], rows['period'][0])}"
-    )
+    return differences(content, "past", rows, _sides(rows), during(grains[0], rows["period"][0]))

@@ -105,7 +105,7 @@ def differences_section(content: Content) -> Section:
 
 
 def differences(
-    content: Content, name: str, rows: pl.DataFrame, more: Sequence[Column], suffix: str = ""
+    content: Content, name: str, rows: pl.DataFrame, more: Sequence[Column], when: str = ""
 ) -> list[Figure]:
     """One metric's `difference`, overall and by grouping. `more` can list `value` as `own`."""
     rows = rows.with_columns(own="value", value="difference")
@@ -120,7 +120,7 @@ def differences(
     columns = [estimate("Difference"), column("Verdict", "verdict"), *more]
     return [
         _figure(
-            *(content, f"{name}/{own_name}", title + _against(part) + suffix, part, axis),
+            *(content, f"{name}/{own_name}", title + when + _against(part), part, axis),
             behind=[zero_line()],
             columns=columns,
         )

@@ -61,11 +61,11 @@ def steady_or_past_changes(content: Content) -> Iterator[Conclusion]:
         return
     first = gaps.row(0, named=True)
     if clear_first(content, gaps).is_empty():
-        claim = html(
-            "Nothing{} differs clearly from {}.",
-            *(during(content.grains[0], first["period"]), reference_name(first)),
-        )
-        yield Conclusion("plain", claim, html("{}", _allowing(gaps)))
+        # A metric that needs no truth can have a newer period than the others.
+        for tests in gaps.partition_by("period"):
+            when = during(content.grains[0], tests["period"][0])
+            claim = html("There is no clear change{} from {}.", when, reference_name(first))
+            yield Conclusion("plain", claim, html("{}", _allowing(tests)))
     history = past_gaps(content).filter(
         _IS_JUDGED, model=first["model"], metric_name=first["metric_name"]
     )
