@@ -3,8 +3,6 @@
 import re
 from datetime import date
 
-from evalframe._tables import PERIOD_UNITS
-
 _CONTROL_CHARACTERS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
 _METRIC_WORDS = {"fpr": "false-alarm rate", "fnr": "miss rate", "flag_rate": "share flagged"}
 
@@ -36,6 +34,9 @@ def is_window(grain: str) -> bool:
 
 def window_parts(grain: str) -> tuple[int, str]:
     """`(7, "day")` for `7d`, and `(1, "day")` for `day`."""
+    # Here, since the command line imports this module even for its help, and that loads Polars.
+    from evalframe._tables import PERIOD_UNITS
+
     if not is_window(grain):
         return 1, grain
     unit = grain.lstrip("0123456789")
