@@ -56,7 +56,9 @@ def column_interval(row: Row) -> str:
     """`[0.710,0.830]`, or nothing."""
     if row["ci_low"] is None:
         return ""
-    return f"[{column_number(row['ci_low'])},{column_number(row['ci_high'])}]"
+    low, high = column_number(row["ci_low"]), column_number(row["ci_high"])
+    # The comma between the ends must not pass for one of their thousands separators.
+    return f"[{low}, {high}]" if "," in low + high else f"[{low},{high}]"
 
 
 def bracketed_interval(row: Row) -> str:

@@ -9,6 +9,7 @@ from evalframe._wording.numbers import Row, counted
 
 BAND = r"^\[(-inf|[-+\d.e]+), [^,/]+\)$"
 """Matches a label such as `[2, 5)`, and captures its lower edge."""
+_NUMBER = r"[-+]?(inf|([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?)"
 
 
 def equation(segment: Row) -> str:
@@ -40,6 +41,21 @@ def _value(text: str | None) -> str:
     if low == "-inf":
         return "not missing" if high == "inf" else f"under {high}"
     return f"{low} or more" if high == "inf" else f"{low} to under {high}"
+
+
+def natural_key(label: str | None) -> tuple[object, ...]:
+    """Sorts numbers and bands by size, `shop2` before `shop10`, and a missing value last."""
+    if label is None:
+        return (2,)
+    band = re.match(BAND, label)
+    if re.fullmatch(_NUMBER, start := band[1] if band else label):
+        return 0, float(start), label
+    parts = re.split(r"([0-9]{1,100})", label.casefold())
+    return 1, [int(part) if place % 2 else part for place, part in enumerate(parts)], label
+
+
+def segment_key(segment: Row) -> list[tuple[object, ...]]:
+    return [natural_key(segment[each]) for each in SEGMENT_VALUES]
 
 
 def places(segments: Sequence[Row], most: int = 3) -> Html:
