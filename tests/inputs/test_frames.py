@@ -60,7 +60,9 @@ def test_pandas_own_types(read, values, expected):
         (pd.DataFrame({"c": [1, "a"]}), "the column 'c' has no single type"),
         (pd.DataFrame([[1, 2]], columns=["c", "c"]), "several columns named 'c'"),
         (pl.LazyFrame({"c": ["a"]}).cast(pl.Int64), "the Polars query failed"),
-        ({"c": [1]}, "A dict cannot be read"),
+        ({1, 2}, "A set cannot be read"),
+        ({"c": 1}, "The dict's 'c' is no column"),
+        ({"c": [1], "d": [1, 2]}, "'c' has 1 values, but 'd' has 2"),
         ([], "No input is named"),
     ],
 )

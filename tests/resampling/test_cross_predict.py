@@ -6,7 +6,14 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy import sparse
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -198,7 +205,12 @@ WORDS = np.array(["fraud", "ok"])[FLAG]
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"cv": 5}, "must come from evalframe.cv"),
+        ({"cv": "kfold"}, "must be a number of folds"),
+        ({"cv": 1}, "nothing to train on"),
+        ({"cv": []}, "no splits"),
+        ({"cv": [([0, 1], [10**6])]}, "row positions"),
+        ({"cv": [([0, 1], [1, 2])]}, "tests 1 of the rows that it trains on"),
+        ({"cv": 3, "groups": [1, 2]}, "but groups has 2"),
         ({"estimator": GaussianNB}, "not an estimator"),
         ({"estimator": {}}, "is empty"),
         ({"X": X[:5]}, "X has 5 rows"),
@@ -228,3 +240,37 @@ WORDS = np.array(["fraud", "ok"])[FLAG]
 def test_bad_input(changes, message):
     with pytest.raises(InputError, match=message):
         cross_predict(**{"estimator": GaussianNB(), "X": X, "y": FLAG, "cv": FOLDS} | changes)
+
+
+@pytest.mark.parametrize("splitter", [KFold(3, shuffle=True, random_state=0), GroupKFold(3)])
+def test_scikit_learns_splitters_give_its_own_predictions(splitter):
+    groups = DATA["user"].to_numpy() if isinstance(splitter, GroupKFold) else None
+    expected = cross_val_predict(LinearRegression(), X, AMOUNT, cv=splitter, groups=groups)
+    for given in (splitter, splitter.split(X, AMOUNT, groups)):
+        table = cross_predict(LinearRegression(), X, AMOUNT, cv=given, groups=groups).sort("row")
+        assert table["y_pred"].to_numpy() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("splitter", "counts"),
+    [
+        (
+            RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=0),
+            {"repeat": 2, "fold": 3},
+        ),
+        (ShuffleSplit(4, test_size=0.5, random_state=0), {"repeat": 4}),
+        (TimeSeriesSplit(3), {"fold": 3}),
+    ],
+)
+def test_their_splits_are_numbered_as_ours_are(splitter, counts):
+    table = cross_predict(GaussianNB(), X, FLAG, cv=splitter)
+    assert {name: table[name].n_unique() for name in ("repeat", "fold") if name in table} == counts
+
+
+def test_a_number_of_folds_is_stratified_for_labels_and_keeps_groups_whole():
+    rare = (np.arange(90) < 10).astype(int)
+    table = cross_predict(GaussianNB(), X, rare, cv=5)
+    assert table["row"].sort().to_list() == list(range(90))
+    assert table.group_by("fold").agg(pl.sum("y_true"))["y_true"].to_list() == [2] * 5
+    counts = cross_predict(LinearRegression(), X, np.arange(90), cv=3, groups=DATA["user"])
+    assert counts.n_unique(["cluster", "fold"]) == 30

@@ -4,6 +4,7 @@ from typing import Any, Unpack
 
 from msgspec.structs import asdict, replace
 
+from evalframe._api.arrays import with_table
 from evalframe._api.inputs import open_input
 from evalframe._api.keywords import ExplainKeywords
 from evalframe._api.paths import out_folder
@@ -27,11 +28,13 @@ OWNED_TABLES = ("changes",)
 
 
 @plugin_scope()
-def explain(data: Any, *, out: AnyPath | None = None, **options: Unpack[ExplainKeywords]) -> Result:
+def explain(
+    data: Any = None, *, out: AnyPath | None = None, **options: Unpack[ExplainKeywords]
+) -> Result:
     """Say how much of a metric's change is the mix of segments, the mix of classes, or the model.
 
     Args:
-        data: A path, a list of paths, a job file, or a Polars, Arrow, pandas or Spark table.
+        data: Any input that `evaluate` takes. With none, the options take arrays, as there.
         out: Also write the tables to this folder.
         **options: The command's flags, with `_` for `-`. `before` and `after` are SQL conditions
             that select the two sides; `metrics` names one metric, and `by` the columns to try.
@@ -50,7 +53,8 @@ def explain(data: Any, *, out: AnyPath | None = None, **options: Unpack[ExplainK
         )
     if out is not None:
         check_writable(out_folder(out), OWNED_TABLES)
-    source, checked = open_input(data, ExplainOptions, options, check_explain_options)
+    data, named = with_table(data, options)
+    source, checked = open_input(data, ExplainOptions, named, check_explain_options)
     checked = replace(checked, baseline=None)  # A job file may name one.
     with open_engine(checked.engine, checked.memory_limit) as engine:
         found = explain_source(source, checked, engine)

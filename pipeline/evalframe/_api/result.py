@@ -1,11 +1,13 @@
 """What `evaluate`, `slices`, `explain` and `run` return."""
 
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
+from datetime import date
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from evalframe._api.paths import out_folder
+from evalframe._api.picking import one_value, pivoted
 from evalframe._metrics.catalogue import CATALOGUE
 from evalframe._tables import TABLES
 
@@ -53,6 +55,39 @@ class Result:
             key: one.description for key, one in CATALOGUE.items() if not one.built_in
         }
 
+    def value(
+        self,
+        metric: str,
+        /,
+        *,
+        model: str | None = None,
+        target: Any = None,
+        period: date | str | None = None,
+        grain: str | None = None,
+        fold: str | int | None = None,
+        **segment: Any,
+    ) -> float | None:
+        """One number from `metrics`, or None where it is undefined. By default, the overall one.
+
+        Args:
+            metric: Such as `"roc_auc"` or `"fbeta@2"`.
+            model: Needed where there are several.
+            target: A class or an output.
+            period: Its first day.
+            grain: A window that ends with that period, such as `"7d"`.
+            fold: As in the `fold` column.
+            **segment: A value for each column of one grouping, such as `region="EU"`.
+
+        Raises:
+            InputError: No value fits, or several do; the message lists the choices.
+        """
+        chosen = {"model": model, "target": target, "period": period, "grain": grain, "fold": fold}
+        return one_value(self.metrics, metric, chosen, segment)
+
+    def wide(self) -> pl.DataFrame:
+        """The values of `metrics`, with a row for each group and target and a column per metric."""
+        return pivoted(self.metrics)
+
     def write(self, folder: "AnyPath") -> None:
         """Write `folder/<table>.parquet`, in place of the same command's earlier tables."""
         from evalframe._storage.folder import publish
@@ -69,6 +104,12 @@ class Result:
         from evalframe._report import notebook_html
 
         return notebook_html(self._tables, self._descriptions)
+
+    def __str__(self) -> str:
+        """The summary that the command prints."""
+        from evalframe._report.summary import summary_text
+
+        return summary_text(self._tables) or repr(self)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {rows.height:,} rows" for name, rows in self._tables.items())

@@ -4,6 +4,7 @@ from typing import Any, Unpack
 
 from msgspec.structs import asdict, replace
 
+from evalframe._api.arrays import with_table
 from evalframe._api.inputs import open_input
 from evalframe._api.keywords import SlicesKeywords
 from evalframe._api.paths import out_folder
@@ -25,11 +26,14 @@ from evalframe._storage.runs import Run
 OWNED_TABLES = ("slices",)
 
 
-def slices(data: Any, *, out: AnyPath | None = None, **options: Unpack[SlicesKeywords]) -> Result:
+def slices(
+    data: Any = None, *, out: AnyPath | None = None, **options: Unpack[SlicesKeywords]
+) -> Result:
     """Find the segments where a model is really worse than in the rest, or than a baseline.
 
     Args:
-        data: A path, a list of paths, a job file, or a Polars, Arrow or pandas table.
+        data: Any input that `evaluate` takes, but a Spark table. With none, the options take
+            arrays, as there.
         out: Also write the tables to this folder.
         **options: The command's flags, with `_` for `-`: `metrics="fpr"`, `column=["region"]`,
             `depth=1`. A repeatable one takes a list or one value.
@@ -51,7 +55,8 @@ def search(
     run = Run.start("slices")
     if out is not None:
         check_writable(out_folder(out), OWNED_TABLES)
-    source, checked = open_input(data, SearchOptions, options, check_search_options)
+    data, named = with_table(data, options)
+    source, checked = open_input(data, SearchOptions, named, check_search_options)
     with open_engine(None, checked.memory_limit) as engine:
         found = search_source(source, checked, engine)
     tables = run.stamp(

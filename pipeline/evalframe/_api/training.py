@@ -1,8 +1,10 @@
 """`evalframe.cv` and `evalframe.cross_predict`: our splits in a training loop."""
 
-from collections.abc import Mapping
-from typing import Any, Unpack
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any, Protocol, Unpack
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,12 +13,19 @@ from evalframe._api.keywords import CvKeywords
 from evalframe._api.split import index_rows, named
 from evalframe._errors import InputError, listing
 from evalframe._inputs import open_source
+from evalframe._inputs.frames import common_length
+from evalframe._notices import warn
 from evalframe._options import TaskName, TextOptions, parse
-from evalframe._resampling.options import split_options
+from evalframe._resampling.fitting import Array, one_column
+from evalframe._resampling.options import DEFAULT_FOLDS, split_options
 from evalframe._resampling.predictions import predict_folds
-from evalframe._resampling.splitter import Splitter, stored_index
+from evalframe._resampling.splitter import Splitter, foreign_index, stored_index
 from evalframe._resampling.targets import checked_truth
 from evalframe._source import require_column
+
+
+class _AnySplitter(Protocol):
+    def split(self, X: Any, y: Any, groups: Any, /) -> Iterable[tuple[Any, Any]]: ...
 
 
 class _StoredOptions(TextOptions, frozen=True, kw_only=True):
@@ -50,7 +59,8 @@ def cross_predict(
     X: Any,
     y: Any,
     *,
-    cv: Splitter,
+    cv: int | _AnySplitter | Iterable[tuple[Any, Any]] = DEFAULT_FOLDS,
+    groups: Any = None,
     keep: Any = None,
     include_train: bool = False,
     task: TaskName | None = None,
@@ -63,7 +73,10 @@ def cross_predict(
             Copies are fitted. Scores come from `predict_proba`, or else `decision_function`.
         X: The features: NumPy, SciPy sparse, pandas, Polars, Arrow or a list.
         y: A label or a number for each row.
-        cv: From `evalframe.cv`.
+        cv: A number of shuffled folds, stratified where `y` holds labels; a split from
+            `evalframe.cv`; any scikit-learn splitter; or pairs of training and test positions.
+        groups: A value for each row, for the splitter. A number of folds keeps each value's rows
+            together. It is carried along as the column `cluster`.
         keep: A table of further columns to carry along, such as segments, row for row with `X`.
         include_train: Add the training rows' predictions and a `role` column. Evaluate such a
             table with `role="role"`.
@@ -72,22 +85,60 @@ def cross_predict(
     """
     given = {"task": task, "positive": positive, "include_train": include_train}
     options = parse(_PredictOptions, given)
-    if not isinstance(cv, Splitter):
-        raise InputError("cv must come from evalframe.cv, such as cv(data, method='kfold').")
     if isinstance(keep, str | list | tuple):
         raise InputError("keep takes the columns themselves, such as data[['region']], not names.")
     if hasattr(keep, "to_frame"):
         keep = keep.to_frame()
+    estimators, truth = _by_name(estimator), checked_truth(y)
     return predict_folds(
-        _by_name(estimator),
+        estimators,
         X,
-        checked_truth(y),
-        cv,
+        truth,
+        _splitter(cv, X, truth, groups, _holds_labels(truth, estimators, options.task)),
         keep=None if keep is None else open_source(keep, TextOptions()).whole(),
         task=options.task,
         positive=options.positive,
         include_train=options.include_train,
     )
+
+
+def _splitter(given: Any, features: Any, truth: Array, groups: Any, has_labels: bool) -> Splitter:
+    if isinstance(given, Splitter):
+        if groups is not None:
+            warn("groups= is ignored: only evalframe.cv's own cluster= keeps rows together.")
+        return given
+    groups = None if groups is None else one_column(groups, "groups")
+    clusters = {} if groups is None else {"cluster": groups}
+    lengths = {"X": features.shape[0] if hasattr(features, "shape") else len(features)}
+    common_length(lengths | {"y": truth.size} | ({} if groups is None else {"groups": groups.size}))
+    cluster = next(iter(clusters), None)
+    if isinstance(given, Integral):
+        if int(given) < 2:
+            raise InputError(f"cv={given} leaves nothing to train on. Give 2 or more folds.")
+        stratify = "y" if has_labels else None
+        rows = {"y": truth, **clusters}
+        return cv(rows, method="kfold", folds=int(given), stratify=stratify, cluster=cluster)
+    if isinstance(given, str | type) or not (
+        hasattr(given, "split") or isinstance(given, Iterable)
+    ):
+        raise InputError(
+            "cv must be a number of folds, a splitter such as KFold(5) or evalframe.cv(...), or "
+            "pairs of training and test positions."
+        )
+    splits = given.split(features, truth, groups) if hasattr(given, "split") else given
+    table = open_source({"row": np.arange(truth.size), **clusters}, TextOptions()).whole()
+    return Splitter(foreign_index(splits, truth.size), table)
+
+
+def _holds_labels(truth: Array, estimators: Mapping[str, Any], task: TaskName | None) -> bool:
+    """Before any fit, whole numbers are labels only if an estimator gives scores."""
+    if task is not None:
+        return task != "regression"
+    gives_scores = any(
+        hasattr(each, "predict_proba") or hasattr(each, "decision_function")
+        for each in estimators.values()
+    )
+    return gives_scores or truth.dtype.kind not in "iuf" or np.unique(truth).size <= 2
 
 
 def _from_stored(data: Any, splits: Any, given: Mapping[str, Any]) -> Splitter:

@@ -127,9 +127,12 @@ def resolve_roles(
 
     is_wide = len({column.model for column in task_columns} - {None}) > 1
     query = one(options.query, "query")
+    # A column of scores may itself be called `model`.
+    outputs = set() if options.model else {column.name for column in task_columns}
+    others = [name for name in columns if name not in outputs]
     return Roles(
         {f"column{place}": column for place, column in enumerate(task_columns)},
-        _model(columns, options.model, is_wide),
+        _model(others, options.model, is_wide),
         one(options.weight, "weight"),
         tuple(name for name in several_columns(columns, options.id, "id") if name != query),
         one(options.cluster, "cluster"),

@@ -1,11 +1,12 @@
-"""Polars, Arrow and pandas tables that are passed in from Python."""
+"""Polars, Arrow and pandas tables, and dicts of columns, that are passed in from Python."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 from uuid import UUID
 
+import numpy as np
 import polars as pl
 
 from evalframe._errors import InputError
@@ -28,6 +29,8 @@ def open_frame(data: Any) -> Table:
         return LazyTable(data)
     if isinstance(data, pl.DataFrame):
         return HeldTable("the Polars frame", data.columns, data.height, data.get_column)
+    if isinstance(data, Mapping):
+        return _from_dict({str(name): values for name, values in data.items()})
     # A library that was never imported cannot have made the table.
     pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
     if pandas and isinstance(data, pandas.DataFrame):
@@ -44,8 +47,56 @@ def open_frame(data: Any) -> Table:
             return open_frame(pyarrow.table(data))
     raise InputError(
         f"A {type(data).__name__} cannot be read. Pass a path, a list of paths, "
-        "or a Polars, Arrow or pandas table."
+        "a dict of columns, or a Polars, Arrow or pandas table."
     )
+
+
+def _from_dict(columns: Mapping[str, Any]) -> Table:
+    if not columns:
+        raise InputError("The dict is empty: it has no columns and no rows.")
+    for name, values in columns.items():
+        is_single = isinstance(values, str | bytes | Mapping) or getattr(values, "shape", 1) == ()
+        if is_single or not hasattr(values, "__len__"):
+            raise InputError(
+                f"The dict's {name!r} is no column. Give each as a list or "
+                "an array, with a value for each row."
+            )
+    height = common_length({repr(name): len(values) for name, values in columns.items()})
+    return HeldTable("the dict", list(columns), height, lambda name: as_column(columns[name]))
+
+
+def common_length(lengths: Mapping[str, int]) -> int:
+    """The number of rows in columns that are given one by one. An error calls each by its key."""
+    (first, height), *others = lengths.items()
+    for name, own in others:
+        if own != height:
+            raise InputError(
+                f"{first} has {height:,} values, but {name} has {own:,}. Give each a value for "
+                "every row, in the same order."
+            )
+    return height
+
+
+def as_column(values: Any) -> pl.Series:
+    """A list or any library's array. A matrix becomes a column that holds its rows."""
+    import pyarrow
+
+    if isinstance(values, pl.Series):
+        return values
+    if isinstance(values, pyarrow.Array | pyarrow.ChunkedArray):
+        return from_arrow(values)
+    if hasattr(values, "to_series"):  # A pandas Index.
+        values = values.to_series()
+    if hasattr(values, "iloc") and values.ndim == 1:
+        return _from_pandas_column(values)
+    if not isinstance(values, list | tuple | range | np.ma.MaskedArray):
+        values = np.asarray(values)
+        if values.ndim not in (1, 2):
+            raise TypeError(f"it has {values.ndim} dimensions")
+        if values.ndim == 2:
+            return pl.Series(np.ascontiguousarray(values, np.float64))
+    # With `from_pandas`, the NaN that stands for a missing label among text is null.
+    return from_arrow(pyarrow.array(values, from_pandas=True))
 
 
 def _from_pandas(data: Any) -> Table:

@@ -1,6 +1,6 @@
 """Index columns as the row positions that a training loop needs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -102,6 +102,52 @@ def _fold(place: dict[str, int], train: Integers, test: Integers) -> Fold:
             "Use more rows, or a split with exact sizes such as method='kfold'."
         )
     return fold
+
+
+def foreign_index(splits: Iterable[Any], rows: int) -> pl.DataFrame:
+    """The index columns of another library's (train, test) positions, which keep their order."""
+    pairs = [_positions(split, rows) for split in splits]
+    if not pairs:
+        raise InputError("cv gave no splits. If it is a generator, it may have been used up.")
+    return pl.concat(
+        pl.DataFrame({ROW: side}).with_columns(**place, role=pl.lit(role))
+        for place, pair in zip(_places([test for _, test in pairs], rows), pairs, strict=True)
+        for role, side in zip((TRAIN, TEST), pair, strict=True)
+    )
+
+
+def _positions(split: Any, rows: int) -> tuple[Integers, Integers]:
+    sides = [np.asarray(side) for side in split] if isinstance(split, list | tuple) else []
+    sides = [np.flatnonzero(s) if s.dtype == bool and s.shape == (rows,) else s for s in sides]
+    if len(sides) != 2 or not all(
+        side.ndim == 1
+        and side.dtype.kind in "iu"
+        and side.size
+        and 0 <= side.min() <= side.max() < rows
+        for side in sides
+    ):
+        raise InputError(
+            f"Each of cv's splits must be a pair (train, test) of row positions, from 0 to "
+            f"{rows - 1:,}, with a row on each side."
+        )
+    train, test = (side.astype(np.int64) for side in sides)
+    if shared := np.intersect1d(train, test).size:
+        raise InputError(
+            f"A split of cv tests {shared:,} of the rows that it trains on. Keep the sides apart; "
+            "include_train=True gives the training rows' predictions."
+        )
+    return train, test
+
+
+def _places(tests: list[Integers], rows: int) -> list[dict[str, int]]:
+    """Numbers the splits as our own methods do, since the folds' interval depends on that."""
+    count = int(np.searchsorted(np.cumsum([test.size for test in tests]), rows)) + 1
+    repeats = [np.concatenate(tests[at : at + count]) for at in range(0, len(tests), count)]
+    if all(np.unique(tested).size == tested.size == rows for tested in repeats):
+        return [{"repeat": at // count, "fold": at % count} for at in range(len(tests))]
+    tested = np.concatenate(tests)
+    name = "fold" if np.unique(tested).size == tested.size else "repeat"
+    return [{name: at} for at in range(len(tests))]
 
 
 def stored_index(stored: pl.DataFrame, stored_ids: pl.DataFrame, ids: pl.DataFrame) -> pl.DataFrame:
