@@ -106,6 +106,6 @@ def test_the_summary_speaks_of_queries(search, cli, tmp_path):
         pl.col("y_true").max().over("model", "query") > 0, model="neural"
     ).write_csv(tmp_path / "run.csv")
     said = cli("evaluate", tmp_path / "run.csv", "--query", "query", "--by", "locale").stdout
-    assert "Weakest segments by ndcg@10" in said
+    assert "By locale" in said
     assert "queries" in said
     assert "rows" not in said

@@ -53,8 +53,8 @@ def print_segments(terminal: Terminal, content: Content) -> None:
 
 
 def print_periods(terminal: Terminal, content: Content) -> None:
-    if content.timeline["period"].n_unique() < 2 and len(content.grains) < 2:
-        return  # One period's values are the overall ones.
+    if not content.grains:
+        return
     timeline = content.timeline.filter(_is_shown(content), pl.col("status") != "too_few_periods")
     changes = past_gaps(content).filter(IS_CLEAR)
     same = ["model", "grain", "period", "metric_name"]
@@ -66,8 +66,8 @@ def print_periods(terminal: Terminal, content: Content) -> None:
         periods = dict(own.select("key", "period").sort("key").iter_rows())
         unit = window_parts(grain)[1]
         title = f"By the {span_name(grain)} to each {unit}" if is_window(grain) else f"By {unit}"
-        if not periods:
-            continue
+        if not periods or (grain == content.grain and len(periods) == 1):
+            continue  # The period in focus has been shown in full.
         keys, note = list(periods), ""
         if len(keys) > MOST_PERIODS:
             weakest, kind = _weakest(content, own, FEW // 2)
@@ -86,7 +86,7 @@ def print_periods(terminal: Terminal, content: Content) -> None:
             terminal.say(f"A word marks a clear change from {reference_name(judged[0])}.", "dim")
         if note:
             terminal.left_out(note)
-    if content.grains and content.period is None and content.settings.get("by"):
+    if content.period is None and content.settings.get("by"):
         terminal.has_left_out = True  # Each segment has periods too.
 
 
