@@ -92,7 +92,7 @@ def _size(content: Content) -> str:
     sizes = content.summary.group_by("model").agg(pl.min("n"))["n"]
     if sizes.is_empty():
         return counted(content.main_run["n_used"], "prediction")
-    least, most = sizes.sort()[0], sizes.sort()[-1]
+    least, most = int(min(sizes)), int(max(sizes))
     return f"{least:,} to " * (least < most) + content.units(most) + " each" * (len(sizes) > 1)
 
 
