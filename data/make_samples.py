@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, logit, ndtri, softmax
 
 SEED = 0
 FRAUD_START = datetime(2025, 3, 3, tzinfo=UTC)
@@ -164,6 +164,43 @@ def answers(random, questions=200, tries=5):
     )
 
 
+def topics(random, rows=1_500):
+    """An article has any number of topics. `business` and `politics` tend to go together."""
+    source = pick(random, {"wire": 0.45, "blog": 0.35, "forum": 0.2}, rows)
+    shared = random.normal(size=rows)
+    truths, scores = {}, {}
+    for name, share, link in (("business", 0.3, 1), ("politics", 0.25, 1), ("science", 0.08, 0)):
+        prior = logit(share) + link * shared
+        truth = random.uniform(size=rows) < expit(prior)
+        gap = np.where(source == "forum", 1.1, 2.6) * (0.7 if name == "science" else 1)
+        evidence = gap * (gap * truth + random.normal(size=rows) - gap / 2)
+        truths[name] = truth.astype(np.int64)
+        scores[f"p_{name}"] = expit(prior + evidence).round(3)
+    ids = np.arange(1, rows + 1, dtype=np.int64)
+    return pl.DataFrame({"id": ids, **truths, **scores, "source": source})
+
+
+def demand(random, rows=1_000):
+    """Two models' quantiles of sales. `fixed` has one spread, which is too small for promotions."""
+    promotion = random.uniform(size=rows) < 0.25
+    centre, spread = random.uniform(80, 200, size=rows), np.where(promotion, 30.0, 10.0)
+    sales = pl.DataFrame(
+        {
+            "id": np.arange(1, rows + 1, dtype=np.int64),
+            "y_true": (centre + spread * random.normal(size=rows)).clip(min=0).round(),
+            "promotion": promotion,
+            "store": pick(random, {"north": 0.5, "south": 0.5}, rows),
+        }
+    )
+    return pl.concat(
+        sales.with_columns(
+            model=pl.lit(model),
+            **{f"q{q}": (centre + own * ndtri(q / 100)).round(1) for q in (10, 25, 50, 75, 90)},
+        )
+        for model, own in {"fixed": 10.0, "adaptive": spread}.items()
+    )
+
+
 def samples():
     """Each table by its file name. NumPy promises that RandomState's streams never change."""
     payments = fraud(np.random.RandomState(SEED))
@@ -176,6 +213,8 @@ def samples():
         "search.parquet": runs,
         "search_labels.parquet": grades,
         "answers.csv": answers(np.random.RandomState(SEED)),
+        "topics.parquet": topics(np.random.RandomState(SEED)),
+        "demand.parquet": demand(np.random.RandomState(SEED)),
     }
 
 

@@ -19,7 +19,7 @@ MOST_CURVE_POINTS = 1_000_000
 MOST_PERIODS = 10_000
 MOST_WORST = 1_000_000
 
-TaskName = Literal["binary", "multiclass", "regression", "value", "ranking"]
+TaskName = Literal["binary", "multiclass", "regression", "value", "ranking", "multilabel"]
 Grain = Literal["day", "week", "month"]
 Length = Annotated[int, Meta(ge=1, le=MOST_PERIODS)]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -43,6 +43,7 @@ class ColumnOptions(TextOptions, frozen=True, kw_only=True):
     prediction: tuple[str, ...] = ()
     class_score: tuple[str, ...] = ()
     classes: tuple[str | bool | int | float, ...] = ()
+    quantile: tuple[str, ...] = ()
     value: tuple[str, ...] = ()
     better: Literal["higher", "lower"] | None = None
     query: str | None = None

@@ -13,8 +13,11 @@ from evalframe._metrics.query_sums import (
     ranked_sum,
 )
 from evalframe._metrics.totals import (
+    ALL_LABELS,
     ERROR,
+    FLAGGED_LABELS,
     FN,
+    FOUND_LABELS,
     FP,
     IS_CORRECT,
     IS_FLAGGED,
@@ -25,6 +28,7 @@ from evalframe._metrics.totals import (
     TN,
     TP,
     TRUE_CLASS_SCORE,
+    TRUE_LABELS,
     TRUTH,
     VALUE,
     WEIGHT,
@@ -32,13 +36,17 @@ from evalframe._metrics.totals import (
     column,
     curve_sum,
     largest,
+    quantile,
     spread,
     total,
 )
 
 __all__ = [
+    "ALL_LABELS",
     "ERROR",
+    "FLAGGED_LABELS",
     "FN",
+    "FOUND_LABELS",
     "FP",
     "GRADE",
     "HITS",
@@ -55,6 +63,7 @@ __all__ = [
     "TN",
     "TP",
     "TRUE_CLASS_SCORE",
+    "TRUE_LABELS",
     "TRUTH",
     "VALUE",
     "WEIGHT",
@@ -65,6 +74,7 @@ __all__ = [
     "ideal_sum",
     "largest",
     "mean",
+    "quantile",
     "ranked_sum",
     "ratio",
     "share",

@@ -68,7 +68,17 @@ SELECT
     max(value) FILTER (WHERE metric = 'ndcg_exp' AND parameter IS NULL) AS ndcg_exp,
     max(value) FILTER (WHERE metric = 'map' AND parameter IS NULL) AS "map",
     max(value) FILTER (WHERE metric = 'mrr' AND parameter IS NULL) AS mrr,
-    max(value) FILTER (WHERE metric = 'query_auc') AS query_auc
+    max(value) FILTER (WHERE metric = 'query_auc') AS query_auc,
+    max(value) FILTER (WHERE metric = 'rmsle') AS rmsle,
+    max(value) FILTER (WHERE metric = 'poisson_deviance') AS poisson_deviance,
+    max(value) FILTER (WHERE metric = 'gamma_deviance') AS gamma_deviance,
+    max(value) FILTER (WHERE metric = 'wis') AS wis,
+    max(value) FILTER (WHERE metric = 'kappa_linear') AS kappa_linear,
+    max(value) FILTER (WHERE metric = 'kappa_quadratic') AS kappa_quadratic,
+    max(value) FILTER (WHERE metric = 'hamming_loss') AS hamming_loss,
+    max(value) FILTER (WHERE metric = 'exact_match') AS exact_match,
+    max(value) FILTER (WHERE metric = 'f1_samples') AS f1_samples,
+    max(value) FILTER (WHERE metric = 'jaccard_samples') AS jaccard_samples
 FROM metrics
 WHERE fold IS NULL
 GROUP BY

@@ -6,7 +6,11 @@ import pytest
 
 import evalframe
 
-CLASSES = ("ant", "bee", "cat", "dog")
+# Whole numbers, for the weighted kappas. They are unevenly spaced, and sort otherwise as text.
+CLASSES = ("-1", "10", "2", "3")
+LABELS = ("y_true", "red", "green")
+LEVELS = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+OF_QUANTILES = ("wis", "interval_coverage", "interval_width")
 THRESHOLD = 0.5
 WEIGHTS = {
     "equal": lambda rng, n: np.ones(n),
@@ -27,6 +31,10 @@ PARAMETERS = {
     "cost": (0.2, 3),
     "ece": (1, 10, 7),
     "pinball": (0, 0.3, 1),
+    "top_k_accuracy": (1, 2, 5),
+    "tweedie_deviance": (-1, 0, 1, 1.5, 2, 3),
+    "interval_coverage": (0.5, 0.8),
+    "interval_width": (0.5, 0.9),
     "quantile": (0.1, 0.5, 0.75),
     "pass_at": (1, 3),
     **dict.fromkeys(("ndcg", "ndcg_exp", "map", "mrr"), (1, 3, None)),
@@ -78,6 +86,25 @@ def _regression(rng, segment):
     return {"y_true": truth, "y_pred": truth + error}
 
 
+def _quantiles(rng, segment):
+    """Rounded, so that some truths lie on an interval's end."""
+    point = _regression(rng, segment)
+    steps = np.sort(rng.normal(0, 3, (len(LEVELS), segment.size)).round(), axis=0)
+    forecasts = point["y_pred"] + steps
+    return {
+        "y_true": point["y_true"],
+        **{f"q{q}": own for q, own in zip(LEVELS, forecasts, strict=True)},
+    }
+
+
+def _multilabel(rng, segment):
+    each = {label: _binary(rng, segment) for label in LABELS}
+    # In some segments no label is flagged.
+    factor = np.where(segment % 7 == 6, 0.25, 1)
+    scores = {f"p_{label}": own["y_score"] * factor for label, own in each.items()}
+    return {label: own["y_true"] for label, own in each.items()} | scores
+
+
 def _value(rng, segment):
     """A row is a question, with a list of samples."""
     fewest = rng.choice([1, 3, 4], segment.max() + 1)[segment]
@@ -112,19 +139,32 @@ TASKS = {
     "value": _value,
     "ranking": _ranking,
 }
+# These have no usual column names, so they need the options that `evaluate_all` adds.
+CASES = TASKS | {"multilabel": _multilabel, "quantiles": _quantiles}
+COLUMNS = {
+    "value": {"value": "y_pred"},
+    "multilabel": {"truth": LABELS, "score": [f"p_{label}" for label in LABELS]},
+    "quantiles": {"quantile": {level: f"q{level}" for level in LEVELS}},
+}
+
+
+def task_of(case):
+    return "regression" if case == "quantiles" else case
 
 
 def table(task, seed=0, weights="equal", segments=40):
     rng = np.random.default_rng(seed)
     segment = _segments(rng, segments)
-    columns = TASKS[task](rng, segment) | {"w": WEIGHTS[weights](rng, segment.size)}
+    columns = CASES[task](rng, segment) | {"w": WEIGHTS[weights](rng, segment.size)}
     rows = pl.DataFrame(columns | {"g": [f"s{number}" for number in segment]})
     return rows[rng.permutation(len(rows))]
 
 
 def listed(task):
     """The task's catalogue but for `psi`, which only a pair of groups has a value of."""
-    return evalframe.metrics(task=task).filter(pl.col("metric") != "psi")
+    name = pl.col("metric").str.replace("@.*", "")
+    is_of_case = name.is_in(OF_QUANTILES) == (task == "quantiles")
+    return evalframe.metrics(task=task_of(task)).filter(name != "psi", is_of_case)
 
 
 def every_metric(task):
@@ -143,9 +183,7 @@ def evaluate_all(task, rows, **options):
     options = defaults | {"metrics": every_metric(task)} | options
     if lists := [column.name for column in rows if column.dtype == pl.List]:
         rows, options = rows.with_row_index("query").explode(lists), options | {"query": "query"}
-    if task == "value":
-        options = {"value": "y_pred"} | options
-    return evalframe.evaluate(rows, task=task, **options).metrics
+    return evalframe.evaluate(rows, task=task_of(task), **COLUMNS.get(task, {}) | options).metrics
 
 
 def by_segment(rows, metrics):

@@ -5,14 +5,15 @@ import sys
 from contextlib import suppress
 from functools import partial
 from itertools import accumulate, permutations
+from statistics import fmean
 
 from metrics.binary_definitions import Binary, Undefined, exact, need
-from metrics.cases import CLASSES, THRESHOLD
+from metrics.cases import CLASSES, LABELS, LEVELS, THRESHOLD
 from metrics.query_definitions import Ranking, Value
 
 COUNTED = ("precision", "recall", "fpr", "f1", "fbeta")
 AVERAGED = (*COUNTED, "roc_auc", "average_precision")
-PER_CLASS = (*AVERAGED, "flag_rate", "mean_score")
+PER_CLASS = (*AVERAGED, "flag_rate", "mean_score", "tp", "fp", "fn", "tn")
 
 
 class Multiclass:
@@ -74,6 +75,30 @@ class Multiclass:
         chance = self._chance(_true, _predicted)
         return (self.accuracy() - chance) / need(1 - chance, "constant_truth")
 
+    def _weighted_kappa(self, power):
+        chance = sum(
+            _true(self.each[a]) * _predicted(self.each[b]) * abs(int(a) - int(b)) ** power
+            for a in CLASSES
+            for b in CLASSES
+        )
+        seen = self._mean(lambda row: abs(int(row["y_true"]) - int(row["y_pred"])) ** power)
+        return 1 - seen / need(chance / self.all**2, "constant_truth")
+
+    def kappa_linear(self):
+        return self._weighted_kappa(1)
+
+    def kappa_quadratic(self):
+        return self._weighted_kappa(2)
+
+    def top_k_accuracy(self, k):
+        def over_every_order_of_the_ties(row):
+            orders = (
+                sorted(one, key=lambda c: -row[f"y_score_{c}"]) for one in permutations(CLASSES)
+            )
+            return fmean(row["y_true"] in order[: int(k)] for order in orders)
+
+        return self._mean(over_every_order_of_the_ties)
+
     def log_loss(self):
         least = sys.float_info.epsilon
         return self._mean(lambda row: -math.log(max(row[f"y_score_{row['y_true']}"], least)))
@@ -90,6 +115,55 @@ class Multiclass:
             for pair in permutations(set(truth), 2)
         ]
         return sum(areas) / need(len(areas), "no_negatives")
+
+
+class Multilabel:
+    def __init__(self, rows):
+        self.each = {
+            name: Binary(rows[name], rows[f"p_{name}"], rows[f"p_{name}"] >= THRESHOLD, rows["w"])
+            for name in LABELS
+        }
+        self.sets = [
+            (
+                {name for name in LABELS if row[name]},
+                {name for name in LABELS if row[f"p_{name}"] >= THRESHOLD},
+                row["w"],
+            )
+            for row in rows.to_dicts()
+        ]
+        pooled = [(name in t, 0, name in f, w) for t, f, w in self.sets for name in LABELS]
+        pooled = Binary(*zip(*pooled, strict=True))
+        for name in AVERAGED:
+            setattr(self, f"{name}_macro", partial(self._average, name, lambda one: 1))
+            setattr(self, f"{name}_weighted", partial(self._average, name, lambda one: one.p))
+        for name in COUNTED:
+            setattr(self, f"{name}_micro", getattr(pooled, name))
+        self.occurring = [one for one in self.each.values() if one.p + one.fp()]
+
+    def _average(self, *arguments):
+        try:
+            return Multiclass._average(self, *arguments)
+        except Undefined:
+            need(any(true for true, *_ in self.sets), "no_positives")
+            raise
+
+    def _mean(self, term):
+        return math.fsum(w * term(t, f) for t, f, w in self.sets) / self.volume()
+
+    def volume(self):
+        return math.fsum(w for *_, w in self.sets)
+
+    def hamming_loss(self):
+        return self._mean(lambda t, f: len(t ^ f) / len(LABELS))
+
+    def exact_match(self):
+        return self._mean(lambda t, f: t == f)
+
+    def f1_samples(self):
+        return self._mean(lambda t, f: 2 * len(t & f) / (len(t) + len(f)) if t | f else 1)
+
+    def jaccard_samples(self):
+        return self._mean(lambda t, f: len(t & f) / len(t | f) if t | f else 1)
 
 
 def _true(one):
@@ -161,6 +235,53 @@ class Regression:
     def pinball(self, quantile):
         return self._mean(lambda t, p: max(quantile * (t - p), (quantile - 1) * (t - p)))
 
+    def _within(self, domain):
+        need(all(domain(t, p) for t, p, _ in self.rows), "out_of_domain")
+
+    def rmsle(self):
+        self._within(lambda t, p: min(t, p) > -1)
+        return math.sqrt(self._mean(lambda t, p: math.log((1 + p) / (1 + t)) ** 2))
+
+    def poisson_deviance(self):
+        self._within(lambda t, p: t >= 0 and p > 0)
+        return self._mean(lambda t, p: 2 * ((t and t * math.log(t / p)) - t + p))
+
+    def gamma_deviance(self):
+        self._within(lambda t, p: t > 0 and p > 0)
+        return self._mean(lambda t, p: 2 * (math.log(p / t) + t / p - 1))
+
+    def tweedie_deviance(self, power):
+        if power in (0, 1, 2):
+            return (self.mse, self.poisson_deviance, self.gamma_deviance)[int(power)]()
+        self._within(lambda t, p: p > 0 and (power < 0 or t > 0 or (t == 0 and power < 2)))
+        a, b = float(1 - power), float(2 - power)
+        return self._mean(lambda t, p: 2 * (max(t, 0) ** b / (a * b) - t * p**a / a + p**b / b))
+
+
+class Quantiles:
+    def __init__(self, rows):
+        self.rows = rows.to_dicts()
+
+    def _mean(self, term, level):
+        """Of a term of the truth and the ends of the central interval."""
+        ends = [f"q{float((1 + side * level) / 2)}" for side in (-1, 1)]
+        terms = (row["w"] * term(row["y_true"], *map(row.get, ends)) for row in self.rows)
+        return math.fsum(terms) / math.fsum(row["w"] for row in self.rows)
+
+    def wis(self):
+        """In Bracher's form, from the intervals' scores, and not from pinball losses."""
+        parts = [self._mean(lambda t, median, _: abs(t - median) / 2, 0)]
+        for alpha in (2 * exact(level) for level in LEVELS if level < 0.5):
+            penalty = self._mean(lambda t, low, high: max(low - t, t - high, 0), 1 - alpha)
+            parts.append(alpha / 2 * self.interval_width(1 - alpha) + penalty)
+        return sum(parts) / (len(parts) - 0.5)
+
+    def interval_coverage(self, level):
+        return self._mean(lambda t, low, high: low <= t <= high, level)
+
+    def interval_width(self, level):
+        return self._mean(lambda t, low, high: high - low, level)
+
 
 def _binary(rows):
     return Binary(rows["y_true"], rows["y_score"], rows["y_score"] >= THRESHOLD, rows["w"])
@@ -172,6 +293,8 @@ DEFINITIONS = {
     "regression": Regression,
     "value": Value,
     "ranking": Ranking,
+    "multilabel": Multilabel,
+    "quantiles": Quantiles,
 }
 
 

@@ -49,6 +49,10 @@ a null `target`, and is undefined where any output is.
 
 Equal weights of any size give the unweighted median: a cumulative weight within a relative 1e-12 of
 half counts as half.
+
+`wis`, `interval_coverage` and `interval_width` judge [quantile forecasts](quantiles.md), and are
+the defaults for them. One row outside the domain of `rmsle` or a deviance makes its segment's value
+null.
 """,
     "value": """\
 For [scored examples](values.md). `--better lower` reverses the direction of all three. With
@@ -71,6 +75,12 @@ counts as 0. Tools differ enough to turn one run's `map@10` from 0.026 into 0.21
 
 scikit-learn and LightGBM see only scored items, so a relevant item that was not retrieved costs
 nothing there. Here it counts in the best ranking, in `map` and in `recall`.
+""",
+    "multilabel": """\
+For [rows with several labels](multilabel.md). A metric of each label has a row for every label,
+with its truth column's name in `target`. The `_macro` and `_weighted` averages follow the
+multiclass rules, so they leave out a label that is neither true nor flagged in the segment, where
+scikit-learn counts it as 0. The `_micro` averages and `hamming_loss` count every label.
 """,
 }
 HEADER = "| Metric | Definition | When to use it | Better | Null when |\n|---|---|---|---|---|\n"

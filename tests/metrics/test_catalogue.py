@@ -13,6 +13,7 @@ NAMES = {
         observed_expected
         volume psi flag_rate mean_score""",
     "multiclass": """accuracy* balanced_accuracy* mcc kappa log_loss* brier roc_auc_ovo
+        top_k_accuracy@K kappa_linear kappa_quadratic
         precision* precision_macro* precision_weighted precision_micro
         recall* recall_macro* recall_weighted recall_micro fpr fpr_macro fpr_weighted fpr_micro
         f1* f1_macro* f1_weighted f1_micro fbeta@B fbeta_macro@B fbeta_weighted@B fbeta_micro@B
@@ -20,9 +21,17 @@ NAMES = {
         average_precision average_precision_macro average_precision_weighted
         volume psi flag_rate mean_score""",
     "regression": """mse* rmse* mae* median_ae* explained_variance* r2* bias* max_error mape smape
-        wape pinball@Q volume psi mean_prediction""",
+        wape pinball@Q volume psi mean_prediction rmsle poisson_deviance gamma_deviance
+        tweedie_deviance@P wis interval_coverage@LEVEL interval_width@LEVEL""",
     "value": "mean* quantile@Q pass_at@K",
     "ranking": "ndcg@K* ndcg_exp@K map@K* mrr@K* precision@K* recall@K* hit_rate@K query_auc",
+    "multilabel": """hamming_loss* exact_match* f1_samples jaccard_samples tp fp fn tn
+        precision* precision_macro* precision_weighted precision_micro
+        recall* recall_macro* recall_weighted recall_micro fpr fpr_macro fpr_weighted fpr_micro
+        f1* f1_macro* f1_weighted f1_micro fbeta@B fbeta_macro@B fbeta_weighted@B fbeta_micro@B
+        roc_auc* roc_auc_macro* roc_auc_weighted
+        average_precision average_precision_macro average_precision_weighted
+        volume psi flag_rate mean_score""",
 }
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from metrics.cases import (
-    TASKS,
+    CASES,
     WEIGHTS,
     by_segment,
     close,
@@ -16,7 +16,7 @@ from metrics.definitions import DEFINITIONS, PER_CLASS, expected
 
 
 @pytest.mark.parametrize(("seed", "weights"), list(enumerate(WEIGHTS)))
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", CASES)
 def test_every_metric_is_what_its_definition_says(task, seed, weights):
     rows = table(task, seed, weights, segments=120 if task == "binary" else 40)
     metrics = evaluate_all(task, rows, weight=None if weights == "equal" else "w")
@@ -33,14 +33,14 @@ def test_every_metric_is_what_its_definition_says(task, seed, weights):
     assert defined == len(every_metric(task))
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", CASES)
 def test_every_metric_of_the_catalogue_has_a_definition_here(task):
-    known = {*dir(DEFINITIONS[task](table(task))), *(PER_CLASS if task == "multiclass" else ())}
+    known = {*dir(DEFINITIONS[task](table(task))), *(PER_CLASS if task.startswith("multi") else ())}
     names = {label.partition("@")[0] for label in listed(task)["metric"]}
     assert names - known == set()
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", CASES)
 def test_the_cases_reach_just_the_reasons_that_the_catalogue_lists(task):
     metrics = evaluate_all(task, table(task, segments=200))
     for label, reasons in listed(task).select("metric", "undefined").rows():

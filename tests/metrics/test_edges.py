@@ -29,6 +29,7 @@ UNDEFINED = {
     "unreachable": ("recall_at_precision@0.9", [1, 0], [0.1, 0.9], {}),
     "constant_truth": ("r2", [0.1] * 3, [0.1, 0.2, 0.3], REGRESSION),
     "zero_truth": ("mape", [0.0, 1.0], [0.0, 1.0], REGRESSION),
+    "out_of_domain": ("gamma_deviance", [0.0, 1.0], [1.0, 1.0], REGRESSION),
     "too_few_rows": ("brier", [0, 1], [0.1, 0.9], {"min_rows": 3}),
     "undefined": ("mse", [0.0, 1.0], [1e200, 1.0], REGRESSION),
 }
@@ -142,10 +143,20 @@ def test_a_mean_of_outputs_is_undefined_where_one_output_is():
 
 def test_labels_alone_give_the_same_counts_as_with_scores():
     rows = table("multiclass", 5, "skewed")
-    scored = ("roc_auc", "average_precision", "log_loss", "brier", "mean_score")
+    scored = ("roc_auc", "average_precision", "log_loss", "brier", "mean_score", "top_k")
     asked = [name for name in every_metric("multiclass") if not name.startswith(scored)]
     with_scores, without = (
         evaluate_all("multiclass", rows, metrics=asked, prediction=column).select("value", "status")
         for column in (None, "y_pred")
     )
     assert without.rows() == close(with_scores.rows())
+
+
+def test_a_weighted_kappa_refuses_classes_that_are_not_whole_numbers():
+    with pytest.raises(evalframe.InputError, match="must be whole numbers, and not 'high'"):
+        result("kappa_quadratic", ["1", "high"], ["1", "2"], task="multiclass")
+
+
+def test_there_is_no_tweedie_deviance_between_0_and_1():
+    with pytest.raises(evalframe.InputError, match="does not exist"):
+        result("tweedie_deviance@0.5", [1.0, 2.0], [1.0, 3.0], **REGRESSION)

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import evalframe
-from metrics.cases import CLASSES, TASKS, evaluate_all, table
+from metrics.cases import CASES, CLASSES, LABELS, LEVELS, evaluate_all, every_metric, listed, table
 
 KEY = ("segment", "target", "metric", "parameter")
 RESULT = ("value", "threshold", "status")
@@ -16,7 +16,7 @@ INTERVAL = ("std_error", "ci_low", "ci_high", "ci_method")
 COUNTS = ("n", "n_positive", "n_excluded", "weight")
 IS_WEIGHT = pl.col("metric").is_in(["tp", "fp", "fn", "tn", "volume"])
 
-pytestmark = pytest.mark.parametrize("task", TASKS)
+pytestmark = pytest.mark.parametrize("task", CASES)
 
 
 def results(task, rows, **options):
@@ -51,10 +51,15 @@ def test_renamed_labels_and_columns_change_nothing(task):
         rows = rows.with_columns(pl.col("y_true", "y_pred").replace_strict(names))
         rows = rows.rename({f"y_score_{old}": f"y_score_{new}" for old, new in names.items()})
         metrics = metrics.with_columns(pl.col("target").replace(names))
+        # The weighted kappas take the classes as numbers.
+        metrics = metrics.filter(~pl.col("metric").str.starts_with("kappa_"))
+        options = {"metrics": [one for one in every_metric(task) if not one.startswith("kappa_")]}
     # These names mean something else inside the engine.
     column, role = ("y_pred", "value") if task == "value" else ("y_true", "truth")
     rows = rows.rename({column: "weight", "w": "score"})
-    assert_same(results(task, rows, weight="score", **options, **{role: "weight"}), metrics)
+    options[role] = ["weight", *LABELS[1:]] if task == "multilabel" else "weight"
+    metrics = metrics.with_columns(pl.col("target").replace("y_true", "weight"))
+    assert_same(results(task, rows, weight="score", **options), metrics)
 
 
 def test_whole_weights_are_repeated_rows(task):
@@ -75,8 +80,9 @@ def test_a_zero_weight_is_a_deleted_row(task):
 def test_the_scale_of_the_weights_changes_only_the_counts(task, factor):
     rows, metrics = case(task)
     scaled = results(task, rows.with_columns(pl.col("w") * factor))
-    unscaled = pl.when(IS_WEIGHT).then(pl.col("value") / factor).otherwise("value")
-    assert_same(scaled.with_columns(value=unscaled), metrics, (*RESULT, *INTERVAL))
+    amounts = pl.col("value", "std_error", "ci_low", "ci_high")
+    unscaled = pl.when(IS_WEIGHT).then(amounts / factor).otherwise(amounts)
+    assert_same(scaled.with_columns(unscaled), metrics, (*RESULT, *INTERVAL))
 
 
 def test_a_segment_that_weighs_next_to_nothing_keeps_its_results(task):
@@ -95,8 +101,8 @@ def test_a_segment_is_the_filtered_table(task):
 
 
 def test_a_value_is_within_its_bounds_or_else_null_with_a_reason(task):
-    listed = evalframe.metrics(task=task).with_columns(pl.col("metric").str.replace("@.*", ""))
-    rows = case(task)[1].join(listed, on="metric")
+    declared = listed(task).with_columns(pl.col("metric").str.replace("@.*", ""))
+    rows = case(task)[1].join(declared, on="metric")
     value = pl.col("value")
     assert rows.filter((value < pl.col("low")) | (value > pl.col("high"))).is_empty()
     assert rows.filter(value.is_finite().fill_null(False) != (pl.col("status") == "ok")).is_empty()
@@ -112,7 +118,13 @@ def test_a_perfect_model_is_no_worse_in_the_declared_direction(task):
         perfect = {"y_pred": pl.col("y_pred") * 0 + 1} if task == "value" else {"y_score": truth}
     if task == "multiclass":
         perfect |= {f"y_score_{name}": (truth == name) * 1.0 for name in CLASSES}
-    best = evaluate_all(task, rows.with_columns(**perfect), by=None)
+    if task == "multilabel":
+        perfect = {f"p_{label}": pl.col(label) * 1.0 for label in LABELS}
+    if task == "quantiles":
+        perfect = {f"q{level}": truth for level in LEVELS}
+    # The deviances have values only in the segments whose numbers are all positive.
+    by = "g" if task == "regression" else None
+    best = evaluate_all(task, rows.with_columns(**perfect), by=by).drop_nulls("better")
     pairs = best.join(metrics, on=KEY, nulls_equal=True).select("better", "value", "value_right")
     assert len(pairs.drop_nulls()) > 0.7 * len(best)
     for better, ours, theirs in pairs.drop_nulls().rows():

@@ -43,9 +43,9 @@ def test_another_name_or_a_slip_leads_to_the_metric(name, meant):
 
 
 def test_a_metric_that_is_not_here_gets_no_suggestion():
-    absent = """mase msle rmsle rmspe nrmse mdape mpe mad fdr for mce bpref err fnr_macro max_f2
-        roc_auc_micro precision_at_k recall_at_k top_k_accuracy adjusted_r2 d2 unweighted_recall
-        unexplained_variance min_error hinge_loss weighted_kappa precision_at_fpr f1_samples"""
+    absent = """mase msle rmspe nrmse mdape mpe mad fdr for mce bpref err fnr_macro max_f2
+        roc_auc_micro precision_at_k recall_at_k adjusted_r2 d2 unweighted_recall
+        unexplained_variance min_error hinge_loss weighted_kappa precision_at_fpr recall_samples"""
     assert {name: meant for name in absent.split() if (meant := suggested(name))} == {}
 
 

@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics as sk
 
 import evalframe
-from metrics.cases import CLASSES, THRESHOLD, by_segment, close, evaluate_all, table
+from metrics.cases import CLASSES, LABELS, LEVELS, THRESHOLD, by_segment, close, evaluate_all, table
 
 OF_LABELS = {
     "accuracy": sk.accuracy_score,
@@ -39,8 +39,21 @@ REGRESSION = {
     "mape": sk.mean_absolute_percentage_error,
     "pinball": partial(sk.mean_pinball_loss, alpha=0.3),
 }
+DEVIANCES = {
+    "rmsle": sk.root_mean_squared_log_error,
+    "poisson_deviance": sk.mean_poisson_deviance,
+    "gamma_deviance": sk.mean_gamma_deviance,
+    "tweedie_deviance": partial(sk.mean_tweedie_deviance, power=1.3),
+}
+OF_LABEL_SETS = {
+    "hamming_loss": sk.hamming_loss,
+    "exact_match": sk.accuracy_score,
+    "f1_samples": partial(sk.f1_score, average="samples", zero_division=1),
+    "jaccard_samples": partial(sk.jaccard_score, average="samples", zero_division=1),
+}
+KAPPAS = ("kappa_linear", "kappa_quadratic")
 CELLS = ("tn", "fp", "fn", "tp")
-_PARAMETERS = {"fbeta": "@2", "partial_auc": "@0.3", "pinball": "@0.3"}
+_PARAMETERS = {"fbeta": "@2", "partial_auc": "@0.3", "pinball": "@0.3", "tweedie_deviance": "@1.3"}
 
 
 def asked(names):
@@ -64,6 +77,10 @@ def multiclass(name, rows, target=None):
     family, _, average = name.rpartition("_")
     if name in OF_LABELS:
         return OF_LABELS[name](truth, predicted, sample_weight=weight)
+    if name in KAPPAS:
+        # Its distance is between places in `labels`, so every number in the range is listed.
+        options = {"labels": np.arange(-1, 11), "weights": average, "sample_weight": weight}
+        return sk.cohen_kappa_score(truth.astype(int), predicted.astype(int), **options)
     if name in ("log_loss", "brier"):
         function = sk.log_loss if name == "log_loss" else sk.brier_score_loss
         return function(truth, scores, labels=list(CLASSES), sample_weight=weight)
@@ -83,15 +100,46 @@ def regression(name, rows):
     truth, predicted, weight = (rows[column].to_numpy() for column in ("y_true", "y_pred", "w"))
     if name == "max_error":
         return sk.max_error(truth, predicted)
-    return REGRESSION[name](truth, predicted, sample_weight=weight)
+    return (REGRESSION | DEVIANCES)[name](truth, predicted, sample_weight=weight)
+
+
+def quantiles(name, rows):
+    truth, weight = rows["y_true"].to_numpy(), rows["w"].to_numpy()
+    losses = (
+        sk.mean_pinball_loss(truth, rows[f"q{level}"].to_numpy(), alpha=level, sample_weight=weight)
+        for level in LEVELS
+    )
+    return 2 * sum(losses) / len(LEVELS)
+
+
+def multilabel(name, rows, target=None):
+    if target is not None:
+        return binary(name, rows.select("w", y_true=target, y_score=f"p_{target}"))
+    truth, weight = rows.select(LABELS).to_numpy(), rows["w"].to_numpy()
+    scores = rows.select(f"p_{label}" for label in LABELS).to_numpy()
+    flagged = (scores >= THRESHOLD).astype(int)
+    if name in OF_LABEL_SETS:
+        return OF_LABEL_SETS[name](truth, flagged, sample_weight=weight)
+    family, _, average = name.rpartition("_")
+    if family in COUNTED:
+        held = np.flatnonzero((truth | flagged).any(axis=0))
+        return COUNTED[family](truth, flagged, labels=held, average=average, sample_weight=weight)
+    held = truth.any(axis=0) & ~(truth.all(axis=0) & (family == "roc_auc"))
+    options = {"average": average, "sample_weight": weight}
+    return RANKING[family](truth[:, held], scores[:, held], **options)
 
 
 _AVERAGES = [f"{name}_{kind}" for name in COUNTED | RANKING for kind in ("macro", "weighted")]
 _AVERAGES += [f"{name}_micro" for name in COUNTED]
 SHARED = {
     "binary": (binary, [*CELLS, *OF_LABELS, *COUNTED, *OF_SCORES]),
-    "multiclass": (multiclass, [*OF_LABELS, *COUNTED, *RANKING, "log_loss", "brier", *_AVERAGES]),
-    "regression": (regression, [*REGRESSION, "max_error"]),
+    "multiclass": (
+        multiclass,
+        [*OF_LABELS, *COUNTED, *RANKING, "log_loss", "brier", *_AVERAGES, *KAPPAS],
+    ),
+    "regression": (regression, [*REGRESSION, *DEVIANCES, "max_error"]),
+    "quantiles": (quantiles, ["wis"]),
+    "multilabel": (multilabel, [*OF_LABEL_SETS, *COUNTED, *RANKING, *_AVERAGES]),
 }
 
 
@@ -99,7 +147,7 @@ SHARED = {
 @pytest.mark.parametrize("task", SHARED)
 def test_values_agree(task, seed, weights):
     reference, names = SHARED[task]
-    rows = table(task, seed, weights, segments=10 if task == "multiclass" else 20)
+    rows = table(task, seed, weights, segments=10 if task.startswith("multi") else 20)
     metrics = evaluate_all(task, rows, metrics=asked(names)).filter(status="ok")
     assert set(metrics["metric"]) == set(names)
     for own, results in by_segment(rows, metrics):
@@ -114,6 +162,16 @@ def test_hand_and_tills_auc_agrees():
     scores = rows.select(f"y_score_{label}" for label in CLASSES).to_numpy()
     value = evalframe.evaluate(rows, metrics="roc_auc_ovo").metrics["value"].item()
     assert value == close(sk.roc_auc_score(rows["y_true"].to_numpy(), scores, multi_class="ovo"))
+
+
+@pytest.mark.parametrize("k", [1, 2, 5])
+def test_top_k_accuracy_agrees_where_no_scores_tie(k):
+    rng = np.random.default_rng(k)
+    scores, truth, weight = rng.normal(size=(300, 7)), rng.integers(7, size=300), rng.random(300)
+    rows = pl.DataFrame(scores, schema=[f"y_score_{place}" for place in range(7)])
+    rows = rows.with_columns(y_true=truth, w=weight)
+    value = evalframe.evaluate(rows, weight="w", metrics=f"top_k_accuracy@{k}").metrics["value"]
+    assert value.item() == close(sk.top_k_accuracy_score(truth, scores, k=k, sample_weight=weight))
 
 
 def test_several_outputs_agree_one_by_one_and_in_their_plain_mean():

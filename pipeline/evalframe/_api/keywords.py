@@ -40,6 +40,7 @@ class ColumnKeywords(TextKeywords, total=False):
     prediction: Column
     class_score: Column
     classes: Several[Label]
+    quantile: Column
     value: Column
     better: Literal["higher", "lower"] | None
     query: Column

@@ -41,6 +41,7 @@ def command(
     prediction: flags.Prediction = None,
     class_score: flags.ClassScore = None,
     classes: flags.Classes = None,
+    quantile: flags.Quantile = None,
     value: flags.Value = None,
     better: flags.Better = None,
     query: flags.Query = None,

@@ -55,6 +55,9 @@ ClassScore = Annotated[
 Classes = Annotated[
     Text, Group.COLUMNS.option("A,B,C", "Names the elements of a list given as --class-score.")
 ]
+Quantile = Annotated[
+    Texts, Group.COLUMNS.option("Q=COL", "A forecast's Q quantile, such as 0.9=q90; repeatable.")
+]
 Value = Annotated[
     Texts, Group.COLUMNS.option("COL", "A pass or a judge's score; repeat for several models.")
 ]

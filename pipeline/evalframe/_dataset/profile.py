@@ -121,7 +121,7 @@ class Profiling:
         for count in self.counters:
             counts.update(count(rows, roles))
         improbable = _improbable(rows["model"], [rows[key] for key in scores])
-        has_spans = roles.scores and prediction.labels is not None
+        has_spans = "score" in scores and prediction.labels is not None
         spans = _spans(rows, len(keys["model"])) if has_spans else {}
         return Profile(counts, truth, prediction, keys, improbable, spans)
 

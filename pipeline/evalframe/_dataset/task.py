@@ -124,8 +124,8 @@ class Task(ABC):
             (pl.col(own) - pl.col(true)).abs() for true, own in zip(truths, outputs, strict=True)
         ]
         return {
-            "truth": _listed(truths),
-            "prediction": _listed(outputs),
+            "truth": listed(truths),
+            "prediction": listed(outputs),
             "loss": pl.mean_horizontal(errors),
         }
 
@@ -139,6 +139,7 @@ class Task(ABC):
         return groups.clear()
 
 
-def _listed(columns: Sequence[str]) -> pl.Expr:
+def listed(columns: Sequence[str]) -> pl.Expr:
+    """A row's numbers in these columns, as one text for `worst`."""
     numbers = (pl.col(name).cast(pl.String).str.strip_suffix(".0") for name in columns)
     return pl.concat_str(numbers, separator=", ")

@@ -207,9 +207,11 @@ def _size(metric: Metric) -> pl.Expr:
         sizes = (effective_rows(rows).fill_nan(None) for rows in metric.formula.basis)
         # Some metrics, such as a cost, are defined with no row of that kind.
         return pl.min_horizontal(sizes).fill_null(effective_rows(EVERY_ROW))
+    overall = effective_rows(EVERY_ROW).fill_nan(None).max()
+    if metric.scope == "cuts":
+        return overall
     # An average over classes is about as uncertain as the harmonic mean of their sizes says.
     each = effective_rows(IS_POSITIVE).fill_nan(None)
-    overall = effective_rows(EVERY_ROW).fill_nan(None).max()
     return pl.min_horizontal(each.count().cast(pl.Float64) ** 2 / (1 / each).sum(), overall)
 
 

@@ -47,7 +47,7 @@ def slope_errors(
         strict=True,
     ):
         spread = np.sqrt(own.variance)
-        spread[spread <= TOLERANCE / 10 * np.abs(one.columns["value"])] = 0
+        spread[spread <= _rounding(one)] = 0
         error = np.sqrt((_few_units(size) * spread) ** 2 + one.columns.get("unseen_variance", 0))
         errors = Errors(error, size, _inverse_df(one, clustered))
         if clustered and pairs is not None:
@@ -83,6 +83,13 @@ def paired_errors(
         error = np.sqrt(factor**2 * own.variance + _unseen_variance_of_difference(one))
         errors.append(Errors(error, sizes, _inverse_df(one, clustered), sum_error=of_sum))
     return errors
+
+
+def _rounding(one: MetricValues) -> Array:
+    """A standard error up to this is only the rounding in the slopes."""
+    # The kappa of a constant prediction is 0 because its terms cancel, so its size is no guide.
+    cancelled = 1e-9 * max(-(one.metric.bounds[0] or 0), 0)
+    return np.asarray(TOLERANCE / 10 * np.abs(one.columns["value"]) + cancelled)
 
 
 def _unseen_variance_of_difference(one: MetricValues) -> Array | float:

@@ -17,7 +17,7 @@ def _average(each: Formula, weight: pl.Expr, null_counts_as_zero: bool) -> Formu
     ranks_scores = any(isinstance(used, CurveTotal) for used in totals_in([each.value]))
     occurs = POSITIVES > 0 if ranks_scores else POSITIVES + FP > 0
     weight = pl.when(occurs & value.is_not_null()).then(weight).otherwise(0.0)
-    # Some class always has positives, so `no_positives` is never why an average is undefined.
+    # Some class always has positives. For labels, see `unless_no_label_is_true`.
     undefined = (
         ((weight.sum() == 0) & (occurs & condition).any(), reason)
         for condition, reason in each.undefined
@@ -50,6 +50,12 @@ def macro_average(each: Formula, null_counts_as_zero: bool = False) -> Formula:
 
 def weighted_average(each: Formula, null_counts_as_zero: bool = False) -> Formula:
     return _average(each, POSITIVES, null_counts_as_zero)
+
+
+def unless_no_label_is_true(average: Formula) -> Formula:
+    """A segment can lack every label, which may leave nothing to average."""
+    is_empty = (POSITIVES.sum() == 0) & average.value.is_nan()
+    return replace(average, undefined=((is_empty, "no_positives"), *average.undefined))
 
 
 def mean_of_outputs(each: Formula) -> Formula:

@@ -9,15 +9,16 @@ from typing import Literal, TypeVar, get_args
 import polars as pl
 
 from evalframe._errors import InputError, suggestion
-from evalframe._metrics.averages import macro_average, weighted_average
+from evalframe._metrics.averages import macro_average, unless_no_label_is_true, weighted_average
 from evalframe._metrics.formula import Formula
 from evalframe._metrics.registry import Registry
 from evalframe._metrics.reserved import RESERVED
 from evalframe._options import TaskName
 
 Direction = Literal["higher", "lower", "zero"]
-Scope = Literal["rows", "classes", "pairs"]
-"""What a formula's totals are kept for: the rows, each class against the rest, or class pairs."""
+Scope = Literal["rows", "classes", "pairs", "cuts"]
+"""What a formula's totals are kept for: the rows, each class against the rest, class pairs, or the
+classes above each one against the rest."""
 Bounds = tuple[float | None, float | None]
 Definition = TypeVar("Definition", bound=Callable[..., Formula | pl.Expr])
 
@@ -100,23 +101,26 @@ def register(new: Declaration) -> None:
 
 
 def register_per_class(each: Declaration, *, null_counts_as_zero: bool = False) -> None:
-    """A metric of each class against the rest, with its two averages."""
-    each = replace(each, task="multiclass", scope="classes")
+    """A metric of each class against the rest, or of each label, with its two averages."""
+    each = replace(each, scope="classes")
+    of_labels = each.task == "multilabel"
+    one, several = ("label", "labels") if of_labels else ("class", "classes")
     register(each)
     for suffix, average, wording in (
-        ("macro", macro_average, ".\n\nWhen a rare class matters as much as a common one."),
+        ("macro", macro_average, f".\n\nWhen a rare {one} matters as much as a common one."),
         ("weighted", weighted_average, ", weighted by their size.\n\nWhen every row counts alike."),
     ):
 
         def define(*parameter: float, average: Callable[..., Formula] = average) -> Formula:
-            return average(each.formula(next(iter(parameter), None)), null_counts_as_zero)
+            formula = average(each.formula(next(iter(parameter), None)), null_counts_as_zero)
+            return unless_no_label_is_true(formula) if of_labels else formula
 
         register(
             replace(
                 each,
                 name=f"{each.name}_{suffix}",
                 define=define,
-                description=f"The mean of `{each.name}` over the classes{wording}",
+                description=f"The mean of `{each.name}` over the {several}{wording}",
                 default=each.default and suffix == "macro",
                 across=True,
                 averaged=each,
@@ -148,17 +152,17 @@ def metric(
 
     `better` is the good direction and `bounds` the possible range; intervals and verdicts follow
     them. With a `parameter`, the function takes that number. `probabilities` makes the value null
-    for a model that has a score outside [0, 1]. A multiclass metric that is `per_class` judges each
-    class against the rest and gains `_macro` and `_weighted` averages. A `default` metric is
-    computed when none is asked for. See `evalframe.formula` for what formulas are made of.
+    for a model that has a score outside [0, 1]. A metric that is `per_class` judges each class
+    against the rest, or each label, and gains `_macro` and `_weighted` averages. A `default` metric
+    is computed when none is asked for. See `evalframe.formula` for what formulas are made of.
     """
     for name, value, known in (("task", task, TaskName), ("better", better or "higher", Direction)):
         if value not in get_args(known):
             raise InputError(f"{name} cannot be {value!r}. {suggestion(value, get_args(known))}")
-    if per_class and task != "multiclass":
-        raise InputError("per_class is for multiclass metrics.")
+    if per_class and task not in ("multiclass", "multilabel"):
+        raise InputError("per_class is for multiclass and multilabel metrics.")
     if probabilities and task in ("regression", "value", "ranking"):
-        raise InputError("probabilities is for binary and multiclass metrics.")
+        raise InputError("probabilities is for binary, multiclass and multilabel metrics.")
     if not isinstance(parameter, Parameter | None):
         raise InputError('parameter must be a Parameter, such as Parameter("K", example=2).')
 

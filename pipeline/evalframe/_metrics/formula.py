@@ -29,6 +29,7 @@ Reason = Literal[
     "unreachable",
     "constant_truth",
     "zero_truth",
+    "out_of_domain",
     "too_few_rows",
     "too_few_periods",
     "no_labels",

@@ -13,6 +13,7 @@ from evalframe._metrics.catalogue import (
     CATALOGUE,
     Bounds,
     Declaration,
+    Parameter,
     Scope,
     metric,
     register,
@@ -21,6 +22,8 @@ from evalframe._metrics.catalogue import (
 from evalframe._metrics.formula import Formula, mean, over_targets, share
 from evalframe._metrics.probability import mean_surprise
 from evalframe._metrics.totals import (
+    CLASSES_ABOVE,
+    CLASSES_TIED,
     FP,
     IS_CORRECT,
     NEGATIVES,
@@ -38,7 +41,9 @@ _AGREEMENT = (POSITIVES, TP, POSITIVES * _PREDICTED)
 _ONE_TRUE_CLASS = (POSITIVES > 0).sum() == 1
 
 
-def _across(scope: Scope, bounds: Bounds, default: bool = False) -> Callable[[Define], Define]:
+def across(scope: Scope, bounds: Bounds, default: bool = False) -> Callable[[Define], Define]:
+    """Declares a metric that sums up a segment's classes in one value."""
+
     def declare(define: Define) -> Define:
         plain = Declaration(
             define.__name__, "multiclass", define, getdoc(define) or "", "higher", bounds
@@ -58,7 +63,21 @@ def accuracy() -> Formula:
     return share(IS_CORRECT)
 
 
-@_across("classes", (0, 1), default=True)
+@metric(
+    task="multiclass",
+    better="higher",
+    bounds=(0, 1),
+    parameter=Parameter("K", example=3, low=1, ends="[)", whole=True),
+)
+def top_k_accuracy(k: float) -> Formula:
+    """The share of rows whose class is among the K with the highest scores, pro rata inside a tie.
+
+    When a person chooses from the model's first few suggestions.
+    """
+    return mean(((k - CLASSES_ABOVE) / CLASSES_TIED).clip(0, 1))
+
+
+@across("classes", (0, 1), default=True)
 def balanced_accuracy() -> Formula:
     """The mean recall of the classes that occur in the truth.
 
@@ -67,7 +86,7 @@ def balanced_accuracy() -> Formula:
     return macro_average(thresholded.recall())
 
 
-@_across("classes", (-1, 1))
+@across("classes", (-1, 1))
 def mcc() -> Formula:
     """Matthews' correlation of truth and prediction, over the whole confusion matrix.
 
@@ -82,7 +101,7 @@ def mcc() -> Formula:
     return formula.unless((_PREDICTED > 0).sum() == 1, "all_flagged")
 
 
-@_across("classes", (-1, 1))
+@across("classes", (-1, 1))
 def kappa() -> Formula:
     """Cohen's kappa: (accuracy - chance) / (1 - chance), with chance from the margins.
 
@@ -114,7 +133,7 @@ def brier() -> Formula:
     return replace(mean(SQUARED_SCORES - 2 * TRUE_CLASS_SCORE + 1), ceiling=ceiling)
 
 
-@_across("pairs", (0, 1))
+@across("pairs", (0, 1))
 def roc_auc_ovo() -> Formula:
     """Hand and Till's AUC: the mean ROC area over all ordered pairs of classes that occur.
 
@@ -138,6 +157,7 @@ def _declare_per_class() -> None:
         binary = CATALOGUE["binary", name]
         each = replace(
             binary,
+            task="multiclass",
             description=f"Binary `{name}` of each class against the rest.\n\n"
             "To see which classes the model handles badly.",
             default=name in ("precision", "recall", "f1", "roc_auc"),

@@ -18,7 +18,7 @@ from evalframe._metrics.totals import (
 )
 
 _MISS = ERROR.abs()
-_TRUTH_SD = (spread(TRUTH) / WEIGHT).sqrt()
+TRUTH_SD = (spread(TRUTH) / WEIGHT).sqrt()
 
 
 @metric(task="regression", better="lower", bounds=(0, None), default=True)
@@ -27,7 +27,7 @@ def mse() -> Formula:
 
     When large errors are much worse than small ones. It rewards predicting the mean.
     """
-    return replace(mean(ERROR**2), unit=_TRUTH_SD**2)
+    return replace(mean(ERROR**2), unit=TRUTH_SD**2)
 
 
 @metric(task="regression", better="lower", bounds=(0, None), default=True)
@@ -36,11 +36,13 @@ def rmse() -> Formula:
 
     The same judgement, in the truth's own unit.
     """
-    squared = mse()
+    return replace(root_of(mse()), unit=TRUTH_SD)
+
+
+def root_of(squared: Formula) -> Formula:
     assert squared.variance is not None
     variance = (squared.variance / (4 * squared.value)).fill_nan(0)
-    value = squared.value.sqrt()
-    return replace(squared, value=value, variance=variance, scale="root", unit=_TRUTH_SD)
+    return replace(squared, value=squared.value.sqrt(), variance=variance, scale="root")
 
 
 @metric(task="regression", better="lower", bounds=(0, None), default=True)
@@ -49,7 +51,7 @@ def mae() -> Formula:
 
     When cost grows in step with the error. It rewards predicting the median.
     """
-    return replace(mean(_MISS), unit=_TRUTH_SD)
+    return replace(mean(_MISS), unit=TRUTH_SD)
 
 
 @metric(task="regression", better="lower", bounds=(0, None), default=True)
@@ -58,7 +60,7 @@ def median_ae() -> Formula:
 
     The typical error, whatever the outliers.
     """
-    return replace(weighted_quantile(0.5), unit=_TRUTH_SD)
+    return replace(weighted_quantile(0.5), unit=TRUTH_SD)
 
 
 def _explained(unexplained: pl.Expr) -> Formula:
@@ -91,7 +93,7 @@ def bias() -> Formula:
 
     When predictions are added up, as in a budget. Above 0 the model predicts too much.
     """
-    return replace(mean(ERROR), unit=_TRUTH_SD)
+    return replace(mean(ERROR), unit=TRUTH_SD)
 
 
 @metric(task="regression", better="lower", bounds=(0, None))
@@ -100,7 +102,7 @@ def max_error() -> Formula:
 
     For a hard tolerance. It grows with the number of rows, and no interval for it is reliable.
     """
-    return Formula(largest(_MISS), unit=_TRUTH_SD)
+    return Formula(largest(_MISS), unit=TRUTH_SD)
 
 
 @metric(task="regression", better="lower", bounds=(0, None))
@@ -143,5 +145,12 @@ def pinball(quantile: float) -> Formula:
 
     For a prediction of the Q quantile, such as a delivery time that is kept 90% of the time.
     """
-    loss = pl.when(ERROR < 0).then(quantile * _MISS).otherwise((1 - quantile) * _MISS)
-    return replace(mean(loss), unit=_TRUTH_SD / 2)
+    return mean_pinball(PREDICTION, quantile)
+
+
+def mean_pinball(forecast: pl.Expr, level: float) -> Formula:
+    return replace(mean(pinball_loss(forecast - TRUTH, level)), unit=TRUTH_SD / 2)
+
+
+def pinball_loss(error: pl.Expr, level: float) -> pl.Expr:
+    return pl.when(error < 0).then(level * error.abs()).otherwise((1 - level) * error.abs())

@@ -25,14 +25,19 @@ for _family in (
     "costs",
     "probability",
     "multiclass",
+    "ordinal",
     "regression",
+    "deviances",
+    "quantiles",
     "value",
     "ranking",
+    "multilabel",
     "predictions",
 ):
     import_module(f"evalframe._metrics.{_family}")
 
-_SCORE_COLUMNS = {"score", "true_class_score", "squared_scores"}
+_SCORE_COLUMNS = {"score", "true_class_score", "squared_scores", "classes_above"}
+_FLAG_COLUMNS = {"flagged", "flagged_labels", "found_labels"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +74,11 @@ class Metric:
 
     @property
     def needs_threshold(self) -> bool:
-        return self.task == "binary" and "flagged" in self.row_columns
+        return self.task in ("binary", "multilabel") and bool(self.row_columns & _FLAG_COLUMNS)
 
     @property
     def needs_scores(self) -> bool:
-        if self.scope == "classes":
+        if self.scope == "classes" and self.task == "multiclass":
             # Without scores, a class's true negatives are found by subtraction: only counts work.
             return not all(isinstance(used, Count) for used in self._totals)
         uses_scores = self.is_ordered or bool(self.row_columns & _SCORE_COLUMNS)
@@ -222,7 +227,7 @@ def select(names: Iterable[str], task: TaskName, *, has_scores: bool) -> list[Me
     asked = [parse_metric(text, task) for text in split_names(names)]
     for metric in asked:
         if metric.needs_scores and not has_scores:
-            option_name = "score" if task == "binary" else "class_score"
+            option_name = "class_score" if task == "multiclass" else "score"
             raise InputError(
                 f"{metric.label} needs scores. Name their column with {option(option_name)}."
             )

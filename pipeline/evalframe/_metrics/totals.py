@@ -22,9 +22,20 @@ ERROR = PREDICTION - TRUTH
 IS_CORRECT = pl.col("correct")
 TRUE_CLASS_SCORE = pl.col("true_class_score")
 SQUARED_SCORES = pl.col("squared_scores")
+CLASSES_ABOVE = pl.col("classes_above")
+CLASSES_TIED = pl.col("classes_tied")
+"""How many classes are scored above the true one, and how many exactly as it is, itself too."""
+CLASS_GAP = pl.col("class_gap")
+ALL_LABELS = pl.col("all_labels")
+TRUE_LABELS = pl.col("true_labels")
+FLAGGED_LABELS = pl.col("flagged_labels")
+FOUND_LABELS = pl.col("found_labels")
+"""How many of a multilabel row's labels are both true and flagged."""
+INTERVAL_SCORE = pl.col("interval_score")
 VALUE = pl.col("value")
 N_SAMPLES = pl.col("n_samples")
 EVERY_ROW = pl.lit(True)
+_QUANTILE = "quantile@"
 _OTHER = "column("
 OTHER_COLUMNS = cs.starts_with(_OTHER)
 """The rows' columns that `column` reads. Their keys cannot clash with any of ours."""
@@ -134,6 +145,21 @@ def other_columns(terms: Iterable[pl.Expr]) -> dict[str, str]:
     """The names that these terms gave to `column`, by their keys in the rows."""
     keys = (key for term in terms for key in term.meta.root_names())
     return {key: key[len(_OTHER) : -1] for key in keys if key.startswith(_OTHER)}
+
+
+def quantile(level: float) -> pl.Expr:
+    """The row's forecast at this level, from the column that the `quantile` option names."""
+    return pl.col(quantile_name(level))
+
+
+def quantile_name(level: float) -> str:
+    # Rounded, since (1 - 0.8) / 2 is not exactly 0.1.
+    return f"{_QUANTILE}{level:.10g}"
+
+
+def level_of(name: str) -> float | None:
+    """The level of a row's column, or None if it holds no quantile."""
+    return float(name.removeprefix(_QUANTILE)) if name.startswith(_QUANTILE) else None
 
 
 def outcome_column(outcome: str, power: int) -> str:

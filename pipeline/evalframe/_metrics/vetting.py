@@ -6,7 +6,15 @@ from evalframe._errors import InputError, listing
 from evalframe._metrics.catalogue import Declaration
 from evalframe._metrics.formula import Formula
 from evalframe._metrics.query_sums import query_sums_in
-from evalframe._metrics.totals import CurveTotal, Step, Total, other_columns, strays_in, totals_in
+from evalframe._metrics.totals import (
+    CurveTotal,
+    Step,
+    Total,
+    level_of,
+    other_columns,
+    strays_in,
+    totals_in,
+)
 
 _CLASS_ROW: dict[str, float] = {"positive": True, "flagged": True, "score": 0.5}
 _ROWS = {
@@ -15,6 +23,7 @@ _ROWS = {
     "regression": {"truth": 1.0, "prediction": 1.0},
     "value": {"value": 1.0, "n_samples": 1.0},
     "ranking": {"n_relevant": 1.0, "n_retrieved": 1.0},
+    "multilabel": {f"{kind}_labels": 1.0 for kind in ("all", "true", "flagged", "found")},
 }
 _STEP = {name: 1.0 for name in vars(Step) if not name.startswith("_")}
 
@@ -56,6 +65,8 @@ def _check(metric: Declaration, formula: Formula) -> None:
         if sums and metric.task != "ranking":
             raise _Mistake("sums over a query's items, which only a ranking metric can.")
         known = [*others, *(one.name for one in sums)]
+        if metric.task == "regression":
+            known += filter(level_of, total.term.meta.root_names())
         _try_on(_row_for(metric, total) | dict.fromkeys(known, 1.0), total.term)
     _try_on({total.name: 1.0 for total in used}, formula.defined_value)
 
@@ -65,7 +76,7 @@ def _row_for(metric: Declaration, total: Total) -> dict[str, float]:
         raise _Mistake("has a total inside a total. For distances from the mean, use spread().")
     if not isinstance(total, CurveTotal):
         return _CLASS_ROW if metric.scope == "classes" else _ROWS[metric.task]
-    if metric.task == "multiclass" and metric.scope == "rows":
+    if metric.task in ("multiclass", "multilabel") and metric.scope == "rows":
         raise _Mistake("uses a curve, which needs per_class=True.")
     if metric.task == "ranking":
         raise _Mistake("uses a curve, which a ranking lacks. Use ranked_sum().")

@@ -14,6 +14,7 @@ from evalframe._tasks.columns import usual_columns
 from evalframe._tasks.costs import cost_columns
 from evalframe._tasks.guessing import guess_task
 from evalframe._tasks.multiclass import Multiclass
+from evalframe._tasks.multilabel import Multilabel
 from evalframe._tasks.ranking import Ranking
 from evalframe._tasks.regression import Regression
 from evalframe._tasks.value import Value
@@ -24,6 +25,7 @@ TASKS: Mapping[str, type[Task]] = {
     "regression": Regression,
     "value": Value,
     "ranking": Ranking,
+    "multilabel": Multilabel,
 }
 
 

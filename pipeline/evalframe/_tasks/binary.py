@@ -34,7 +34,13 @@ from evalframe._tasks.labels import (
 )
 from evalframe._tasks.score_cautions import warn_of_operating_points, warn_of_scores
 from evalframe._tasks.side_tables import confusion, score_tables
-from evalframe._tasks.thresholds import fixed_thresholds, parse_thresholds, tuned_thresholds
+from evalframe._tasks.thresholds import (
+    fixed_thresholds,
+    parse_thresholds,
+    reaches,
+    threshold_request,
+    tuned_thresholds,
+)
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.group_index import GroupedRows, GroupIndex
 from evalframe._totals.kernels.arrays import Array
@@ -76,12 +82,7 @@ class Binary(Task):
         return [self.prices.applied_to(metric) for metric in chosen]
 
     def thresholds(self, rows: CheckedRows, options: ColumnOptions) -> Thresholds:
-        request, roles, models = parse_thresholds(options), rows.roles, rows.models
-        if options.threshold and not roles.scores:
-            raise InputError(
-                f"{option('threshold')} needs scores. Name their column with {option('score')}."
-            )
-        rows.check_models("threshold", request.by_model)
+        request, roles, models = threshold_request(rows, options), rows.roles, rows.models
         if request.tuned_by is None:
             return fixed_thresholds(
                 request, models, rows.profile.improbable, bool(roles.predictions)
@@ -114,12 +115,7 @@ class Binary(Task):
         columns = {"score": units["score"]} if "score" in units.columns else {}
         flagged = np.zeros(units.height, bool)
         if columns:
-            scores = columns["score"].to_numpy()
-            with np.errstate(over="ignore"):
-                cutoffs = thresholds.cutoffs.astype(scores.dtype)
-            flagged = scores >= (
-                cutoffs[0] if (cutoffs == cutoffs[0]).all() else cutoffs.take(model_codes)
-            )
+            flagged = reaches(units["score"], thresholds, model_codes)
         if thresholds.predicts.any():
             predicted = self.labels.encode(units["prediction0"]) == 1
             flagged = np.where(thresholds.predicts.take(model_codes), predicted, flagged)

@@ -19,13 +19,8 @@ def usual_columns(
 
     If no output is named, `y_pred` is taken, and the usual names of the options in `defaults`.
     """
-    named = options.truth or (("y_true",) if find_column(columns, "y_true") else ())
-    if not named and need_truth(options.metrics, options.task):
-        raise InputError(
-            f"There is no column 'y_true'. Name the true labels or values with {option('truth')}: "
-            f"the columns are {listing(columns, most=20)}."
-        )
-    truths = several_columns(columns, named, "truth")
+    found = truth_columns(columns, options, kind)
+    truths = [column.name for column in found]
     has_outputs = len(truths) > 1
     scores = several_columns(columns, options.score, "score")
     predictions = several_columns(columns, options.prediction, "prediction", may_repeat=has_outputs)
@@ -34,10 +29,6 @@ def usual_columns(
         scores, predictions, class_scores = _default_outputs(columns, defaults)
     _check_shape(truths, scores, predictions, class_scores)
 
-    found = [
-        TaskColumn("truth", name, f"truth{place}", kind, "missing_truth")
-        for place, name in enumerate(truths)
-    ]
     found += [
         TaskColumn("score", name, "score", Kind.NUMBER, "missing_score", name) for name in scores
     ]
@@ -51,6 +42,19 @@ def usual_columns(
     return found + [
         TaskColumn("class_score", name, f"score{place}", Kind.NUMBER, "missing_score", model, label)
         for place, (label, name) in enumerate(class_scores.items())
+    ]
+
+
+def truth_columns(columns: Sequence[str], options: ColumnOptions, kind: Kind) -> list[TaskColumn]:
+    named = options.truth or (("y_true",) if find_column(columns, "y_true") else ())
+    if not named and need_truth(options.metrics, options.task):
+        raise InputError(
+            f"There is no column 'y_true'. Name the true labels or values with {option('truth')}: "
+            f"the columns are {listing(columns, most=20)}."
+        )
+    return [
+        TaskColumn("truth", name, f"truth{place}", kind, "missing_truth")
+        for place, name in enumerate(several_columns(columns, named, "truth"))
     ]
 
 
@@ -117,7 +121,8 @@ def _check_shape(
     if len(truths) > 1 and (scores or class_scores or len(predictions) != len(truths)):
         raise InputError(
             f"Several {option('truth')} columns mean multi-output regression: give as many "
-            f"{option('prediction')} columns, in the same order, and no scores."
+            f"{option('prediction')} columns, in the same order, and no scores. If each is a "
+            f"label that a row has or lacks, set {option('task', 'multilabel')}."
         )
     if scores and predictions and len(scores) != len(predictions):
         raise InputError(

@@ -1,6 +1,7 @@
 """Multiclass classification: a row is of one class among several."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._metrics.probability import surprise
 from evalframe._metrics.selection import Metric
-from evalframe._metrics.totals import TOLERANCE, outcome_column
+from evalframe._metrics.totals import TOLERANCE, TRUE_CLASS_SCORE, outcome_column
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
 from evalframe._source import Kind
@@ -26,6 +27,7 @@ from evalframe._tasks.labels import (
     labels_held,
     true_codes,
 )
+from evalframe._tasks.ordinal import ClassCuts, as_numbers, class_numbers
 from evalframe._tasks.side_tables import confusion, score_tables
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
@@ -67,6 +69,11 @@ class Multiclass(Task):
         if not self.scores:  # With class scores, the user has named every class.
             warn_of_labels(roles, options, profile, self.labels, may_be_codes=True)
 
+    def metrics(self, names: Sequence[str], roles: Roles) -> list[Metric]:
+        chosen = super().metrics(names, roles)
+        class_numbers(self.labels.names, chosen)  # Refuses names before the rows are read again.
+        return chosen
+
     def encode(self, units: pl.DataFrame, thresholds: Thresholds, model_codes: Array) -> Encoded:
         scores = units.select(self.scores)
         if "prediction0" in units.columns:
@@ -90,21 +97,24 @@ class Multiclass(Task):
             warn(f"In {rows:,} rows the class scores do not add up to 1. They are not rescaled.")
 
     def views(self, metrics: Sequence[Metric]) -> list[ViewMetrics]:
-        rows, classes, pairs = (
+        rows, classes, pairs, cuts = (
             [metric for metric in metrics if metric.scope == scope]
-            for scope in ("rows", "classes", "pairs")
+            for scope in ("rows", "classes", "pairs", "cuts")
         )
         each_class = (ScoredClasses if self.scores else PredictedClasses)(self.size)
+        numbers = class_numbers(self.labels.names, metrics)
+        has_ranks = any("classes_above" in metric.row_columns for metric in rows)
         return [
-            ViewMetrics(WholeRows(len(self.scores)), [None], rows),
+            ViewMetrics(WholeRows(len(self.scores), has_ranks, numbers), [None], rows),
             ViewMetrics(each_class, self.labels.names or [None], classes, has_classes=True),
             ViewMetrics(ClassPairs(self.size), [None], pairs),
+            ViewMetrics(ClassCuts(self.size, numbers), [None], cuts),
         ]
 
     def side_tables(
         self, dataset: Dataset, accumulated: Mapping[View, Accumulated], shown: Array
     ) -> dict[str, pl.DataFrame]:
-        _, each_class, _ = self.views(dataset.metrics)
+        each_class = self.views(dataset.metrics)[1]
         rows, cells = dataset.rows, self.size**2
         sums = sum_by_group(rows.batches, rows.group_index, cells, self._confusion_cell)
         wanted = shown[sums[KEY] // cells]
@@ -155,8 +165,13 @@ def _classes(roles: Roles, truths: Collection[str], predictions: Collection[str]
     return Labels(tuple(classes), codes)
 
 
+@dataclass(frozen=True)
 class WholeRows(View):
     """Multiclass rows, each judged as a whole. `size` counts the class scores."""
+
+    has_ranks: bool = False
+    """Whether to find the true class's place, which takes two more passes over the scores."""
+    numbers: tuple[float, ...] = ()
 
     @property
     def targets(self) -> int:
@@ -174,7 +189,12 @@ class WholeRows(View):
                 true_class_score=_own_score(self.size),
                 squared_scores=pl.sum_horizontal(score**2 for score in scores),
             )
-        yield rows
+            if self.has_ranks:
+                rows = rows.with_columns(
+                    classes_above=_count(score > TRUE_CLASS_SCORE for score in scores),
+                    classes_tied=_count(score == TRUE_CLASS_SCORE for score in scores),
+                )
+        yield rows.with_columns(**as_numbers(self.numbers)) if self.numbers else rows
 
 
 class EveryClass(View):
@@ -264,6 +284,10 @@ class ClassPairs(View):
 
 def _own_score(classes: int) -> pl.Expr:
     return pl.sum_horizontal(_score(index) * (index == TRUE_CLASS) for index in range(classes))
+
+
+def _count(conditions: Iterable[pl.Expr]) -> pl.Expr:
+    return pl.sum_horizontal(conditions).cast(pl.Float64)
 
 
 def _score(index: int) -> pl.Expr:

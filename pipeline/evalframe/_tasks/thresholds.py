@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
-from evalframe._dataset.dataset import Thresholds
+from evalframe._dataset.dataset import CheckedRows, Thresholds
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._metrics.formula import STATUSES
@@ -16,6 +17,7 @@ from evalframe._notices import warn
 from evalframe._options import ColumnOptions
 from evalframe._totals.accumulate import accumulate, apply
 from evalframe._totals.group_index import GroupedRows
+from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import View
 
 DEFAULT_THRESHOLD = 0.5
@@ -56,6 +58,25 @@ def parse_thresholds(options: ColumnOptions) -> Request:
             "metric, such as max_f1, min_cost or recall_at_precision@0.9."
         )
     return Request({}, metric)
+
+
+def threshold_request(rows: CheckedRows, options: ColumnOptions) -> Request:
+    request = parse_thresholds(options)
+    if options.threshold and not rows.roles.scores:
+        raise InputError(
+            f"{option('threshold')} needs scores. Name their column with {option('score')}."
+        )
+    rows.check_models("threshold", request.by_model)
+    return request
+
+
+def reaches(score: pl.Series, thresholds: Thresholds, model_codes: Array) -> Array:
+    """Whether each score is at least its model's cut-off, compared in the score's own precision."""
+    scores = score.to_numpy()
+    with np.errstate(over="ignore"):
+        cutoffs = thresholds.cutoffs.astype(scores.dtype)
+    is_shared = (cutoffs == cutoffs[0]).all()
+    return np.asarray(scores >= (cutoffs[0] if is_shared else cutoffs.take(model_codes)))
 
 
 def fixed_thresholds(

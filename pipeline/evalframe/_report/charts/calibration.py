@@ -48,7 +48,7 @@ def section(content: Content) -> Section:
         words.guide,
         {choice: _figures(content, rows, drawn.names) for choice, rows in drawn.views.items()},
         chooser=content.task.target_nouns[0].capitalize(),
-        omitted=[drawn.omitted.replace("classes", content.task.target_nouns[1])],
+        omitted=[drawn.omitted],
     )
 
 

@@ -43,7 +43,7 @@ def section(content: Content) -> Section:
         + " Each class is set against all the others."
         * content.task.has_class_targets,
         {choice: _figures(content, rows, drawn.names) for choice, rows in drawn.views.items()},
-        chooser="Class",
+        chooser=content.task.target_nouns[0].capitalize(),
         omitted=[drawn.omitted],
     )
 

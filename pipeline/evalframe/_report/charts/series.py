@@ -32,4 +32,6 @@ def overlays(content: Content, table: str) -> Overlays:
         each: rows.filter(target=each).with_columns(series="model")
         for each in classes[:MOST_CLASSES]
     }
-    return Overlays(views, models, showing(MOST_CLASSES, len(classes), "classes"))
+    return Overlays(
+        views, models, showing(MOST_CLASSES, len(classes), content.task.target_nouns[1])
+    )

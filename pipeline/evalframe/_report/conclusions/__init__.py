@@ -1,7 +1,7 @@
 """What the tables say, in plain words."""
 
 from evalframe._report.conclusions.baseline import against_baseline, leaders_losses
-from evalframe._report.conclusions.bias import biased, miscalibrated
+from evalframe._report.conclusions.bias import biased, broken_promises, miscalibrated
 from evalframe._report.conclusions.changes import clear_explanations, unclear_explanation
 from evalframe._report.conclusions.classes import hardest_class
 from evalframe._report.conclusions.conclusion import Conclusion
@@ -27,6 +27,7 @@ _IN_ORDER = (
     against_baseline,
     leaders_losses,
     miscalibrated,
+    broken_promises,
     biased,
     drift,
     sharpest_fall,

@@ -10,11 +10,12 @@ from evalframe._metrics.catalogue import CATALOGUE
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content
 from evalframe._report.contrasts import against_values
+from evalframe._report.quantiles import coverages
 from evalframe._wording.markup import Html, html, name, series
 from evalframe._wording.numbers import Row, bracketed_interval, number, percent
 
 # With many rows nearly any model is measurably off, so an offset must also be large enough to
-# matter: this share of the scores' mean, or of the mean absolute error.
+# matter: this share of the scores' mean, of the mean absolute error, or of the misses promised.
 SMALLEST_OFFSET = 0.1
 _KEY = ["model", "target"]
 
@@ -62,6 +63,24 @@ def biased(content: Content) -> Iterator[Conclusion]:
         yield Conclusion("caution", claim, evidence)
 
 
+def broken_promises(content: Content) -> Iterator[Conclusion]:
+    """Forecast intervals that hold the truth clearly less, or more, often than their level."""
+    promised = pl.col("promised")
+    size = (pl.col("value") - promised).abs() / pl.min_horizontal(promised, 1 - promised)
+    for side, others in _clearly_off(content, coverages(content).with_columns(size=size), promised):
+        often = "seldom" if side["value"] < side["promised"] else "often"
+        claim = html(
+            "The forecast intervals of {} hold the truth too {}{}.",
+            *(_whose(side), often, content.when),
+        )
+        evidence = html(
+            "Those that promise {} cover {} of the {}.{}",
+            *(percent(side["promised"]), percent(side["value"]), content.task.unit_nouns[1]),
+            others,
+        )
+        yield Conclusion("caution", claim, evidence)
+
+
 def _clearly_off(
     content: Content, rows: pl.DataFrame, reference: pl.Expr
 ) -> Iterator[tuple[Row, Html]]:
@@ -76,7 +95,7 @@ def _clearly_off(
     )
     place = pl.col("model").replace_strict(content.models, range(len(content.models)))
     for side in off.sort(place, -pl.col("size"), "target").partition_by("verdict"):
-        first, *rest = side.to_dicts()
+        first, *rest = side.unique(_KEY, keep="first", maintain_order=True).to_dicts()
         others = series(list(map(_whose, rest)))
         yield first, html(" The same holds for {}.", others) if rest else Html()
 
