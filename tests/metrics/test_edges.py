@@ -64,10 +64,10 @@ def test_margins_null_just_the_metrics_that_need_a_threshold_or_probabilities():
     with pytest.warns(evalframe.EvalframeWarning, match="threshold="):
         wide = evaluate_all("binary", rows.with_columns(pl.col("y_score") * 8 - 4), by=None)
     by_status = dict(wide.group_by("status").agg("metric").rows())
-    assert set(by_status["not_probabilities"]) == {"log_loss", "brier", "ece"}
+    assert set(by_status["not_probabilities"]) == {"log_loss", "brier", "ece", "observed_expected"}
     assert set(by_status["no_threshold"]) == {
         *("tp", "fp", "fn", "tn", "accuracy", "precision", "recall", "fpr", "fnr", "specificity"),
-        *("npv", "f1", "fbeta", "balanced_accuracy", "mcc", "kappa", "flag_rate"),
+        *("npv", "f1", "fbeta", "balanced_accuracy", "mcc", "kappa", "flag_rate", "cost"),
     }
     is_kept = (wide["status"] == "ok") & (wide["metric"] != "mean_score")
     assert wide["value"].filter(is_kept).to_list() == close(

@@ -99,7 +99,7 @@ def test_the_weak_source_is_found_and_explains_a_change(topics):
     sides = {"before": "id <= 750 AND source <> 'forum'", "after": "id > 750"}
     changes = evalframe.explain(topics, **COLUMNS, **sides, by="source", metrics="f1_micro").changes
     whole, forum = (changes.filter(segment=name).row(0, named=True) for name in ("(all)", "forum"))
-    assert forum["mix"] < whole["total"] / 2 < 0
+    assert forum["mix"] < whole["contribution"] / 2 < 0
 
 
 def test_metrics_of_your_own_see_a_rows_counts_or_each_label():

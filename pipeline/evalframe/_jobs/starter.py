@@ -83,7 +83,7 @@ class Starter:
     @property
     def _lacks_threshold(self) -> bool:
         is_decided = "threshold" in self.given or self.roles.predictions
-        return TASKS[self.evaluation.task].has_cutoff and not is_decided
+        return "threshold" in TASKS[self.evaluation.task].own_options and not is_decided
 
     def _periods(self) -> Iterator[str]:
         if "time" not in self.given:
