@@ -52,6 +52,15 @@ def test_a_repeated_label_adds_no_evidence_to_an_average(topics):
         assert errors[average] == pytest.approx(errors[average[:-6]], rel=0.01)
 
 
+def test_copies_of_a_row_in_one_cluster_add_no_evidence(topics):
+    options = COLUMNS | {"metrics": "precision_micro,hamming_loss", "cluster": "id"}
+    once, thrice = (
+        evalframe.evaluate(pl.concat([topics] * count), **options).metrics["std_error"].to_list()
+        for count in (1, 3)
+    )
+    assert thrice == pytest.approx(once, rel=0.01)
+
+
 def test_predictions_of_true_and_false_are_the_scores_at_their_threshold(topics):
     options = {"by": "source", "metrics": "f1_samples,f1_macro"}
     flags = topics.with_columns(pl.col(LABELS) == 1, pl.col(SCORES) >= 0.5)
@@ -82,7 +91,8 @@ def test_a_row_that_lacks_one_truth_counts_only_where_none_is_needed():
 def test_models_are_compared_gated_and_reported(two_models, tmp_path):
     rows = two_models.with_columns(day=date(2025, 3, 3))
     options = COLUMNS | {"id": "id", "baseline": "usual", "by": "source", "worst": 2}
-    options |= {"reference": "source=wire", "metrics": "hamming_loss,f1_macro,recall", "threshold": 0.5}
+    options |= {"reference": "source=wire", "metrics": "hamming_loss,f1_macro,recall"}
+    options["threshold"] = 0.5
     gate = {"name": "holds", "metric": "f1_macro", "max_drop": 0.01}
     job = {"inputs": [rows], "time": "day", "period": "day", "gate": [gate], "out": str(tmp_path)}
     assert evalframe.run(job | options, date="2025-03-03").checks["result"].to_list() == ["fail"]

@@ -45,7 +45,8 @@ class Slopes:
 
 def totals_for_slopes(formula: Formula) -> list[Total]:
     """The formula's own totals, and those that `slopes_of` needs beside them."""
-    own = totals_in(_nudged_expressions(formula))
+    # The slopes of the basis rows' weight say how many clusters hold such rows.
+    own = totals_in([*_nudged_expressions(formula), *map(total, formula.basis)])
     beside = [_companion(one) for one in own if isinstance(one, Sum | Spread)]
     return totals_in([*_nudged_expressions(formula), *beside])
 
