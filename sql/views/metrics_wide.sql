@@ -1,16 +1,16 @@
 -- A row per model, period, segment and target, and a column per metric asked for with no parameter.
--- Each max() picks the only row that matches.
+-- Each max(value) picks the only row that matches. New columns go at the end.
 SELECT
     model, grain, period, segment_by, segment, segment_1, segment_2, segment_3, segment_4, target,
-    max(n) AS n,
+    coalesce(max(n) FILTER (WHERE needs_truth), max(n)) AS n,
     max(n_excluded) AS n_excluded,
     max(value) FILTER (WHERE metric = 'tp') AS tp,
     max(value) FILTER (WHERE metric = 'fp') AS fp,
     max(value) FILTER (WHERE metric = 'fn') AS fn,
     max(value) FILTER (WHERE metric = 'tn') AS tn,
     max(value) FILTER (WHERE metric = 'accuracy') AS accuracy,
-    max(value) FILTER (WHERE metric = 'precision' AND parameter IS NULL) AS "precision",
-    max(value) FILTER (WHERE metric = 'recall' AND parameter IS NULL) AS recall,
+    max(value) FILTER (WHERE metric = 'precision') AS "precision",
+    max(value) FILTER (WHERE metric = 'recall') AS recall,
     max(value) FILTER (WHERE metric = 'fpr') AS fpr,
     max(value) FILTER (WHERE metric = 'fnr') AS fnr,
     max(value) FILTER (WHERE metric = 'specificity') AS specificity,
@@ -64,10 +64,10 @@ SELECT
     max(value) FILTER (WHERE metric = 'mean_prediction') AS mean_prediction,
     max(value) FILTER (WHERE metric = 'observed_expected') AS observed_expected,
     max(value) FILTER (WHERE metric = 'mean') AS mean,
-    max(value) FILTER (WHERE metric = 'ndcg' AND parameter IS NULL) AS ndcg,
-    max(value) FILTER (WHERE metric = 'ndcg_exp' AND parameter IS NULL) AS ndcg_exp,
-    max(value) FILTER (WHERE metric = 'map' AND parameter IS NULL) AS "map",
-    max(value) FILTER (WHERE metric = 'mrr' AND parameter IS NULL) AS mrr,
+    max(value) FILTER (WHERE metric = 'ndcg') AS ndcg,
+    max(value) FILTER (WHERE metric = 'ndcg_exp') AS ndcg_exp,
+    max(value) FILTER (WHERE metric = 'map') AS "map",
+    max(value) FILTER (WHERE metric = 'mrr') AS mrr,
     max(value) FILTER (WHERE metric = 'query_auc') AS query_auc,
     max(value) FILTER (WHERE metric = 'rmsle') AS rmsle,
     max(value) FILTER (WHERE metric = 'poisson_deviance') AS poisson_deviance,
@@ -78,8 +78,15 @@ SELECT
     max(value) FILTER (WHERE metric = 'hamming_loss') AS hamming_loss,
     max(value) FILTER (WHERE metric = 'exact_match') AS exact_match,
     max(value) FILTER (WHERE metric = 'f1_samples') AS f1_samples,
-    max(value) FILTER (WHERE metric = 'jaccard_samples') AS jaccard_samples
-FROM metrics
-WHERE fold IS NULL
+    max(value) FILTER (WHERE metric = 'jaccard_samples') AS jaccard_samples,
+    min(label_coverage) AS label_coverage,
+    bool_and(is_settled) AS is_settled
+FROM (
+    SELECT
+        model, grain, period, segment_by, segment, segment_1, segment_2, segment_3, segment_4,
+        target, metric, n, n_excluded, needs_truth, label_coverage, is_settled,
+        CASE WHEN parameter IS NULL THEN value END AS value
+    FROM pooled_metrics
+) AS bare
 GROUP BY
     model, grain, period, segment_by, segment, segment_1, segment_2, segment_3, segment_4, target

@@ -8,6 +8,6 @@ SELECT
             target, metric, parameter
         ORDER BY CASE better WHEN 'higher' THEN -value WHEN 'lower' THEN value ELSE abs(value) END
     ) AS rank,
-    value, ci_low, ci_high, better, n, label_coverage
+    value, ci_low, ci_high, better, n, label_coverage, is_settled
 FROM latest_metrics
 WHERE value IS NOT NULL AND better IS NOT NULL

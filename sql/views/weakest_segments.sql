@@ -23,7 +23,7 @@ SELECT
     ) AS rank,
     value, ci_low, ci_high, overall_value,
     loss - overall_loss AS shortfall,
-    better, n, label_coverage
+    better, n, label_coverage, is_settled
 FROM beside_overall
 WHERE segment_by <> '(all)'
   -- A count such as tp follows the segment's size, so it says nothing about weakness.

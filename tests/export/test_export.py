@@ -45,7 +45,9 @@ def test_a_changed_or_dropped_view_is_made_again(target, folder_of, monkeypatch)
     target.sql("CREATE VIEW mine AS SELECT value FROM latest_metrics")
     target.sql("DROP VIEW metrics_wide")
     shipped = loading.definition
-    monkeypatch.setattr(loading, "definition", lambda view: shipped(view).replace("n > 0", "n < 0"))
+    monkeypatch.setattr(
+        loading, "definition", lambda view: shipped(view).replace("WHERE is_latest", "WHERE false")
+    )
     export(folder, to=target.to)
     assert target.sql("SELECT * FROM mine") == []
     assert target.sql("SELECT roc_auc FROM metrics_wide") == [(0.5,)]

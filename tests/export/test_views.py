@@ -1,4 +1,6 @@
+import json
 import re
+from ast import literal_eval
 from datetime import UTC, date, datetime
 from typing import get_args
 
@@ -8,6 +10,7 @@ import pytest
 import evalframe
 from evalframe._api.export import export
 from evalframe._export.views import VIEWS, definition, sql_folder
+from evalframe._metrics.catalogue import CATALOGUE
 from evalframe._metrics.selection import metrics_of
 from evalframe._options import TaskName
 
@@ -84,21 +87,6 @@ def test_trend_compares_with_the_period_just_before(sql):
         (None, 0.75, None),
     ]
     assert sql(trend.format("(null)")) == [(0.25, None, None), (0.5, 0.25, 0.25)]
-
-
-def test_trend_knows_weeks_and_months(target, folder_of):
-    periods = {
-        "week": [date(2024, 1, 1), date(2024, 1, 8), date(2024, 1, 22)],
-        "month": [date(2024, 2, 1), date(2024, 3, 1), date(2024, 5, 1)],
-    }
-    rows = [
-        {"grain": grain, "period": period, "value": float(place**2)}
-        for grain, some in periods.items()
-        for place, period in enumerate(some)
-    ]
-    export(folder_of(metrics=rows), to=target.to)
-    changes = target.sql("SELECT change FROM metric_trend ORDER BY grain, period")
-    assert changes == [(None,), (1.0,), (None,)] * 2
 
 
 def test_leaderboard_follows_each_metrics_direction(sql):
@@ -185,7 +173,116 @@ def test_views_serve_a_folder_without_periods(target, folder_of):
     assert leaders == [("a", None), ("b", None)]
     counts = {view: target.sql(f"SELECT count(*) FROM {view}")[0][0] for view in VIEWS}
     empty = ("metric_trend", "weakest_segments", "gate_status")
-    assert counts == {view: 0 if view in empty else 2 for view in VIEWS}
+    assert counts == {view: 0 if view in empty else 2 for view in VIEWS} | {"period_status": 1}
+
+
+def settled(target, folder_of, settings, rows):
+    runs = [day(9, command="run", settings=json.dumps(settings), finished_at=datetime.now(UTC))]
+    # An earlier night's lag no longer holds.
+    runs += [RUNS[0] | {"settings": '{"gate_lag":7}'}]
+    export(folder_of(metrics=rows, runs=runs), to=target.to)
+    return target.sql
+
+
+@pytest.mark.parametrize(
+    ("settings", "last"),
+    [
+        ({"gate_lag": 3, "labels": None}, 6),
+        ({"gate_lag": 1, "labels": {"wait": 2}}, 7),
+        ({"gate_lag": 2, "labels": {"wait": None}}, 7),
+        ({"gate_lag": 0}, 9),
+    ],
+)
+def test_a_period_is_settled_once_it_is_both_gate_lag_and_wait_old(
+    target, folder_of, settings, last
+):
+    rows = [
+        day(number, value=number / 16, grain=grain, threshold=0.25, **segment)
+        for number in range(5, 10)
+        for grain in ("day", "7d")
+        for segment in ({}, region("EU"))
+    ]
+    sql = settled(target, folder_of, settings, rows)
+    for view in ("latest_metrics", "model_leaderboard", "weakest_segments"):
+        assert sql(f"SELECT DISTINCT grain, value, is_settled FROM {view} ORDER BY 1") == [
+            ("7d", last / 16, True),
+            ("day", last / 16, True),
+        ]
+    for view in ("period_status", "metric_trend", "metrics_wide", "freshness"):
+        found = sql(f"SELECT DISTINCT period, is_settled FROM {view} ORDER BY 1")
+        assert found == [(date(2024, 3, number), number <= last) for number in range(5, 10)]
+    assert sql("SELECT DISTINCT threshold FROM metric_trend") == [(0.25,)]
+
+
+def test_a_store_younger_than_its_lag_shows_its_newest_labels_as_unsettled(target, folder_of):
+    rows = [day(7, value=0.5), day(8, value=0.75), day(9, **UNLABELLED)]
+    sql = settled(target, folder_of, {"gate_lag": 3}, rows)
+    assert sql("SELECT value, is_settled FROM latest_metrics") == [(0.75, False)]
+
+
+@pytest.mark.parametrize(
+    ("grains", "periods"),
+    [
+        (("day", "7d"), [(2, 27), (2, 29), (3, 1), (3, 2)]),
+        (("week", "4w"), [(1, 1), (1, 15), (1, 22), (1, 29)]),
+        (("month", "3mo"), [(1, 1), (3, 1), (4, 1), (5, 1)]),
+    ],
+)
+def test_periods_and_windows_step_and_age_by_their_own_unit(target, folder_of, grains, periods):
+    rows = [
+        {"grain": grain, "period": date(2024, *period), "value": float(place**2)}
+        for grain in grains
+        for place, period in enumerate(periods)
+    ]
+    sql = settled(target, folder_of, {"gate_lag": 1}, rows)
+    trend = sql("SELECT change, is_settled FROM metric_trend ORDER BY grain, period")
+    assert trend == [(None, True), (None, True), (3.0, True), (5.0, False)] * 2
+
+
+VOLUME = {"metric": "volume", "better": None, "value": 10.0}
+
+
+def test_metrics_that_need_no_truth_say_nothing_of_labels(target, folder_of):
+    rows = [day(1, value=0.75, n=8, n_excluded=2), day(2, **UNLABELLED)]
+    rows += [day(1, **VOLUME), day(2, **VOLUME), day(1, value=0.5, **region("EU"))]
+    sql = settled(target, folder_of, {}, rows)
+    volume = "SELECT n, label_coverage FROM {} WHERE metric = 'volume' ORDER BY period"
+    assert sql(volume.format("latest_metrics")) == [(10, 0.8)]
+    assert sql(volume.format("metric_trend")) == [(10, 0.8), (10, 0.0)]
+    for view in ("freshness", "metrics_wide WHERE segment = '(all)'"):
+        counts = sql(f"SELECT n, n_excluded, label_coverage FROM {view} ORDER BY period")
+        assert counts == [(8, 2, 0.8), (0, 10, 0.0)]
+
+
+def test_a_job_without_truth_has_latest_values_and_no_label_coverage(target, folder_of):
+    sql = settled(target, folder_of, {}, [day(1, **VOLUME), day(2, **VOLUME)])
+    assert sql("SELECT period, label_coverage FROM latest_metrics") == [(date(2024, 3, 2), None)]
+    assert sql("SELECT DISTINCT n, label_coverage FROM freshness") == [(10, None)]
+
+
+def test_the_sql_knows_which_metrics_need_no_truth():
+    free = {name for (_, name), one in CATALOGUE.items() if not one.needs_truth}
+    texts = [path.read_text() for path in sql_folder().glob("*/*.sql")]
+    lists = re.findall(r"IN (\([^)]*'volume'[^)]*\))", "".join(texts))
+    assert {frozenset(literal_eval(names)) for names in lists} == {frozenset(free)}
+
+
+def test_gate_status_has_a_row_for_each_gate_whatever_its_window_and_lag(target, folder_of):
+    checks = [
+        day(n, gate=gate, grain=grain, result=result, run_id=f"run{n + lag}", **more)
+        for gate, grain, lag, more in (
+            ("weekly", "7d", 2, {"baseline": "28d"}),
+            ("now", "day", 0, {}),
+        )
+        for n, result in ((4 - lag, "fail"), (5 - lag, "pass"))
+    ]
+    export(folder_of(metrics=METRICS, checks=checks, runs=RUNS), to=target.to)
+    assert target.sql(
+        "SELECT gate, grain, period, baseline, result FROM gate_status ORDER BY 1"
+    ) == [
+        ("now", "day", date(2024, 3, 5), None, "pass"),
+        ("weekly", "7d", date(2024, 3, 3), "28d", "pass"),
+    ]
 
 
 def test_dashboard_queries(sql):
@@ -203,7 +300,7 @@ def test_every_view_in_sql_is_exported():
 
 
 def test_wide_metrics_have_a_column_for_each_metric_without_a_parameter():
-    columns = re.findall(r"metric = '(\w+)'[ \w]*\) AS \"?(\w+)", definition("metrics_wide"))
+    columns = re.findall(r"metric = '(\w+)'\) AS \"?(\w+)", definition("metrics_wide"))
     built_in = [m for task in get_args(TaskName) for m in metrics_of(task) if m.built_in]
     bare = [m for m in built_in if not m.parameter or m.parameter.optional]
     assert set(columns) == {(m.name, m.name) for m in bare}
@@ -220,7 +317,7 @@ def test_a_ranking_has_no_label_coverage_and_no_depth_in_wide_metrics(target, tm
     asked = {"metrics": "map,map@1,mrr@2,precision@2,recall@2", "time": "day", "period": "day"}
     evalframe.evaluate(pl.DataFrame(rows), query="q", out=tmp_path / "out", **asked)
     export(tmp_path / "out", to=target.to)
-    for view in ("latest_metrics", "metric_trend", "freshness"):
+    for view in ("latest_metrics", "metric_trend", "freshness", "metrics_wide"):
         assert target.sql(f"SELECT DISTINCT n_excluded, label_coverage FROM {view}") == [(1, None)]
     wide = target.sql('SELECT DISTINCT "map", mrr, "precision", recall FROM metrics_wide')
     assert wide == [(0.5, None, None, None)]

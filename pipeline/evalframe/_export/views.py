@@ -4,6 +4,8 @@ from pathlib import Path
 
 # In the order of creation: a view may read those before it.
 VIEWS = (
+    "period_status",
+    "pooled_metrics",
     "latest_metrics",
     "metric_trend",
     "model_leaderboard",
