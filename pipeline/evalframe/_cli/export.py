@@ -20,6 +20,9 @@ def command(
     replace: Annotated[
         bool, switch("--replace", "Drop the database's periods that the store lacks.")
     ] = False,
+    superset: Annotated[
+        Text, option("FILE.zip", "Also write a dashboard that Apache Superset imports.")
+    ] = None,
 ) -> None:
     """Load the tables and dashboard views into DuckDB or PostgreSQL.
 
@@ -27,11 +30,16 @@ def command(
     Examples:
       evalframe export store --to metrics.duckdb
       PGPASSWORD=... evalframe export store --to postgresql://bi@db:5432/ml --schema churn
+      evalframe export store --to postgresql://bi@db:5432/ml --superset dashboard.zip
     """
     with session():
         from evalframe._api.export import export
         from evalframe._export.views import VIEWS
 
-        counts = export(folder, to=to, schema=schema, merge=merge, replace=replace)
+        counts = export(
+            folder, to=to, schema=schema, merge=merge, replace=replace, superset=superset
+        )
         typer.echo("Rows: " + ", ".join(f"{table} {count:,}" for table, count in counts.items()))
         typer.echo("Views: " + ", ".join(VIEWS))
+        if superset:
+            typer.echo(f"Dashboard: {superset}. Import it on Superset's Dashboards page.")

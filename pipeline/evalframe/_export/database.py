@@ -16,6 +16,14 @@ class Database(Protocol):
     def description(self) -> str:
         """Names the database in messages, free of secrets."""
 
+    @property
+    def home(self) -> str:
+        """What a table's name needs before it, on another connection, to be found in the schema."""
+
+    @property
+    def url(self) -> str:
+        """How SQLAlchemy would connect. A mask stands in place of any password."""
+
     def query(self, statement: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         """Run a statement whose parameters are written $1, $2 and so on."""
 

@@ -26,12 +26,13 @@ class DuckDatabase:
     def __init__(self, connection: "DuckDBPyConnection", path: Path, schema: str | None) -> None:
         self._connection = connection
         self.description = str(path)
+        self.url = f"duckdb:///{path.absolute()}?access_mode=read_only"
         # DuckDB names the catalogue after the file. A schema of that name would be ambiguous, so
         # the schema is always named with its catalogue.
         [(catalogue,)] = self.query("SELECT current_database()")
-        home = f"{quoted(catalogue)}.{quoted(schema or 'main')}"
-        self.query(f"CREATE SCHEMA IF NOT EXISTS {home}")
-        self.query(f"USE {home}")
+        self.home = f"{quoted(catalogue)}.{quoted(schema or 'main')}"
+        self.query(f"CREATE SCHEMA IF NOT EXISTS {self.home}")
+        self.query(f"USE {self.home}")
         # DuckDB ignores case in names, so the schema may be spelt otherwise than it was given.
         [(spelt,)] = self.query("SELECT current_schema()")
         self.schema: str = spelt

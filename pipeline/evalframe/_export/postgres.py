@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlencode
 
 import polars as pl
 import polars.selectors as cs
@@ -14,7 +15,8 @@ from evalframe._interface import option
 if TYPE_CHECKING:
     from psycopg import RawCursor
 
-
+# Superset asks for the password of an address that has this in its place.
+_MASK = "X" * 10
 _LACKS_REPLICA_IDENTITY = """
     SELECT 1
     FROM pg_publication_tables AS p
@@ -36,7 +38,21 @@ class PostgresDatabase:
         # IF NOT EXISTS would need the right to create schemas even when this one is there.
         if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = $1", [self.schema]):
             self.query(f"CREATE SCHEMA {quoted(self.schema)}")
-        self.query("SELECT set_config('search_path', $1, true)", [quoted(self.schema)])
+        self.home = quoted(self.schema)
+        self.query("SELECT set_config('search_path', $1, true)", [self.home])
+
+    @property
+    def url(self) -> str:
+        connection = self._cursor.connection
+        server = connection.info
+        login = quote(server.user, safe="") + f":{_MASK}" * connection.pgconn.used_password
+        given = server.get_parameters()
+        options = {key: given[key] for key in ("sslmode", "sslrootcert") if key in given}
+        host = f"[{server.host}]" if ":" in server.host else server.host
+        if server.host.startswith("/"):
+            host, options["host"] = "", server.host
+        query = f"?{urlencode(options)}" if options else ""
+        return f"postgresql+psycopg2://{login}@{host}:{server.port}/{server.dbname}{query}"
 
     def query(self, statement: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         self._cursor.execute(statement, parameters)

@@ -1,0 +1,1 @@
+"""A dashboard for Apache Superset over an export's tables and views."""
