@@ -135,6 +135,16 @@ def test_the_other_tasks_and_commands_take_arrays():
     assert "roc_auc" in str(change)
 
 
+def test_quantiles_and_labels_take_arrays():
+    forecast = evaluate(truth=P, quantile={0.1: P - 1, 0.9: P + 1}, metrics="interval_width@0.8")
+    assert forecast.value("interval_width") == pytest.approx(2)
+    labels = evaluate(truth=MATRIX > 0.3, score=MATRIX, task="multilabel")
+    wrong = np.mean((MATRIX > 0.3) != (MATRIX >= 0.5))
+    assert labels.value("hamming_loss") == pytest.approx(wrong)
+    assert "hamming_loss" in str(labels)
+    assert "interval_width@0.8" in str(forecast)
+
+
 def test_a_shuffled_pandas_index_is_warned_of():
     with pytest.warns(EvalframeWarning, match="matched by position"):
         evaluate(truth=pd.Series(Y), score=pd.Series(P).sort_values(), metrics="roc_auc")

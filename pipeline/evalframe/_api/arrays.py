@@ -44,6 +44,8 @@ def with_table(data: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]
         )
     table = _Table()
     class_score = arrays.pop("class_score", None)
+    if "quantile" in arrays:
+        options["quantile"] = _add_quantiles(table, arrays.pop("quantile"))
     for name, values in _paired(arrays, options).items():
         names = [table.add(name, own, column) for own, column in values]
         if name in _TAKE_ONE and len(names) != 1:
@@ -197,6 +199,15 @@ def _positive_column(given: Any, options: Mapping[str, Any]) -> Named:
             'and classes=model.classes_; or several models, as in score={"old": p, "new": q}.'
         )
     return [(None, matrix[:, 1])]
+
+
+def _add_quantiles(table: _Table, given: Any) -> dict[str, str]:
+    if not isinstance(given, Mapping):
+        raise InputError("quantile= takes an array for each level, as in {0.1: low, 0.9: high}.")
+    return {
+        str(level): table.add("quantile", f"q{level}", values)
+        for level, values in _columns("quantile", given)
+    }
 
 
 def _add_class_scores(table: _Table, given: Any, options: dict[str, Any]) -> dict[str, pl.Series]:

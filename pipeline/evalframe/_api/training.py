@@ -20,7 +20,7 @@ from evalframe._resampling.fitting import Array, one_column
 from evalframe._resampling.options import DEFAULT_FOLDS, split_options
 from evalframe._resampling.predictions import predict_folds
 from evalframe._resampling.splitter import Splitter, foreign_index, stored_index
-from evalframe._resampling.targets import checked_truth
+from evalframe._resampling.targets import checked_truth, holds_labels
 from evalframe._source import require_column
 
 
@@ -94,7 +94,7 @@ def cross_predict(
         estimators,
         X,
         truth,
-        _splitter(cv, X, truth, groups, _holds_labels(truth, estimators, options.task)),
+        _splitter(cv, X, truth, groups, holds_labels(truth, estimators, options.task)),
         keep=None if keep is None else open_source(keep, TextOptions()).whole(),
         task=options.task,
         positive=options.positive,
@@ -128,17 +128,6 @@ def _splitter(given: Any, features: Any, truth: Array, groups: Any, has_labels: 
     splits = given.split(features, truth, groups) if hasattr(given, "split") else given
     table = open_source({"row": np.arange(truth.size), **clusters}, TextOptions()).whole()
     return Splitter(foreign_index(splits, truth.size), table)
-
-
-def _holds_labels(truth: Array, estimators: Mapping[str, Any], task: TaskName | None) -> bool:
-    """Before any fit, whole numbers are labels only if an estimator gives scores."""
-    if task is not None:
-        return task != "regression"
-    gives_scores = any(
-        hasattr(each, "predict_proba") or hasattr(each, "decision_function")
-        for each in estimators.values()
-    )
-    return gives_scores or truth.dtype.kind not in "iuf" or np.unique(truth).size <= 2
 
 
 def _from_stored(data: Any, splits: Any, given: Mapping[str, Any]) -> Splitter:

@@ -1,5 +1,6 @@
 """Writes the truth and a model's output as columns from which `evaluate` can infer the task."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,6 +91,17 @@ class Classes:
         scores = np.zeros((len(given), everything.size))
         scores[:, seen] = given
         return scores
+
+
+def holds_labels(truth: Array, estimators: Mapping[str, Any], task: TaskName | None) -> bool:
+    """Before any fit, whole numbers are labels only if an estimator gives scores."""
+    if task is not None:
+        return task != "regression"
+    gives_scores = any(
+        hasattr(each, "predict_proba") or hasattr(each, "decision_function")
+        for each in estimators.values()
+    )
+    return gives_scores or truth.dtype.kind not in "iuf" or np.unique(truth).size <= 2
 
 
 def task_shown(output: Output, truth: Array) -> TaskName | None:
