@@ -88,7 +88,7 @@ class Options(ColumnOptions, frozen=True, kw_only=True):
     exact_bootstrap: bool = False
     keep_replicates: bool = False
     no_intervals: bool = False
-    curves: Annotated[int, Meta(ge=0, le=MOST_CURVE_POINTS)] = 100
+    curves: Annotated[int, Meta(ge=0, le=MOST_CURVE_POINTS)] | None = None
     calibration_bins: int | str | None = None
     worst: Annotated[int, Meta(ge=0, le=MOST_WORST)] = 0
     min_rows: Annotated[int, Meta(ge=0)] = 0

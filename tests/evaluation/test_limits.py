@@ -81,3 +81,34 @@ def test_too_many_output_rows():
 def test_an_option_past_its_limit_states_the_limit(options, cause):
     with refuses(cause):
         evalframe.evaluate(scored(), **options)
+
+
+def in_stores(stores):
+    number = pl.int_range(stores * 120)
+    return pl.select(store=number % stores, y_true=number // stores % 2, y_score=number / 1e6)
+
+
+@pytest.fixture
+def room_for_2000_rows(monkeypatch):
+    monkeypatch.setattr(limits, "MOST_OUTPUT_ROWS", 2000)
+
+
+@pytest.mark.usefixtures("room_for_2000_rows")
+@pytest.mark.parametrize(
+    ("stores", "points", "said"), [(39, 49, "40 curves have 49 points"), (199, 0, "are left out")]
+)
+def test_default_curves_give_way_where_they_do_not_fit(stores, points, said):
+    rows = in_stores(stores)
+    options = {"by": "store", "metrics": "roc_auc", "calibration_bins": 0}
+    with pytest.warns(UserWarning, match=said):
+        result = evalframe.evaluate(rows, **options)
+    asked = evalframe.evaluate(rows, curves=points, **options)
+    assert result.curves.drop("run_id").equals(asked.curves.drop("run_id"))
+    assert result.metrics.drop("run_id").equals(asked.metrics.drop("run_id"))
+    assert f'"curves":{points},' in result.runs["settings"].item()
+
+
+@pytest.mark.usefixtures("room_for_2000_rows")
+def test_curves_that_were_asked_for_are_refused_where_they_do_not_fit():
+    with refuses("curves table would have 4,000 rows"):
+        evalframe.evaluate(in_stores(39), by="store", metrics="roc_auc", curves=100)

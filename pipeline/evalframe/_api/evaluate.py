@@ -49,7 +49,7 @@ def evaluate(
         evaluation = evaluate_source(source, checked, engine, periods=periods)
     tables = run.stamp(
         evaluation.tables,
-        settings=replace(checked, task=evaluation.task),
+        settings=replace(checked, task=evaluation.task, curves=evaluation.curve_points),
         inputs=source.description,
         n_read=evaluation.n_read,
         n_used=evaluation.n_used,

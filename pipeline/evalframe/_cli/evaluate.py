@@ -117,5 +117,8 @@ def command(
         from evalframe._api.evaluate import evaluate
         from evalframe._cli.printing import print_result
 
-        result = evaluate(inputs, **given(context, "inputs", "format"))
+        options = given(context, "inputs", "format")
+        if out is None and curves is None:
+            options["curves"] = 0  # Nothing that is printed shows one, and each costs a sort.
+        result = evaluate(inputs, **options)
         print_result(result, format, out)

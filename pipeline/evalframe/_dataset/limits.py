@@ -23,13 +23,17 @@ def too_many_values(option_name: str, column: str, count: int) -> InputError:
     )
 
 
+def rows_that_fit(result_bytes: int) -> int:
+    return min(MOST_OUTPUT_ROWS, result_bytes // _BYTES_AN_OUTPUT_ROW)
+
+
 def check_output(table: str, rows: int, result_bytes: int, remedy: str) -> None:
     if rows > MOST_OUTPUT_ROWS:
         raise InputError(
             f"The {table} table would have {rows:,} rows; the limit is {MOST_OUTPUT_ROWS:,}. "
             f"{remedy}."
         )
-    if rows * _BYTES_AN_OUTPUT_ROW > result_bytes:
+    if rows > rows_that_fit(result_bytes):
         raise InputError(
             f"The {table} table would have {rows:,} rows, which do not fit in memory. {remedy}, or "
             f"raise {option('memory_limit')}."

@@ -8,7 +8,7 @@ import polars as pl
 
 from evalframe._dataset.binning import Binning
 from evalframe._dataset.dataset import Dataset
-from evalframe._dataset.limits import check_output
+from evalframe._dataset.limits import check_output, rows_that_fit
 from evalframe._dataset.other_columns import warn_of_missing_values
 from evalframe._dataset.roles import with_groups
 from evalframe._dataset.windows import Periods
@@ -47,6 +47,9 @@ OWNED_TABLES = (
     "replicates",
     "worst",
 )
+DEFAULT_CURVE_POINTS = 100
+FEWEST_CURVE_POINTS = 10
+"""Default curves are left out rather than thinned to fewer points, which show no shape."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Evaluation:
     tables: Mapping[str, pl.DataFrame]
     """Those that were computed, in their stored form but for `run_id`."""
     task: TaskName
+    curve_points: int
     n_read: int
     n_used: int
     exclusions: Mapping[str, int]
@@ -89,11 +93,12 @@ def evaluate_source(
     subjects = dataset.subjects()
     pairs = Pairs.of(dataset, references, periods_only) if options.has_gaps else None
     metrics = MetricsTable(dataset, options, pairs.both_groups if pairs else None)
-    _check_sizes(dataset, subjects, options, metrics.replicates)
+    metric_rows = _check_sizes(dataset, subjects, options, metrics.replicates)
+    points = _curve_points(dataset, subjects, options, metric_rows)
     _check_units(dataset, options, metrics.replicates)
     _warn_of_thresholds(dataset, options)
 
-    tables = _measure(dataset, subjects, options, metrics)
+    tables = _measure(dataset, subjects, options, metrics, points)
     if options.worst:
         shown = _shown(dataset, options)
         tables["worst"] = worst_rows(dataset, shown, options.worst, source, engine)
@@ -131,6 +136,7 @@ def evaluate_source(
     return Evaluation(
         stored,
         dataset.task.name,
+        points,
         counts["n_read"],
         counts["used"],
         dataset.profile.exclusions,
@@ -142,13 +148,17 @@ def evaluate_source(
 
 
 def _measure(
-    dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, metrics: MetricsTable
+    dataset: Dataset,
+    subjects: Sequence[ViewMetrics],
+    options: Options,
+    metrics: MetricsTable,
+    curve_points: int,
 ) -> dict[str, pl.DataFrame]:
     """Adds each view's estimates to `metrics`, and returns the task's side tables."""
     progress("Computing the metrics")
     by_view = {}
     for subject in subjects:
-        points = options.curves if subject.has_classes and dataset.has_scores else 0
+        points = curve_points if subject.has_classes and dataset.has_scores else 0
         if subject.metrics or points:
             with metrics.accumulate(subject, points) as accumulated:
                 metrics.add(subject, accumulated)
@@ -170,7 +180,8 @@ def _shown(dataset: Dataset, options: Options) -> Array:
 
 def _check_sizes(
     dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, replicates: int
-) -> None:
+) -> int:
+    """Returns the rows of the metrics table."""
     sizes, room = dataset.rows.group_index.sizes, dataset.rows.result_bytes
     fewer = f"Ask for fewer groups (is a {option('by')} column an id?) or metrics"
     each = sum(1 if c.across else len(one.targets) for one in subjects for c in one.metrics)
@@ -179,11 +190,35 @@ def _check_sizes(
     if options.keep_replicates:
         remedy = f"Drop {option('keep_replicates')}, or ask for fewer replicates, groups or metrics"
         check_output("replicates", sizes.size * each * replicates, room, remedy)
-    if dataset.has_scores and options.curves:
-        shown = sizes[_shown(dataset, options)]
-        targets = max((one.view.targets for one in subjects if one.has_classes), default=0)
-        points = int(np.minimum(shown + 1, options.curves).sum()) * targets
-        check_output("curves", points, room, f"Give {option('curves')} a smaller number, or 0")
+    return sizes.size * each
+
+
+def _curve_points(
+    dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, metric_rows: int
+) -> int:
+    """Curves that were asked for must fit. The default ones get the room that the metrics leave."""
+    sizes = dataset.rows.group_index.sizes[_shown(dataset, options)]
+    drawn = (one.view.targets for one in subjects if one.has_classes and dataset.has_scores)
+    targets, room = max(drawn, default=0), dataset.rows.result_bytes
+
+    def rows(points: int) -> int:
+        return int(np.minimum(sizes + 1, points).sum()) * targets
+
+    if options.curves is not None:
+        remedy = f"Give {option('curves')} a smaller number, or 0"
+        check_output("curves", rows(options.curves), room, remedy)
+        return options.curves
+    left = max(rows_that_fit(room) - metric_rows, 0)
+    choices = range(DEFAULT_CURVE_POINTS, FEWEST_CURVE_POINTS - 1, -1)
+    points = next((points for points in choices if rows(points) <= left), 0)
+    if points < DEFAULT_CURVE_POINTS:
+        outcome = f"have {points} points each" if points else "are left out"
+        warn(
+            f"The {sizes.size * targets:,} curves {outcome}, since {DEFAULT_CURVE_POINTS} points "
+            f"each would not fit in memory. No metric changes. Give {option('curves', 0)} if you "
+            f"need none, or raise {option('memory_limit')}."
+        )
+    return points
 
 
 def _check_units(dataset: Dataset, options: Options, replicates: int) -> None:

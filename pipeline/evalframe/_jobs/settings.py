@@ -13,8 +13,11 @@ from evalframe._jobs.definition import Job, JobT, NightlyJob
 from evalframe._joining import Lookup
 from evalframe._metrics.selection import need_truth
 
-# These say when, where and how fast a period is evaluated, and leave its metrics as they are.
-_HARMLESS = ("out", "lookback", "gate_lag", "on_inconclusive", "gate", "engine", "memory_limit")
+# These leave a period's metrics as they are. Most say when, where and how fast it is evaluated.
+_HARMLESS = (
+    *("out", "lookback", "gate_lag", "on_inconclusive", "gate"),
+    *("engine", "memory_limit", "curves"),
+)
 _PATHS = ("inputs", "plugin")
 
 WithInputs = TypeVar("WithInputs", bound=Job | Lookup)

@@ -32,7 +32,7 @@ from evalframe._tasks.side_tables import confusion, score_tables
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import KEY, Columns, sum_by_group, weights_of
-from evalframe._totals.views import View, ViewMetrics, target_number
+from evalframe._totals.views import View, ViewMetrics, by_target, target_number
 
 TRUE_CLASS, PREDICTED_CLASS = pl.col("true_class"), pl.col("predicted_class")
 _SUM_TOLERANCE = 0.01
@@ -205,20 +205,16 @@ class EveryClass(View):
         return PredictedClasses(self.size)
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        for index in range(self.size):
-            yield batch.with_columns(
-                target=target_number(index),
-                positive=index == TRUE_CLASS,
-                flagged=index == PREDICTED_CLASS,
-            )
+        batch = batch.drop(_score_names(self.size), strict=False)
+        return map(_against_the_rest, by_target(batch, self.size, {}))
 
 
 class ScoredClasses(EveryClass):
     """Each class against the rest, with its score."""
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        for index, rows in enumerate(super().__call__(batch)):
-            yield rows.with_columns(score=_score(index))
+        for rows in by_target(batch, self.size, {"score": _score_names(self.size)}):
+            yield _against_the_rest(rows).with_columns(pl.col("score").cast(pl.Float64))
 
 
 class PredictedClasses(View):
@@ -236,6 +232,7 @@ class PredictedClasses(View):
         return EveryClass(self.size)
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        batch = batch.drop(_score_names(self.size), strict=False)
         correct = TRUE_CLASS == PREDICTED_CLASS
         yield batch.with_columns(target=target_number(TRUE_CLASS), positive=True, flagged=correct)
         errors = batch.filter(~correct)
@@ -268,8 +265,9 @@ class ClassPairs(View):
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         batch = batch.with_columns(own=_own_score(self.size), flagged=False)
-        for other in range(self.size):
-            rows = batch.filter(other != TRUE_CLASS)
+        other = pl.col("target")
+        for stacked in by_target(batch, self.size, {"score": _score_names(self.size)}):
+            rows = stacked.filter(other != TRUE_CLASS)
             yield rows.with_columns(
                 target=target_number(TRUE_CLASS * self.size + other),
                 positive=True,
@@ -278,8 +276,17 @@ class ClassPairs(View):
             yield rows.with_columns(
                 target=target_number(other * self.size + TRUE_CLASS),
                 positive=False,
-                score=_score(other),
+                score=pl.col("score").cast(pl.Float64),
             )
+
+
+def _against_the_rest(rows: pl.DataFrame) -> pl.DataFrame:
+    target = pl.col("target")
+    return rows.with_columns(positive=target == TRUE_CLASS, flagged=target == PREDICTED_CLASS)
+
+
+def _score_names(classes: int) -> list[str]:
+    return [f"score{index}" for index in range(classes)]
 
 
 def _own_score(classes: int) -> pl.Expr:

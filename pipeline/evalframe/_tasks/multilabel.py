@@ -21,7 +21,7 @@ from evalframe._tasks.side_tables import score_tables
 from evalframe._tasks.thresholds import fixed_thresholds, reaches, threshold_request
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.views import View, ViewMetrics, target_number
+from evalframe._totals.views import View, ViewMetrics, by_target
 
 _OPTIONS = ("truth", "score", "prediction")
 
@@ -207,10 +207,7 @@ class EachLabel(View):
     """Each label in turn, as a binary task."""
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        for place in range(self.size):
-            yield batch.with_columns(
-                pl.col(f"^score{place}$").cast(pl.Float64).alias("score"),
-                target=target_number(place),
-                positive=pl.col(f"positive{place}"),
-                flagged=pl.col(f"flagged{place}"),
-            )
+        names = [name for name in ("score", "positive", "flagged") if f"{name}0" in batch]
+        own = {name: [f"{name}{place}" for place in range(self.size)] for name in names}
+        for rows in by_target(batch, self.size, own):
+            yield rows.with_columns(pl.col("^score$").cast(pl.Float64))

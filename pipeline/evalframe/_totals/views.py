@@ -3,7 +3,7 @@
 A series is one group's target, numbered `group * targets + target`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +13,40 @@ from evalframe._metrics.selection import Metric
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import Columns
 
+STACKED_ROWS = 100_000
+"""Enough rows to outweigh the fixed cost of a frame, and few for any memory limit."""
+
 
 def target_number(index: int | pl.Expr) -> pl.Expr:
     return (pl.lit(index) if isinstance(index, int) else index).cast(pl.Int32)
+
+
+def by_target(
+    batch: pl.DataFrame, targets: int, own: Mapping[str, Sequence[str]]
+) -> Iterator[pl.DataFrame]:
+    """A copy of the rows for each `target`, in which each key of `own` is that target's column.
+
+    A batch with many targets is wide and short, so its copies drop the other targets' columns,
+    and several are stacked in one frame.
+    """
+    shared = batch.drop({column for columns in own.values() for column in columns})
+    at_once = min(max(STACKED_ROWS // max(batch.height, 1), 1), targets)
+    stacked = pl.concat([shared] * at_once, rechunk=at_once > 1)
+    for first in range(0, targets, at_once):
+        last = min(first + at_once, targets)
+        numbers = np.arange(first, last, dtype=np.int32).repeat(batch.height)
+        columns = [
+            _end_to_end([batch[one] for one in names[first:last]]).alias(name)
+            for name, names in own.items()
+        ]
+        yield pl.DataFrame([*stacked.head(numbers.size), pl.Series("target", numbers), *columns])
+
+
+def _end_to_end(columns: Sequence[pl.Series]) -> pl.Series:
+    """One column can hold whole numbers where the next holds fractions."""
+    if len({column.dtype for column in columns}) > 1:
+        columns = [column.cast(pl.Float64) for column in columns]
+    return pl.concat(columns, rechunk=True)
 
 
 @dataclass(frozen=True)
