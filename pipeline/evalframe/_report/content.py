@@ -62,12 +62,20 @@ class Content:
 
     def __init__(self, tables: Tables, descriptions: Descriptions | None = None) -> None:
         self._tables = tables
+        self._named: dict[str, pl.LazyFrame] = {}
         declared: Descriptions = {key: one.description for key, one in CATALOGUE.items()}
         self.descriptions = {**declared, **(descriptions or {})}
 
     def table(self, name: str) -> pl.LazyFrame:
         """Every row, with a `label` (`fbeta@2`) and a `metric_name` (`fbeta@2 of bug`)."""
-        rows = self._tables.get(name, TABLES[name].empty()).lazy()
+        # The conclusions ask for each table many times, and even an empty one is slow to build.
+        if name not in self._named:
+            self._named[name] = self._with_names(name)
+        return self._named[name]
+
+    def _with_names(self, name: str) -> pl.LazyFrame:
+        stored = self._tables.get(name)
+        rows = (TABLES[name].empty() if stored is None else stored).lazy()
         if "metric" not in TABLES[name].schema:
             return rows
         metric_name = pl.concat_str("label", "target", separator=" of ", ignore_nulls=True)
@@ -228,7 +236,7 @@ class Content:
         kept = sorted(self.models, key=lambda model: model != self.baseline)[:most]
         return [model for model in self.models if model in kept]
 
-    @property
+    @cached_property
     def needs_truth(self) -> pl.Expr:
         free = {name for (_, name), one in CATALOGUE.items() if not one.needs_truth}
         return ~pl.col("metric").is_in(free)
