@@ -118,7 +118,6 @@ class _Bundle:
             self._place("GRID_ID", "HEADER", name, text=title, headerSize="MEDIUM_HEADER", **plain)
         for row in filter(None, rows):
             self._place("GRID_ID", "ROW", name := f"ROW-{len(self._layout)}", **plain)
-            is_short = row[0].query in ("gates", "models")
             for panel in row:
                 self._panels.append(panel)
                 self._place(
@@ -128,8 +127,8 @@ class _Bundle:
                     uuid=self._add_chart(panel),
                     chartId=len(self._panels),
                     sliceName=panel.title,
-                    width=_GRID_COLUMNS * panel.width // sum(one.width for one in row),
-                    height=30 if is_short else 42,
+                    width=_GRID_COLUMNS // len(row),
+                    height=panel.height,
                 )
 
     def _add_dataset(self, query: str, columns: list[str]) -> str:
@@ -212,5 +211,8 @@ class _Bundle:
         models = self._database.query("SELECT DISTINCT model FROM metrics ORDER BY model")
         colours = {}
         for (model,), (colour, tint) in zip(models, cycle(_COLOURS)):
-            colours |= {model: colour, f"{model} (unsettled)": tint}
+            # The endings are those of the series in sql/superset/trend.sql.
+            for ending in ("", "__yhat", "__yhat_lower", "__yhat_upper"):
+                colours[model + ending] = colour
+            colours[f"{model} (unsettled)"] = tint
         return colours

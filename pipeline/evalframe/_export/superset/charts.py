@@ -20,6 +20,7 @@ _COLUMNS = {
     METRIC_NAME: ("Metric", "TEXT"),
     "n": ("n", _COUNT),
     "n_failed": ("Failed", _COUNT),
+    "n_inconclusive": ("Inconclusive", _COUNT),
     "n_passed": ("Passed", _COUNT),
     "overall_value": ("Overall", _NUMBER),
     "period": ("Period", "DATE"),
@@ -32,7 +33,7 @@ _COLUMNS = {
     "value": ("Value", _NUMBER),
 }
 _FORMATS = {
-    _NUMBER: {"d3NumberFormat": ",.3r", "d3SmallNumberFormat": ".3r"},
+    _NUMBER: {"d3NumberFormat": ",.3~f", "d3SmallNumberFormat": ".3r"},
     _COUNT: {"d3NumberFormat": ",d"},
     "DATE": {"d3TimeFormat": "%Y-%m-%d"},
     "TIMESTAMP WITH TIME ZONE": {"d3TimeFormat": "%Y-%m-%d %H:%M"},
@@ -107,6 +108,7 @@ def _lines() -> Json:
         "truncate_metric": True,
         "show_empty_columns": True,
         "row_limit": 50000,
+        "opacity": 0.15,  # Of the interval's band.
         "markerEnabled": True,
         "markerSize": 6,
         "show_legend": True,
@@ -115,7 +117,9 @@ def _lines() -> Json:
         "showTooltipTotal": False,
         "showTooltipPercentage": False,
         "truncateYAxis": True,
-        "y_axis_format": ",.4~r",
-        "x_axis_time_format": "%b %d",
+        # A band is stacked as its width, and the hidden zoom tool drops any number off the axis.
+        "echart_options": "{toolbox: {feature: {dataZoom: {yAxisIndex: false}}}}",
+        "y_axis_format": ",.6~r",
+        "x_axis_time_format": "%Y-%m-%d",
         "tooltipTimeFormat": "%Y-%m-%d",
     }

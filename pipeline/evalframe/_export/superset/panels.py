@@ -24,8 +24,8 @@ class Panel:
     """The columns by which the dashboard's filters narrow it."""
     columns: str = ""
     """Those of a table, whose rows are ordered by `place`. With none, it is a line chart."""
-    width: int = 1
-    """Relative to the others in its row."""
+    height: int = 46
+    """In Superset's units of 8 pixels. The charts of a row share its width equally."""
     shown_if: str = ""
     """A query that has rows if the chart ever will. By default, the chart's own."""
 
@@ -40,20 +40,22 @@ SECTIONS: dict[str, list[list[Panel]]] = {
                 "Gates",
                 "Each gate's worst check, in the newest period that it judged.",
                 "",
-                "gate result period grain n_failed n_passed",
-                width=5,
+                "gate result period grain n_failed n_inconclusive n_passed",
+                height=32,
                 shown_if=_HAS_CHECKS,
             ),
+        ],
+        [
             Panel(
                 "checks",
                 "Checks that did not pass",
-                "With a reference, the value is the drop, difference or index against it.",
+                "Against another side, the value is the drop, the difference or the index.",
                 "model",
-                "gate result model segment baseline value ci_low ci_high bound status",
-                width=7,
+                "gate result model segment metric_name baseline value ci_low ci_high bound status",
+                height=32,
                 shown_if=_HAS_CHECKS,
             ),
-        ]
+        ],
     ],
     "How good are the models?": [
         [
@@ -71,6 +73,7 @@ SECTIONS: dict[str, list[list[Panel]]] = {
                 "In the newest settled period, the best first. Only the verdict is a test.",
                 "model metric_name grain",
                 "model metric_name period settled value ci_low ci_high n verdict",
+                height=30,
             )
         ],
     ],
@@ -108,19 +111,22 @@ SECTIONS: dict[str, list[list[Panel]]] = {
                 "These need no labels, so the newest period counts too.",
                 "model grain",
             ),
+        ],
+        [
             Panel(
                 "changes",
                 "Clear changes from the past",
                 "Of any metric and segment, since the newest settled period.",
                 "model grain",
                 "period model segment metric_name value reference_value verdict",
+                height=30,
                 shown_if="SELECT 1 FROM gaps WHERE against = 'past'",
             ),
-        ]
+        ],
     ],
     "Is the data arriving?": [
         [
-            Panel("volume", "Volume", "Predictions in each period, labelled or not.", "model"),
+            Panel("volume", "Volume", "Rows or queries, labelled or not.", "model"),
             Panel("coverage", "Label coverage", "The share that could be evaluated.", "model"),
             Panel(
                 "freshness",
