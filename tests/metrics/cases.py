@@ -99,10 +99,10 @@ def _quantiles(rng, segment):
 
 def _multilabel(rng, segment):
     each = {label: _binary(rng, segment) for label in LABELS}
-    # In some segments no label is flagged.
+    # In some segments no label is flagged, and in half of those none is true.
     factor = np.where(segment % 7 == 6, 0.25, 1)
     scores = {f"p_{label}": own["y_score"] * factor for label, own in each.items()}
-    return {label: own["y_true"] for label, own in each.items()} | scores
+    return {label: own["y_true"] * (segment % 14 != 6) for label, own in each.items()} | scores
 
 
 def _value(rng, segment):
