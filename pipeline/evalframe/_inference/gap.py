@@ -154,6 +154,8 @@ class Gap(Contrast):
         distance, statistic = np.abs(gap), np.full(gap.shape, np.nan)
         places, last_quantile, last_margin = np.arange(gap.size), 0.0, np.zeros(gap.size)
         for quantile in sorted({*_QUANTILES, normal_quantile(self.family.alpha)}):
+            if not places.size:
+                break
             alpha = float(normal_p(np.array(quantile)))
             down, up = self[places]._margins_of_rows(alpha, is_cautious, sign)
             margin = np.where(gap[places] > 0, down.combined, up.combined)
