@@ -44,6 +44,77 @@ def polars_ds(path):
     print(values.rename({"f": "f1", "avg_precision": "average_precision"}).write_csv())
 
 
+def polars_scors(path):
+    """Sums are taken at the finest grouping, and each model is sorted once for all groupings."""
+    import polars as pl
+    from scors import Order, average_precision, roc_auc
+
+    truth, score = pl.col("y_true"), pl.col("y_score")
+    rows = pl.scan_parquet(path).select(
+        pl.col(SEGMENTS).cast(pl.Categorical), truth.cast(pl.Boolean), score
+    )
+    rows = rows.collect()
+    flagged = score >= 0.5
+    cells = rows.lazy().group_by(SEGMENTS)
+    cells = cells.agg(
+        n=pl.len(),
+        positives=truth.sum(),
+        flags=flagged.sum(),
+        tp=(truth & flagged).sum(),
+        surprise=-pl.when(truth).then(score).otherwise(1 - score).log().sum(),
+        squares=((truth - score) ** 2).sum(),
+    ).collect()
+    n, positives, flags, tp = (pl.sum(name) for name in ("n", "positives", "flags", "tp"))
+    metrics = [
+        ((n + 2 * tp - positives - flags) / n).alias("accuracy"),
+        (tp / flags).alias("precision"),
+        (tp / positives).alias("recall"),
+        (2 * tp / (positives + flags)).alias("f1"),
+        (pl.sum("surprise") / n).alias("log_loss"),
+        (pl.sum("squares") / n).alias("brier"),
+    ]
+    values = _by_polars(cells.lazy().cast({pl.Categorical: pl.String}), GROUPINGS, metrics)
+
+    ranked = []
+    for (model,), own in rows.partition_by("model", as_dict=True, include_key=False).items():
+        own = own.sort(score, descending=True)
+        for keys in GROUPINGS:
+            needed = own.select(*keys, truth, score)
+            groups = needed.partition_by(keys, as_dict=True, include_key=False) if keys else {(): own}
+            for segment, group in groups.items():
+                arrays = group["y_true"].to_numpy(), group["y_score"].to_numpy()
+                areas = (of(*arrays, order=Order.DESCENDING) for of in (roc_auc, average_precision))
+                ranked.append((model, " / ".join(segment) or "(all)", *areas))
+    ranked = pl.DataFrame(ranked, ["model", "segment", "roc_auc", "average_precision"], orient="row")
+    print(values.join(ranked, ["model", "segment"]).write_csv())
+
+
+_CLICKHOUSE = """
+WITH y_score >= 0.5 AS flagged, y_true = 1 AS positive, countIf(positive AND flagged) AS tp,
+     groupArray(y_score) AS scores, groupArray(positive) AS truths
+SELECT model,
+       coalesce(nullIf(arrayStringConcat(arrayFilter(x -> x != '', [region, device]), ' / '), ''),
+                '(all)') AS segment,
+       arrayROCAUC(scores, truths) AS roc_auc,
+       arrayAUCPR(scores, truths) AS average_precision,
+       avg(flagged = positive) AS accuracy,
+       tp / countIf(flagged) AS precision,
+       tp / countIf(positive) AS recall,
+       2 * tp / (countIf(flagged) + countIf(positive)) AS f1,
+       -avg(log(if(positive, y_score, 1 - y_score))) AS log_loss,
+       avg((y_true - y_score) * (y_true - y_score)) AS brier
+FROM file({path:String}, Parquet, 'model LowCardinality(String), region LowCardinality(String),
+          device LowCardinality(String), y_true UInt8, y_score Float64')
+GROUP BY GROUPING SETS ((model), (model, region), (model, device), (model, region, device))
+"""
+
+
+def clickhouse_sql(path):
+    import chdb
+
+    print(chdb.query(_CLICKHOUSE, "CSVWithNames", params={"path": path}))
+
+
 def polars_regression(path):
     import polars as pl
 
