@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 
@@ -17,9 +19,20 @@ def scattered(
             yield from ((value, concatenated(some)) for value, some in waiting.items())
             waiting, held = defaultdict(list), 0
         held += batch.estimated_size()
-        for (value,), rows in batch.partition_by(column, as_dict=True).items():
+        for value, rows in _partitioned(batch, column):
             waiting[value].append(rows)
     yield from ((value, concatenated(some)) for value, some in waiting.items())
+
+
+def _partitioned(batch: pl.DataFrame, column: str) -> Iterator[tuple[int, pl.DataFrame]]:
+    """`partition_by` hashes each value, which takes twice as long as a radix sort of small ones."""
+    values = batch[column].shrink_dtype().to_numpy()
+    order = np.argsort(values, kind="stable").astype(np.uint32)
+    ordered = values.take(order)
+    starts = [0, *np.flatnonzero(ordered[1:] != ordered[:-1]) + 1] if values.size else []
+    for start, end in pairwise([*starts, values.size]):
+        # Gathered one by one: a slice of the sorted batch would keep all of it in memory.
+        yield int(ordered[start]), batch[order[start:end]] if starts[1:] else batch
 
 
 def concatenated(batches: list[pl.DataFrame]) -> pl.DataFrame:

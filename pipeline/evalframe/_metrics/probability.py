@@ -26,7 +26,8 @@ def mean_surprise(probability: pl.Expr) -> Formula:
 def score_bin(bins: int) -> pl.Expr:
     """Equal-width bins [low, high), the last one closed."""
     # 0.29 * 100 rounds to just under 29, so without the 1e-9 it would fall in the bin below.
-    return (SCORE * bins + 1e-9).clip(0, bins - 1).cast(pl.Int32)
+    place = (SCORE * bins + 1e-9).clip(0, bins - 1)
+    return place.cast(pl.Int32, wrap_numerical=True)  # Nothing can wrap, and a check is slow.
 
 
 @metric(task="binary", better="lower", bounds=(0, None), probabilities=True, default=True)

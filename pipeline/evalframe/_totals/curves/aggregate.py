@@ -121,7 +121,8 @@ class StepTotals(Aggregator):
         for one, term in zip(self.accumulators, terms, strict=True):
             columns |= one.of_steps(term, steps, self.with_ranks)
         sums = combine(SortedBins(sweep.series, steps.per_series), columns, self.accumulators)
-        return pl.DataFrame(sums).filter(sweep.counts_here[steps.per_series > 0])
+        counted = sweep.counts_here[steps.per_series > 0]
+        return pl.DataFrame({name: values[counted] for name, values in sums.items()})
 
     def merge(self, frames: list[pl.DataFrame]) -> pl.DataFrame:
         return merge(frames, self.accumulators)

@@ -65,12 +65,16 @@ def cut_into_pieces(rows: GroupedRows, view: View) -> tuple[Batches, Cuts]:
 
 
 def _order_keys(view: View, batch: pl.DataFrame) -> tuple[Array, Array]:
-    model_codes = np.multiply(batch["model_code"].to_numpy(), view.targets, dtype=np.int64)
-    return model_codes + view.series_slot(batch), 0.0 - batch["score"].to_numpy()
+    model_codes = batch["model_code"].to_numpy()
+    if view.targets > 1:
+        model_codes = model_codes.astype(np.int64) * view.targets + view.series_slot(batch)
+    return model_codes, 0.0 - batch["score"].to_numpy()
 
 
 def _places(cut_values: Array, model_codes: Array, values: Array) -> Array:
-    return model_codes * (cut_values.size + 1) + search(cut_values, values)  # type: ignore[no-any-return]
+    places: Array = np.multiply(model_codes, cut_values.size + 1, dtype=np.int64)
+    places += search(cut_values, values)
+    return places
 
 
 def _sample(view: View, share: float, batch: pl.DataFrame) -> pl.DataFrame:
@@ -79,7 +83,7 @@ def _sample(view: View, share: float, batch: pl.DataFrame) -> pl.DataFrame:
     random = np.random.default_rng([batch.height, zlib.crc32(glimpse)])
     chosen = random.integers(max(batch.height, 1), size=int(batch.height * share + random.random()))
     model_codes, values = _order_keys(view, batch[chosen])
-    return pl.DataFrame({"model_code": model_codes, "value": values})
+    return pl.DataFrame({"model_code": model_codes.astype(np.int64), "value": values})
 
 
 def _cuts(model_codes: Array, values: Array) -> Cuts:

@@ -120,6 +120,8 @@ class Sweep:
 
     @cached_property
     def steps(self) -> "Runs":
+        if self.piece.ties is None and not (self.piece.is_shared or self.piece.is_weighted):
+            return _SinglePositives(self, self.step_places, self.step_places + 1)
         return self.runs_at(self.step_places)
 
     def runs_at(self, places: Array) -> "Runs":
@@ -186,12 +188,17 @@ class Runs:
 
     def so_far(self, quantity: str) -> Array:
         """The sum from the top of the curve through each run."""
-        before = self.each(self._sweep.carried(self._carry.before, quantity))
-        if self._sweep.piece.is_shared:
-            before += self.added(quantity)
+        sweep = self._sweep
+        carried = sweep.carried(self._carry.before, quantity)
+        if sweep.piece.is_shared:
+            added = self.added(quantity)
+        elif quantity == "all" and not sweep.piece.is_weighted:
+            carried, added = carried - sweep.series_edges[:-1], self.ends
         else:
-            before += self._sweep.between(quantity, self._series_starts, self.ends)
-        return before
+            added = sweep.between(quantity, self._series_starts, self.ends)
+        sums = self.each(carried)
+        sums += added
+        return sums
 
     def whole(self, quantity: str) -> Array:
         return self.each(self._sweep.carried(self._carry.whole, quantity))
@@ -219,6 +226,25 @@ class Runs:
         if name in _WHOLES:
             return self.whole(_WHOLES[name])
         return self.added(name[4:]) if name.startswith("new_") else self.so_far(name)
+
+
+class _SinglePositives(Runs):
+    """All the steps, where each is one row of weight 1. Their counts follow from their places."""
+
+    def added(self, quantity: str) -> Array:
+        if quantity.endswith("_cost"):
+            return super().added(quantity)
+        return np.full(self.starts.size, 0.0 if quantity.startswith("fp") else 1.0)
+
+    def so_far(self, quantity: str) -> Array:
+        if quantity == "all" or quantity.endswith("_cost"):
+            return super().so_far(quantity)
+        if quantity.startswith("fp"):
+            return self.so_far("all") - self.so_far("tp")  # type: ignore[no-any-return]
+        earlier_steps = np.cumsum(self.per_series) - self.per_series
+        sums = self.each(self._sweep.carried(self._carry.before, "tp") - earlier_steps)
+        sums += np.arange(1.0, sums.size + 1)
+        return sums
 
 
 def on_steps(

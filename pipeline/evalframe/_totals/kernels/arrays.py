@@ -9,6 +9,7 @@ import polars as pl
 
 Array = npt.NDArray[Any]
 _LIGHT = 2.0**-60
+_MOST_COMPARED = 24
 
 
 def is_dense(span: int, count: int) -> bool:
@@ -17,8 +18,23 @@ def is_dense(span: int, count: int) -> bool:
 
 
 def search(known: Array, values: Array) -> Array:
-    """How many of the sorted `known` are at most each value."""
+    """How many of the sorted `known` are at most each value.
+
+    If few of them lie among the values, comparing with each is up to ten times as fast as searching.
+    """
+    if values.size and (low := values.min()) <= (high := values.max()):  # False with a NaN.
+        first, end = np.searchsorted(known, [low, high], side="right")
+        if end - first <= _MOST_COMPARED:
+            passed = np.zeros(values.size, np.uint8)
+            for one in known[first:end]:
+                passed += (values >= one).view(np.uint8)
+            return np.add(passed, np.uint32(first), dtype=np.uint32)  # type: ignore[no-any-return]
     return pl.Series(known).search_sorted(pl.Series(values), side="right").to_numpy()
+
+
+def _above(low: int, values: Array, dtype: npt.DTypeLike = np.intp) -> Array:
+    """`values - low`, in one pass. Only the differences need to fit the type."""
+    return np.subtract(values, values.dtype.type(low), dtype=dtype, casting="unsafe")  # type: ignore[no-any-return]
 
 
 def index_in(known: Array, values: Array) -> Array:
@@ -26,8 +42,10 @@ def index_in(known: Array, values: Array) -> Array:
     low, high = int(known.min()), int(known.max())
     if is_dense(high - low, values.size):
         table = np.zeros(high - low + 1, np.int32)
-        table[known - low] = np.arange(known.size)
-        return table.take(values - low if low else values)
+        table[_above(low, known)] = np.arange(known.size)
+        if table.size == known.size and (table[1:] > table[:-1]).all():
+            return _above(low, values, np.int32)  # The known are consecutive and in order.
+        return table.take(_above(low, values))
     order = np.argsort(known).astype(np.int32)
     return order.take(search(known[order], values) - 1)
 
@@ -100,7 +118,7 @@ def partition(keys: Array) -> tuple[Array, Array, Array]:
     if low == high:
         return np.arange(keys.size), np.array([low]), np.array([0, keys.size])
     if high - low < 256:
-        narrow = np.subtract(keys, keys.dtype.type(low), dtype=np.uint8, casting="unsafe")
+        narrow = _above(low, keys, np.uint8)
         order = np.argsort(narrow, kind="stable")  # A radix sort.
         ends = np.searchsorted(narrow, np.arange(high - low + 1, dtype=np.uint8), "right", order)
         edges = np.concatenate([[0], ends[np.diff(ends, prepend=0) > 0]])
