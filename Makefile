@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+SUPERSET := build/superset
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo quick test lint bench studies
+.PHONY: demo quick test lint bench studies dashboard
 
 demo: $(INSTALLED)
 	$(BIN)/evalframe metrics --task regression
@@ -39,6 +40,23 @@ bench: $(INSTALLED)
 
 studies: $(INSTALLED)
 	set -e; for study in tests/studies/[a-z]*.py; do $(BIN)/python $$study; done
+
+dashboard: $(INSTALLED) $(SUPERSET)/.ready
+	SUPERSET_ENVIRONMENT=$(SUPERSET) $(BIN)/pytest tests/export/in_superset.py
+
+# Superset's requirements conflict with ours, so it has an environment of its own. The test serves
+# a copy of this empty home, with a random key.
+$(SUPERSET)/.ready: export SUPERSET_HOME := $(CURDIR)/$(SUPERSET)/home
+$(SUPERSET)/.ready: export SUPERSET_SECRET_KEY := nothing-is-encrypted-yet
+$(SUPERSET)/.ready:
+	$(PYTHON) -m venv $(SUPERSET)
+	$(SUPERSET)/bin/python -m pip install --quiet apache-superset==6.1.0 \
+		cachetools "flask-caching<2.4" psycopg2-binary rich
+	$(SUPERSET)/bin/superset db upgrade
+	$(SUPERSET)/bin/superset fab create-admin --username admin --password admin \
+		--firstname Test --lastname Admin --email admin@localhost
+	$(SUPERSET)/bin/superset init
+	touch $@
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -78,3 +78,31 @@ def test_postgres_takes_todays_views_beneath_users_own(world, postgres, monkeypa
         assert postgres.sql(f"SELECT * FROM my_{view}")
     settled = postgres.sql(f"SELECT is_settled FROM metric_trend {AUC} ORDER BY period")
     assert settled == [(True,), (True,), (True,), (False,)]
+
+
+def test_duckdb_views_with_a_star_are_made_again_and_lose_nothing(world, duck):
+    """DuckDB 1.4 checks a view against the columns that were stored with it."""
+    (world.home / "gone.csv").write_text("a\n1\n")
+    duck.sql(
+        f"""
+        UPDATE evalframe_export SET folder = NULL;
+        CREATE SCHEMA team;
+        CREATE VIEW team.mine (who) AS SELECT * FROM main.metric_trend;
+        COMMENT ON VIEW team.mine IS 'Bo''s';
+        COMMENT ON COLUMN team.mine.who IS 'The model';
+        CREATE VIEW no_file AS SELECT * FROM '{world.home / "gone.csv"}';
+        CREATE TABLE gone (a integer);
+        CREATE VIEW no_table AS SELECT * FROM gone;
+        DROP TABLE gone
+        """
+    )
+    (world.home / "gone.csv").unlink()
+    with pytest.warns(evalframe.EvalframeWarning, match="storage format"):
+        evalframe.export(world.store, to=duck.to)
+    stored = "SELECT column_count, comment FROM duckdb_views() WHERE view_name = '{}'"
+    [(count, _)] = duck.sql(stored.format("metric_trend"))
+    assert duck.sql(stored.format("mine")) == [(count, "Bo's")]
+    comments = "SELECT column_name, comment FROM duckdb_columns() WHERE comment IS NOT NULL"
+    assert duck.sql(comments) == [("who", "The model")]
+    assert duck.sql(stored.format("no_file")) == duck.sql(stored.format("no_table")) == [(1, None)]
+    assert duck.sql("SELECT is_settled FROM latest_metrics LIMIT 1") == [(True,)]

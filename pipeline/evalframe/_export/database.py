@@ -32,6 +32,9 @@ class Database(Protocol):
     def allow_deletes(self, table: str, *, new: bool) -> None:
         """Do whatever the database needs before rows can be deleted from one of our tables."""
 
+    def mend_users_views(self) -> None:
+        """Do whatever users' views need, to keep working now that ours have gained columns."""
+
 
 def place(database: Database) -> str:
     return f"The schema {database.schema!r} of {database.description}"

@@ -20,6 +20,15 @@ if TYPE_CHECKING:
 # Dashboards' drivers lag behind DuckDB, and 1.x cannot open the format that 2.0 writes by default.
 _PORTABLE = {"storage_compatibility_version": "v1.0.0"}
 _LOCKED = "Could not set lock"
+_VIEWS_WITH_A_STAR = """
+    SELECT database_name, schema_name, view_name, sql, comment, (
+        SELECT list([c.column_name, c.comment]) FROM duckdb_columns() AS c
+        WHERE c.table_oid = v.view_oid
+    )
+    FROM duckdb_views() AS v
+    WHERE database_name = current_database() AND NOT internal AND contains(sql, '*')
+    ORDER BY view_oid
+"""
 
 
 class DuckDatabase:
@@ -46,6 +55,24 @@ class DuckDatabase:
 
     def allow_deletes(self, table: str, *, new: bool) -> None:
         """DuckDB needs nothing."""
+
+    def mend_users_views(self) -> None:
+        """DuckDB 1.4 refuses a view whose * stands for more columns than when it was made."""
+        duckdb = require_extra("duckdb", "duckdb")
+        for *schema, name, statement, comment, column_comments in self.query(_VIEWS_WITH_A_STAR):
+            self.query(f"USE {'.'.join(map(quoted, schema))}")
+            # A view that was already broken, as by a file that has gone, is left as it is.
+            with suppress(duckdb.BinderException, duckdb.CatalogException, duckdb.IOException):
+                self.query(statement.replace("CREATE", "CREATE OR REPLACE", 1))
+                self._comment(f"VIEW {quoted(name)}", comment)
+                for column, text in column_comments or ():
+                    self._comment(f"COLUMN {quoted(name)}.{quoted(column)}", text)
+        self.query(f"USE {self.home}")
+
+    def _comment(self, subject: str, text: str | None) -> None:
+        if text is not None:
+            escaped = text.replace("'", "''")  # This statement takes no parameters.
+            self.query(f"COMMENT ON {subject} IS '{escaped}'")
 
     def storage_version(self) -> str:
         [(tags,)] = self.query(

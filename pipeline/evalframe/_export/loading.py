@@ -55,10 +55,12 @@ def load(database: Database, output: Output, mode: Mode) -> dict[str, int]:
             database, name, _new_runs(database, incoming) if name == "runs" else incoming
         )
 
-    for view, digest in digests.items():
-        # Replacing a view waits for its readers, so one that is up to date is left alone.
-        if before.digests.get(view) != digest:
-            database.query(f"CREATE OR REPLACE VIEW {view} AS\n{definition(view)}")
+    # Replacing a view waits for its readers, so one that is up to date is left alone.
+    outdated = [view for view, digest in digests.items() if before.digests.get(view) != digest]
+    for view in outdated:
+        database.query(f"CREATE OR REPLACE VIEW {view} AS\n{definition(view)}")
+    if present.intersection(outdated):
+        database.mend_users_views()
     return counts
 
 

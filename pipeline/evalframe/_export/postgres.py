@@ -75,6 +75,9 @@ class PostgresDatabase:
         if new or self.query(_LACKS_REPLICA_IDENTITY, [self.schema, table]):
             self.query(f"ALTER TABLE {table} REPLICA IDENTITY FULL")
 
+    def mend_users_views(self) -> None:
+        """PostgreSQL expands a * once, when the view is made."""
+
 
 @contextmanager
 def open_postgres(address: str, schema: str | None) -> Iterator[PostgresDatabase]:
