@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, timedelta
+from functools import cache
 
 import duckdb
 import numpy as np
@@ -18,6 +19,7 @@ from evalframe._report.content import Content
 SIDES = {"before": "day < '2026-03-01'", "after": "day >= '2026-03-01'"}
 
 
+@cache
 def days(*, eu=0.25, prevalence=0.3, in_eu=2.0, elsewhere=2.0, usual_eu=2.0, daily=0.0):
     """Four ordinary weeks, and one with these settings."""
     random, frames = np.random.default_rng(1), []

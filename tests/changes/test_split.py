@@ -1,17 +1,21 @@
 """The parts of a change: against an independent integration, and for every metric that has them."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from sklearn.metrics import average_precision_score, precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import evalframe
 from evalframe._engines.budget import Budget
 from evalframe._metrics.selection import example_of, metrics_of
+from metrics.cases import OF_QUANTILES
 
 SIDES = {"before": "side = 0", "after": "side = 1"}
 PARTS = ["mix", "class_mix", "within"]
+LEVELS = (0.1, 0.5, 0.9)
 
 
 def scored(side, shares, prevalences, separations, rows=600):
@@ -33,12 +37,14 @@ BINARY = pl.concat(
 )
 
 
+@cache
 def other_task(task):
     random = np.random.default_rng(5)
     if task == "regression":
         truth = random.lognormal(2, 0.3, len(BINARY))
         noise = random.normal(0, 0.1 + 0.1 * BINARY["side"].to_numpy())
         columns = {"y_true": truth, "y_pred": truth * np.exp(noise)}
+        columns |= {f"q{level}": columns["y_pred"] * (0.8 + 0.4 * level) for level in LEVELS}
     else:
         truth = random.integers(3, size=len(BINARY))
         odds = np.exp(random.normal(np.eye(3)[truth] * (2 - BINARY["side"].to_numpy()[:, None])))
@@ -48,6 +54,10 @@ def other_task(task):
 
 def explain(table, metric, **options):
     return evalframe.explain(table, metrics=metric, **(SIDES | {"by": "region"} | options)).changes
+
+
+def precision_at_half(truth, scores, sample_weight):
+    return np.average(truth, weights=(scores >= 0.5) * sample_weight)
 
 
 def by_finite_differences(table, score):
@@ -80,7 +90,7 @@ def by_finite_differences(table, score):
     [
         ("roc_auc", roc_auc_score),
         ("average_precision", average_precision_score),
-        ("precision", lambda truth, scores, **more: precision_score(truth, scores >= 0.5, **more)),
+        ("precision", precision_at_half),
     ],
 )
 def test_parts_agree_with_an_independent_integration(metric, score):
@@ -100,7 +110,9 @@ def splittable(task):
 )
 def test_parts_add_up_for_every_metric_with_a_slope(task, metric):
     table = BINARY if task == "binary" else other_task(task)
-    found = explain(table, metric, task=task, weight="w")
+    needs_levels = metric.partition("@")[0] in OF_QUANTILES
+    levels = {level: f"q{level}" for level in LEVELS} if needs_levels else None
+    found = explain(table, metric, task=task, weight="w", quantile=levels)
     for _, rows in found.group_by("target"):
         overall, parts = rows.row(0, named=True), rows.filter(segment_by="region")
         change = overall["after"] - overall["before"]

@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
+from scipy.signal import lfilter
 from sklearn.metrics import roc_auc_score
 
 import evalframe
+from evalframe._inference.over_time import OverTime, correlation_with_next
 from inference.samples import ends, row, table
 
 FIRST = date(2025, 3, 1)
@@ -75,6 +77,20 @@ def test_periods_that_come_in_runs_make_a_verdict_harder():
     )
     assert in_runs["p_value"] == pytest.approx(shuffled["p_value"])
     assert (in_runs["verdict"], shuffled["verdict"]) == ("unclear", "worse")
+
+
+@pytest.mark.parametrize("correlation", [0, 0.3, 0.6])
+@pytest.mark.parametrize("width", [1, 7])
+def test_the_cautious_error_holds_where_periods_come_in_runs(width, correlation):
+    steps = np.random.default_rng(0).normal(size=(5000, 60))
+    values = lfilter([1], [1, -correlation], steps)
+    past, window = values[:, -28 - width : -width], values[:, -width:]
+    deviations = past - past.mean(axis=1, keepdims=True)
+    periods, widths = np.full((2, len(values)), [[28.0], [width]])
+    squares = (deviations**2).sum(axis=1)
+    found = OverTime.of(periods, widths, squares, correlation_with_next(deviations))
+    distance = np.abs(window.mean(axis=1) - past.mean(axis=1))
+    assert 0.02 < np.mean(distance > found.quantile(0.05) * found.cautious_error) < 0.058
 
 
 def test_the_past_is_pooled_and_skips_days_with_no_rows():

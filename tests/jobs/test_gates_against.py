@@ -211,3 +211,14 @@ def test_a_gate_that_may_exceed_its_allowance_says_so(world, gate, cause):
     [warning] = (line for line in world.warnings.splitlines() if "false alarms" in line)
     assert warning.startswith("Gate 'g' can raise false alarms on far more than 5% of runs")
     assert cause in warning
+
+
+@pytest.mark.parametrize(
+    ("past", "rolling", "is_told"), [(13, 7, True), (14, 7, False), (13, None, False)]
+)
+def test_a_window_against_a_short_past_says_so(world, past, rolling, is_told):
+    world.add(1)
+    world.job(past=past, rolling=7, gate=[SCORES | {"rolling": rolling}])
+    world.run(1)
+    assert ("false alarms" in world.warnings) == is_told
+    assert ("past = 13 is too short" in world.warnings) == is_told

@@ -104,6 +104,7 @@ NOTHING_WRONG = {
 LARGER = {"rows_a_day": 150, "days": (14, 14)}
 PLANTED = {
     "Its share goes from 25% to 50%": (World("roc_auc", share=0.5, **LARGER), "mix"),
+    "The same, with 21,000 rows a side": (World("roc_auc", share=0.5, rows_a_day=1500), "mix"),
     "Its odds of a positive fall to a fifth": (World("precision", odds=0.2, **LARGER), "class_mix"),
     "Its scores stop separating": (World("roc_auc", separation=-1.0, **LARGER), "within"),
     "The same, with a daily effect": (

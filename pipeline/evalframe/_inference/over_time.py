@@ -11,8 +11,13 @@ import numpy as np
 from evalframe._inference.distributions import t_p, t_quantile
 from evalframe._inference.estimate import Flags, Floats, Index
 
-# A correlation between neighbouring periods is believed from this many standard errors on.
+# For one period, a correlation between neighbours is believed from this many standard errors on.
 _BELIEVED = 1.5
+# A window's error grows quickly with that correlation, and the pasts that understate it raise most
+# false alarms. So a window takes it to be this many standard errors above its estimate.
+_WINDOW_MARGIN = 0.75
+FEWEST_PERIODS_FOR_A_WINDOW = 14
+"""A shorter past shows too little of its correlation for that margin to be enough."""
 _MOST_CORRELATION = 0.9
 
 
@@ -36,12 +41,18 @@ class OverTime:
         correlation of each with the next.
         """
         error = np.sqrt(squares / (periods - 1) * (1 / width + 1 / periods))
-        is_believed = (periods > 3) & (correlation + 1 / periods > _BELIEVED / np.sqrt(periods))
+        is_window = np.round(width) > 1
+        is_believed = is_window | (correlation + 1 / periods > _BELIEVED / np.sqrt(periods))
         # A short series understates its correlation by about (1 + 3 * correlation) / periods.
-        unbiased = ((correlation * periods + 1) / (periods - 3)).clip(max=_MOST_CORRELATION)
-        of_window, of_past = (_variance_of_mean(count, unbiased) for count in (width, periods))
+        unbiased = (correlation * periods + 1) / (periods - 3)
+        taken = (unbiased + is_window * _WINDOW_MARGIN / np.sqrt(periods)).clip(
+            0, _MOST_CORRELATION
+        )
+        of_window, of_past = (_variance_of_mean(count, taken) for count in (width, periods))
         in_runs = np.sqrt(squares / periods / (1 - of_past) * (of_window + of_past))
-        return cls(periods, error, np.where(is_believed, in_runs, error))
+        return cls(
+            periods, error, np.where(is_believed & (periods > 3), np.fmax(in_runs, error), error)
+        )
 
     def __getitem__(self, some: Index) -> Self:
         return type(self)(self.periods[some], self.error[some], self.cautious_error[some])

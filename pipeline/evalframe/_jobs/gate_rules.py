@@ -5,6 +5,7 @@ import math
 from evalframe._errors import InputError
 from evalframe._evaluation import check_options
 from evalframe._evaluation.past import FEWEST_PERIODS
+from evalframe._inference.over_time import FEWEST_PERIODS_FOR_A_WINDOW
 from evalframe._jobs.definition import BOUNDS, Gate, Job, NightlyJob
 from evalframe._metrics.selection import Metric, is_psi, need_truth, parse_metric
 from evalframe._notices import warn
@@ -34,23 +35,35 @@ def check_gate(gate: Gate, job: Job) -> None:
 
 
 def warn_of_false_alarms(job: Job) -> None:
-    """The intervals are widened for a model that is worse than it seems, and not for these."""
     allowance = 100 * (1 - job.confidence)
     for gate in job.gate:
-        metric = parse_metric(gate.metric, job.task)
-        on_the_better_side = {"lower": gate.min, "higher": gate.max}
-        if on_the_better_side.get(str(metric.better)) is not None:
-            cause = "it fails a model for being too good"
-        elif gate.max_drop is not None and gate.max_drop < 0:
-            cause = "a negative max_drop demands a gain"
-        elif gate.max is not None and metric.formula.noise is not None:
-            cause = f"noise alone raises {gate.metric}"
-        else:
-            continue
-        warn(
-            f"Gate {gate.name!r} can raise false alarms on far more than {allowance:.3g}% of runs "
-            f"where segments are small, since {cause}. Keep it to large segments, with min_rows."
+        start = (
+            f"Gate {gate.name!r} can raise false alarms on far more than {allowance:.3g}% of runs"
         )
+        if cause := _risk_in_small_segments(gate, parse_metric(gate.metric, job.task)):
+            warn(
+                f"{start} where segments are small, since {cause}. Keep it to large segments, with "
+                "min_rows."
+            )
+        is_window = gate.against == "past" and (gate.rolling or 1) > 1
+        if is_window and (job.past or 0) < FEWEST_PERIODS_FOR_A_WINDOW:
+            warn(
+                f"{start} where unusual {job.period}s come several in a row, since past = "
+                f"{job.past} is too short to show that. Raise it to {FEWEST_PERIODS_FOR_A_WINDOW} "
+                "or more."
+            )
+
+
+def _risk_in_small_segments(gate: Gate, metric: Metric) -> str | None:
+    """The intervals are widened for a model that is worse than it seems, and not for these."""
+    on_the_better_side = {"lower": gate.min, "higher": gate.max}
+    if on_the_better_side.get(str(metric.better)) is not None:
+        return "it fails a model for being too good"
+    if gate.max_drop is not None and gate.max_drop < 0:
+        return "a negative max_drop demands a gain"
+    if gate.max is not None and metric.formula.noise is not None:
+        return f"noise alone raises {gate.metric}"
+    return None
 
 
 def _check_bound(gate: Gate, metric: Metric) -> None:
