@@ -16,8 +16,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from timing import MOST_REPEATS, scaled
 
-TONIGHT, LOOKBACK, YEAR, REPEATS = date(2025, 12, 31), 7, 365, 3
+TONIGHT, LOOKBACK, YEAR = date(2025, 12, 31), 7, 365
+ROWS_A_DAY, REPEATS = scaled(100_000), min(MOST_REPEATS, 3)
 JOB = f"""
 inputs = ["predictions/"]
 out = "store"
@@ -92,7 +94,7 @@ def ratio(rows, is_delta):
     return year / week
 
 
-def main(rows=100_000):
+def main(rows=ROWS_A_DAY):
     ratio(rows, is_delta=False)
     if ratio(rows, is_delta=True) > 2:
         sys.exit("A night on a Delta table costs more than twice as much after a year.")

@@ -9,7 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
-from history import JOB, TONIGHT, write_day
+from history import JOB, ROWS_A_DAY, TONIGHT, write_day
 from timing import timed
 
 WINDOWS = "rolling = [7]\npast = 28\n"
@@ -31,7 +31,7 @@ def run(home, name, job, *dates):
 
 def windows(home):
     for age in range(45):
-        write_day(home, age, 100_000, is_delta=False)
+        write_day(home, age, ROWS_A_DAY, is_delta=False)
     plain = run(home, "plain", JOB, "--date", TONIGHT)
     own = run(home, "windows", WINDOWS + JOB, "--date", TONIGHT)
     return "A night of 100,000 rows, rolling 7 and past 28", own, "lookback 7 alone", plain, 10

@@ -80,12 +80,16 @@ def polars_scors(path):
         own = own.sort(score, descending=True)
         for keys in GROUPINGS:
             needed = own.select(*keys, truth, score)
-            groups = needed.partition_by(keys, as_dict=True, include_key=False) if keys else {(): own}
+            groups = (
+                needed.partition_by(keys, as_dict=True, include_key=False) if keys else {(): own}
+            )
             for segment, group in groups.items():
                 arrays = group["y_true"].to_numpy(), group["y_score"].to_numpy()
                 areas = (of(*arrays, order=Order.DESCENDING) for of in (roc_auc, average_precision))
                 ranked.append((model, " / ".join(segment) or "(all)", *areas))
-    ranked = pl.DataFrame(ranked, ["model", "segment", "roc_auc", "average_precision"], orient="row")
+    ranked = pl.DataFrame(
+        ranked, ["model", "segment", "roc_auc", "average_precision"], orient="row"
+    )
     print(values.join(ranked, ["model", "segment"]).write_csv())
 
 

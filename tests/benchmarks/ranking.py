@@ -10,9 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import check_agreement, timed
+from timing import check_agreement, scaled, timed
 
-ITEMS, REGIONS = 100, 20
+QUERIES, ITEMS, REGIONS = scaled(100_000), 100, 20
 ASKED = ("--query", "query", "--id", "doc", "--by", "region", "-m", "ndcg@10,map,mrr")
 
 
@@ -76,7 +76,7 @@ def ranx(path):
     _peer(path, measure)
 
 
-def main(queries=100_000):
+def main(queries=QUERIES):
     def step(*arguments):
         command = [sys.executable, __file__, *map(str, arguments)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)

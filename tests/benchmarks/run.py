@@ -1,15 +1,17 @@
 """`make bench`: evalframe and its peers as whole processes, in one run.
 
-python tests/benchmarks/run.py [SECTION...]
+[BENCH_REPEATS=5] [BENCH_SCALE=1] python tests/benchmarks/run.py [SECTION...]
 """
 
 import subprocess
 import sys
 import tempfile
+import time
+import traceback
 from functools import cache
 from pathlib import Path
 
-from timing import check_agreement, timed
+from timing import SCALE, check_agreement, scaled, timed, timed_in_turn
 
 HERE = Path(__file__).parent
 M = 1_000_000
@@ -17,36 +19,47 @@ BY = ("--by", "region", "--by", "device", "--by", "region,device")
 EIGHT = ("-m", "roc_auc,average_precision,accuracy,precision,recall,f1,log_loss,brier")
 BARE = ("--no-intervals", "--curves", "0")
 POINTS = (*BY, *EIGHT, *BARE)
+# Named outright, since a command with no --out leaves out the tables that it does not print.
+EVERY_TABLE = (*BY, *EIGHT, "--curves", "100", "--calibration-bins", "10")
 
 folder = tempfile.TemporaryDirectory(prefix="evalframe-bench-")
-misses = []
+misses, measured = [], {}
 
 
 @cache
 def table(task, rows):
     path = Path(folder.name, f"{task}-{rows}.parquet")
-    subprocess.run([sys.executable, HERE / "tables.py", task, str(rows), path], check=True)
+    subprocess.run([sys.executable, HERE / "tables.py", task, str(scaled(rows)), path], check=True)
     return path
 
 
-@cache
+def evaluation(task, rows, *options):
+    return "-m", "evalframe", "evaluate", table(task, rows), *options, "--format", "csv"
+
+
 def ours(task, rows, *options):
-    return timed("-m", "evalframe", "evaluate", table(task, rows), *options, "--format", "csv")
+    if (command := evaluation(task, rows, *options)) not in measured:
+        measured[command] = timed(*command)
+    return measured[command]
 
 
 def show(label, run, note=""):
-    print(f"| {label} | {run.seconds:.2f} s | {run.peak_gb:.2f} GB | {note} |", flush=True)
+    print(f"| {label} | {run.seconds:.2f} s | {run.peak_gb:.2f} GB | {note} |")
 
 
 def must(holds, wording):
     if not holds:
         misses.append(wording)
+        print(f"Missed: {wording}")
 
 
-def against(name, label, path, own, tolerance=1e-9):
-    peer = timed(HERE / "peers.py", name, path)
-    check_agreement(label, own, peer, tolerance)
-    show(f"- {label}", peer, f"{peer.seconds / own.seconds:.1f} x evalframe's")
+def against(name, label, path, own):
+    return beside_peer(label, timed(HERE / "peers.py", name, path), own)
+
+
+def beside_peer(label, peer, own):
+    check_agreement(label, own, peer)
+    show(f"- {label}", peer, f"{peer.seconds / own.seconds:.2f} x evalframe's")
     return peer.seconds / own.seconds
 
 
@@ -57,8 +70,12 @@ def beside_points(label, run, most=None):
 
 
 def points():
-    path, own = table("binary", 10 * M), ours("binary", 10 * M, *POINTS)
+    path, command = table("binary", 10 * M), evaluation("binary", 10 * M, *POINTS)
+    own, scors = timed_in_turn(command, (HERE / "peers.py", "polars_scors", path))
+    measured[command] = own
     show("**Points**: 10M rows, 336 groups, 8 metrics", own)
+    must(beside_peer("Polars with scors", scors, own) >= 1.4, "1.4 x as fast as Polars with scors")
+    against("clickhouse_sql", "chdb", path, own)
     must(against("polars_ds", "polars-ds", path, own) >= 4, "4 x as fast as polars-ds")
     floor = timed(HERE / "peers.py", "floor", path)
     show(
@@ -66,7 +83,7 @@ def points():
         floor,
         f"{floor.seconds / own.seconds:.2f} x evalframe's",
     )
-    beside_points("With default intervals and curves", ours("binary", 10 * M, *BY, *EIGHT), 2)
+    beside_points("With intervals, curves and calibration", ours("binary", 10 * M, *EVERY_TABLE), 2)
     beside_points("No flags at all", ours("binary", 10 * M))
 
 
@@ -121,7 +138,7 @@ def growth():
     limit = ("--memory-limit", "2GB")
     for rows in (M, 10 * M):
         show(f"**In 2 GB**: points, {rows // M}M rows", ours("binary", rows, *POINTS, *limit))
-    for label, options in (("points", POINTS), ("with intervals and curves", (*BY, *EIGHT))):
+    for label, options in (("points", POINTS), ("with every table", EVERY_TABLE)):
         large = ours("binary", 100 * M, *options, *limit)
         beside_points(f"**In 2 GB**: {label}, 100M rows", large, 15 if options is POINTS else None)
         must(large.peak_gb < 2, f"100M rows in 2 GB, {label}")
@@ -129,7 +146,7 @@ def growth():
 
 
 def start_up():
-    own = timed("-m", "evalframe", "evaluate", table("binary", 1000))
+    own = timed("-m", "evalframe", "evaluate", table("binary", 1000 / SCALE))
     ratio = own.seconds / timed("-c", "import polars").seconds
     show("**1,000 rows**, no flags", own, f"{ratio:.1f} x `import polars`")
     must(ratio <= 4, "1,000 rows in 4 x `import polars`")
@@ -137,26 +154,46 @@ def start_up():
 
 def script(name):
     def run():
-        print(flush=True)
-        must(not subprocess.run([sys.executable, HERE / f"{name}.py"]).returncode, name)
+        done = subprocess.run([sys.executable, "-u", HERE / f"{name}.py"])
+        must(not done.returncode, f"see the section {name}")
 
     return run
 
 
-SECTIONS = {
-    section.__name__: section
-    for section in (points, slow_peers, groups, tasks, bootstrap, gaps, growth, start_up)
-} | {name: script(name) for name in ("cliffs", "search", "changes", "history", "nights", "ranking")}
+# Those with no required ratio come last, so that a run that is cut short loses the least.
+SECTIONS = (
+    {section.__name__: section for section in (points, groups, start_up, gaps, bootstrap)}
+    | {
+        name: script(name)
+        for name in ("cliffs", "search", "changes", "nights", "history", "ranking")
+    }
+    | {section.__name__: section for section in (growth, tasks, slow_peers)}
+)
+
+
+def run_section(name, section):
+    """A failure is reported like a miss, and the other sections still run."""
+    print(f"\n## {name}\n")
+    started = time.perf_counter()
+    try:
+        section()
+    except (Exception, SystemExit):
+        traceback.print_exc(file=sys.stdout)
+        must(False, f"the section {name} failed")
+    print(f"\n({name} took {time.perf_counter() - started:.0f} s)")
 
 
 def main(names):
     sections = SECTIONS | {"spark": script("spark")}
     if unknown := set(names) - set(sections):
         raise SystemExit(f"There is no section {unknown}. Choose from {list(sections)}.")
-    print("| Workload | Time | Peak memory | Ratio of times |\n|---|--:|--:|---|")
+    sys.stdout.reconfigure(line_buffering=True)
+    print("Rows of tables give the workload, its time, its peak memory and a ratio of times.")
+    if SCALE != 1:
+        print(f"The workloads have {SCALE:g} times the rows that their names say.")
     with folder:
         for name in names or SECTIONS:
-            sections[name]()
+            run_section(name, sections[name])
     if misses:
         raise SystemExit("Missed: " + "; ".join(misses))
 

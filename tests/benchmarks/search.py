@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from timing import timed
+from timing import scaled, timed
 
-ROWS = 1_000_000
+ROWS = scaled(1_000_000)
 VALUES = (2, 3, 4, 5, 8, 12, 20)
 NUMBERS = ("x0", "x1", "x2")
 

@@ -15,7 +15,14 @@ import time
 from dataclasses import dataclass
 
 _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
-REPEAT_FOR_SECONDS, MOST_REPEATS = 8, 5
+REPEAT_FOR_SECONDS = 8
+MOST_REPEATS = int(os.environ.get("BENCH_REPEATS") or 5)
+SCALE = float(os.environ.get("BENCH_SCALE") or 1)
+
+
+def scaled(size):
+    """A workload's size. A small scale shows that a section runs, though not how fast."""
+    return round(size * SCALE)
 
 
 @dataclass
@@ -40,10 +47,20 @@ def _once(command):
 
 
 def timed(*command):
-    """The median of up to five runs; a slow command runs once."""
+    """The median of up to `MOST_REPEATS` runs; a slow command runs once."""
     runs = [_once(command)]
     while len(runs) < MOST_REPEATS and sum(run.seconds for run in runs) < REPEAT_FOR_SECONDS:
         runs.append(_once(command))
+    return _median(runs)
+
+
+def timed_in_turn(*commands):
+    """For a close race: the commands take turns, so a slow spell of the machine hits them alike."""
+    rounds = [list(map(_once, commands)) for _ in range(MOST_REPEATS)]
+    return list(map(_median, zip(*rounds, strict=True)))
+
+
+def _median(runs):
     seconds = statistics.median(run.seconds for run in runs)
     return Timed(seconds, max(run.peak_gb for run in runs), runs[0].output)
 

@@ -120,5 +120,7 @@ def command(
         options = given(context, "inputs", "format")
         if out is None and curves is None:
             options["curves"] = 0  # Nothing that is printed shows one, and each costs a sort.
+        if out is None and calibration_bins is None and format is not None:
+            options["calibration_bins"] = 0  # Only the summary draws conclusions from them.
         result = evaluate(inputs, **options)
         print_result(result, format, out)

@@ -13,8 +13,10 @@ _BEAT_THE_BOOTSTRAP = ("wilson", "delong")
 
 def clustered_groups(dataset: Dataset) -> Array:
     """Marks the groups whose rows are not independent, so that no closed form holds."""
-    is_pooled: Array = dataset.groups.table["fold"].is_null().to_numpy()
-    return (is_pooled & dataset.ids_recur) | bool(dataset.roles.cluster)
+    groups = dataset.groups.table
+    if dataset.ids_recur and not dataset.roles.cluster:
+        return groups["fold"].is_null().to_numpy()
+    return np.full(len(groups), bool(dataset.roles.cluster))
 
 
 def of_values(metric: Metric, options: Options, clustered: bool) -> ErrorMethod:

@@ -13,15 +13,11 @@ from evalframe._dataset.other_columns import warn_of_missing_values
 from evalframe._dataset.roles import with_groups
 from evalframe._dataset.windows import Periods
 from evalframe._errors import InputError, listing
-from evalframe._evaluation.comparisons import compare
 from evalframe._evaluation.error_methods import of_differences
-from evalframe._evaluation.gaps import Pairs, find_gaps
 from evalframe._evaluation.loading import load_dataset, roles_of
 from evalframe._evaluation.long_form import Inferred
 from evalframe._evaluation.metrics_table import MetricsTable
 from evalframe._evaluation.references import parse_references
-from evalframe._evaluation.shifts import find_shifts
-from evalframe._evaluation.worst import worst_rows
 from evalframe._inference.contrast import Contrast
 from evalframe._inference.estimate import ErrorMethod, Estimate
 from evalframe._inference.folds import summarise_folds
@@ -91,7 +87,12 @@ def evaluate_source(
     )
     dataset = replace(dataset, binning=Binning.parse(options.calibration_bins))
     subjects = dataset.subjects()
-    pairs = Pairs.of(dataset, references, periods_only) if options.has_gaps else None
+    pairs = None
+    if options.has_gaps:  # Each optional table's code is imported here, to keep start-up short.
+        from evalframe._evaluation.gaps import Pairs, find_gaps
+        from evalframe._evaluation.shifts import find_shifts
+
+        pairs = Pairs.of(dataset, references, periods_only)
     metrics = MetricsTable(dataset, options, pairs.both_groups if pairs else None)
     metric_rows = _check_sizes(dataset, subjects, options, metrics.replicates)
     points = _curve_points(dataset, subjects, options, metric_rows)
@@ -100,6 +101,8 @@ def evaluate_source(
 
     tables = _measure(dataset, subjects, options, metrics, points)
     if options.worst:
+        from evalframe._evaluation.worst import worst_rows
+
         shown = _shown(dataset, options)
         tables["worst"] = worst_rows(dataset, shown, options.worst, source, engine)
     progress("Finishing the tables")
@@ -124,6 +127,8 @@ def evaluate_source(
         tables["replicates"] = metrics.replicates_table().filter(of_one_group)
     comparisons = None
     if options.baseline in dataset.models and len(dataset.models) > 1:
+        from evalframe._evaluation.comparisons import compare
+
         comparisons = compare(dataset, subjects, options, periods_only).filter(of_one_group)
     elif options.baseline in dataset.models:
         warn(f"The baseline {options.baseline!r} is the only model, so nothing is compared.")

@@ -33,13 +33,19 @@ class Registry(MutableMapping[K, V]):
         self._remembered: dict[str, dict[K, V]] = {}
 
     def __getitem__(self, key: K) -> V:
-        return self._visible()[key]
+        own = self._of_process.get(key)
+        # A dormant entry replaces a built-in, but not one that the program declared itself.
+        declared = {} if own is None or own.built_in else self._of_process
+        for entries in (_of_call.get() or {}, declared, self._dormant):
+            if key in entries:
+                return entries[key]
+        return self._of_process[key]
 
     def __iter__(self) -> Iterator[K]:
-        return iter(self._visible())
+        return iter(self._keys())
 
     def __len__(self) -> int:
-        return len(self._visible())
+        return len(self._keys())
 
     def __setitem__(self, key: K, value: V) -> None:
         of_call, loading = _of_call.get(), _loading.get()
@@ -79,10 +85,8 @@ class Registry(MutableMapping[K, V]):
                 for key, value in self._remembered.get(name, {}).items():
                     of_call.setdefault(key, value)
 
-    def _visible(self) -> dict[K, V]:
-        # A dormant entry replaces a built-in, but not one that the program declared itself.
-        declared = {key: one for key, one in self._of_process.items() if not one.built_in}
-        return self._of_process | self._dormant | declared | (_of_call.get() or {})
+    def _keys(self) -> list[K]:
+        return list(self._of_process | self._dormant | (_of_call.get() or {}))
 
 
 @contextmanager

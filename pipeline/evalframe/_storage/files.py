@@ -10,13 +10,15 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._object_store import checked_address
 from evalframe._storage.backend import Folder
-from evalframe._storage.local import LocalFolder
-from evalframe._storage.remote import RemoteFolder
 
 AnyPath = str | os.PathLike[str]
 
 
 def open_folder(place: AnyPath) -> Folder:
+    # Imported here, since a command that writes nothing needs neither back end nor their locks.
+    from evalframe._storage.local import LocalFolder
+    from evalframe._storage.remote import RemoteFolder
+
     if "://" in os.fspath(place):
         return RemoteFolder(checked_address(os.fspath(place)))
     return LocalFolder(Path(place))

@@ -20,7 +20,7 @@ def is_dense(span: int, count: int) -> bool:
 def search(known: Array, values: Array) -> Array:
     """How many of the sorted `known` are at most each value.
 
-    If few of them lie among the values, comparing with each is up to ten times as fast as searching.
+    If few of them lie among the values, comparing with each is several times as fast as a search.
     """
     if values.size and (low := values.min()) <= (high := values.max()):  # False with a NaN.
         first, end = np.searchsorted(known, [low, high], side="right")
