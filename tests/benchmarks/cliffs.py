@@ -48,7 +48,59 @@ def baselines(folder):
         yield f"--baseline, {label}", own.seconds, "no baseline", plain.seconds, 4
 
 
-CLIFFS = (baselines,)
+def class_scores(path, classes, rows=20_000):
+    """Writes the table, and returns the flags that name its scores."""
+    random = np.random.default_rng(0)
+    truth = random.integers(classes, size=rows)
+    odds = np.exp(random.normal(size=(rows, classes)) + 3 * (truth[:, None] == np.arange(classes)))
+    names = [f"p{index}" for index in range(classes)]
+    table = pl.from_numpy(odds / odds.sum(axis=1, keepdims=True), schema=names)
+    table.with_columns(y_true=truth).write_parquet(path)
+    return [f"--class-score={index}={name}" for index, name in enumerate(names)]
+
+
+ACCURACY_BY_HAND = """
+import sys, polars as pl
+rows = pl.read_parquet(sys.argv[1])
+print((rows.drop("y_true").to_numpy().argmax(axis=1) == rows["y_true"].to_numpy()).mean())
+"""
+
+
+def many_classes(folder):
+    path, seconds = folder / "rows.parquet", {}
+    for classes in (100, 1000):
+        command = ("-m", "evalframe", "evaluate", path, *class_scores(path, classes))
+        seconds[classes] = timed(*command, "--out", folder / "out").seconds
+    yield "1,000 class scores", seconds[1000], "100 class scores", seconds[100], 8
+    own = timed(*command, "-m", "accuracy", "--format", "csv")
+    by_hand = timed("-c", ACCURACY_BY_HAND, path)
+    yield "Accuracy alone, of 1,000 class scores", own.seconds, "NumPy", by_hand.seconds, 5
+
+
+def awkward_files(folder):
+    rows = predictions(2_000_000, 1)
+    one, many, text = folder / "rows.parquet", folder / "parts", folder / "rows.csv"
+    rows.write_parquet(one)
+    rows.write_csv(text)
+    many.mkdir()
+    for number, some in enumerate(rows.iter_slices(len(rows) // 5000)):
+        some.write_parquet(many / f"{number}.parquet")
+    plain = evaluated(one).seconds
+    for label, path, read in (
+        ("2M rows in 5,000 Parquet files", many, "read_parquet"),
+        ("2M rows of CSV", text, "read_csv"),
+    ):
+        by_polars = timed("-c", f"import sys, polars; polars.{read}(sys.argv[1])", path).seconds
+        yield (
+            label,
+            evaluated(path).seconds,
+            f"one Parquet file plus {read}",
+            plain + by_polars,
+            1.5,
+        )
+
+
+CLIFFS = (baselines, many_classes, awkward_files)
 """Each yields a request and its time, its twin and that one's time, and the largest ratio."""
 
 

@@ -1,6 +1,7 @@
 """What a Parquet file's footer says and Polars does not show."""
 
 import json
+from collections.abc import Hashable
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
@@ -32,6 +33,12 @@ class Footer:
     @cached_property
     def arrow_schema(self) -> Any:
         return self._metadata.schema.to_arrow_schema()
+
+    @cached_property
+    def layout(self) -> Hashable:
+        """Equal for files whose columns have the same names, order and types."""
+        _, _, columns = str(self._metadata.schema).partition("\n")  # The first line is an address.
+        return columns, (self._metadata.metadata or {}).get(b"ARROW:schema")
 
     @property
     def suits_polars(self) -> bool:
@@ -83,6 +90,7 @@ class UnreadFooter(Footer):
 
     def __init__(self, height: int) -> None:
         self.row_groups = [range(height)]
+        self.layout = self
 
     def is_uuid(self, column: str) -> bool:
         return False

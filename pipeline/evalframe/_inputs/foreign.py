@@ -10,12 +10,12 @@ from evalframe._errors import InputError
 from evalframe._inputs.arrow import from_arrow
 from evalframe._inputs.faults import reading
 from evalframe._inputs.footer import Footer, UnreadFooter
-from evalframe._inputs.parquet import ParquetFile, scan
+from evalframe._inputs.parquet import ParquetFile, Schemas, scan
 from evalframe._inputs.stored import StoredFile
 from evalframe._inputs.table import CELL_BYTES, Fragment, rows_per_batch
 
 
-def open_parquet(name: str, file: StoredFile) -> ParquetFile:
+def open_parquet(name: str, file: StoredFile, schemas: Schemas | None = None) -> ParquetFile:
     with reading(name, ParquetFile.damage):
         try:
             footer = Footer(file)
@@ -23,7 +23,7 @@ def open_parquet(name: str, file: StoredFile) -> ParquetFile:
             height = scan(file).select(pl.len()).collect().item()
             return ParquetFile(name, file, UnreadFooter(height))
     with suppress(InputError):
-        if footer.suits_polars and (table := ParquetFile(name, file, footer)).columns:
+        if footer.suits_polars and (table := ParquetFile(name, file, footer, schemas)).columns:
             return table
     return ForeignParquetFile(name, file, footer)
 

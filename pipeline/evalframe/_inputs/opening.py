@@ -23,6 +23,7 @@ from evalframe._inputs.formats.postgres import PostgresTable
 from evalframe._inputs.frames import HeldTable, open_frame
 from evalframe._inputs.locate import Format, Location, locate
 from evalframe._inputs.member import Member
+from evalframe._inputs.parquet import Schemas
 from evalframe._inputs.source import TableSource
 from evalframe._inputs.stored import StoredFile
 from evalframe._inputs.survey import in_turn
@@ -58,7 +59,7 @@ def open_source(data: Any, text: TextOptions) -> TableSource:
         REQUESTS_AT_ONCE, initializer=INTERFACE.set, initargs=(INTERFACE.get(),)
     ) as pool:
         each = pool.map if any(is_remote(at.path) for at in located) else map
-        opened = list(each(partial(_members, text), located))
+        opened = list(each(partial(_members, text, Schemas()), located))
     members = [
         replace(member, first_position=index * POSITIONS_A_FILE)
         for index, member in enumerate(chain.from_iterable(opened))
@@ -74,19 +75,19 @@ def open_source(data: Any, text: TextOptions) -> TableSource:
     return TableSource(members, [names.get(path) or redacted(path) for path in paths], text)
 
 
-def _members(text: TextOptions, at: Location) -> list[Member]:
+def _members(text: TextOptions, schemas: Schemas, at: Location) -> list[Member]:
     if at.format is Format.DELTA:
         return [Member(file, file.text_partitions) for file in open_delta(at.path)]
-    table = _table(at, text)
+    table = _table(at, text, schemas)
     if is_remote(at.path):
         _ = table.columns  # Fetched now, while other files are being opened too.
     return [Member(table, at.partitions, file=at.file)]
 
 
-def _table(at: Location, text: TextOptions) -> Table:
+def _table(at: Location, text: TextOptions, schemas: Schemas) -> Table:
     match at.format, at.file:
         case Format.PARQUET, StoredFile() as file:
-            return open_parquet(at.path, file)
+            return open_parquet(at.path, file, schemas)
         case Format.JSON_LINES, StoredFile() as file:
             return JsonLinesFile(at.path, file)
         case Format.ARROW, StoredFile() as file:

@@ -1,6 +1,6 @@
 """Parquet files, cut along their row groups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ from evalframe._inputs.table import (
     NARROW_ROW_BYTES,
     Fragment,
     Scan,
+    SmallFile,
     Table,
     epoch_seconds,
     pick,
@@ -32,12 +33,18 @@ from evalframe._inputs.table import (
 FEW_ROWS = 50_000
 STREAM_BUFFER_BYTES = 2**20
 
+Schemas = dict[Hashable, pl.Schema]
+"""By the footer's layout, so that Polars is asked once for thousands of files that are alike."""
+
 
 class ParquetFile(Table):
     damage = "is empty, cut off or not Parquet. Write or copy it again"
 
-    def __init__(self, name: str, file: StoredFile, footer: Footer) -> None:
+    def __init__(
+        self, name: str, file: StoredFile, footer: Footer, schemas: Schemas | None = None
+    ) -> None:
         self.name = name
+        self._layout, self._schemas = footer.layout, {} if schemas is None else schemas
         self._file = file
         self._height = sum(map(len, footer.row_groups))
         # A local footer is not kept: thousands take much memory, and it is quick to read again.
@@ -79,6 +86,10 @@ class ParquetFile(Table):
                 and sum(some[index] for some in sizes.values()) > batch_rows * NARROW_ROW_BYTES
             }
         most = rows_per_batch(batch_rows, row_bytes)
+        whole = range(self._height)
+        if groups == [whole] and 0 < len(whole) <= most and not (heavy or is_remote(self.name)):
+            small = SmallFile(self._layout, self._file.path, len(whole), reader.several)
+            return [Fragment(partial(reader.sliced, whole), len(whole) / most, 0, small)]
         fragments = [
             Fragment(partial(reader.sliced, rows), len(rows) / most, rows.start)
             for rows in _cut([rows for rows in groups if rows not in heavy], most)
@@ -109,7 +120,7 @@ class ParquetFile(Table):
         return narrowed
 
     def _reader(self, columns: Sequence[str]) -> "_Reader":
-        stored = pl.Schema({column: self._stored(column) for column in columns})
+        stored = {column: self._stored(column) for column in columns}
         uuids = [slot(i) for i, column in enumerate(columns) if self._is_uuid(column)]
         return _Reader(self._file, self.columns, stored, uuids)
 
@@ -117,7 +128,7 @@ class ParquetFile(Table):
         return self._schema[column]
 
     def _is_uuid(self, column: str) -> bool:
-        return self._stored(column) == pl.Binary and self._footer.is_uuid(column)
+        return isinstance(self._stored(column), pl.Binary) and self._footer.is_uuid(column)
 
     @cached_property
     def _footer(self) -> Footer:
@@ -126,8 +137,10 @@ class ParquetFile(Table):
 
     @cached_property
     def _schema(self) -> pl.Schema:
-        with self._reading():
-            return scan(self._file).collect_schema()
+        if self._layout not in self._schemas:
+            with self._reading():
+                self._schemas[self._layout] = scan(self._file).collect_schema()
+        return self._schemas[self._layout]
 
     def _reading(self) -> AbstractContextManager[None]:
         return reading(self.name, self.damage)
@@ -137,12 +150,16 @@ class ParquetFile(Table):
 class _Reader:
     file: StoredFile
     names: Sequence[str]
-    wanted: pl.Schema
+    wanted: Mapping[str, pl.DataType]
     uuids: Sequence[str]
 
     def sliced(self, rows: range) -> Iterator[Scan]:
         some = scan(self.file).slice(rows.start, len(rows))
         yield self._spelt(pick(some, self.names, list(self.wanted))), len(rows)
+
+    def several(self, paths: list[str]) -> pl.LazyFrame:
+        rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        return self._spelt(pick(rows, self.names, list(self.wanted)))
 
     def streamed(self, group: int, most: int) -> Iterator[Scan]:
         """With PyArrow. Polars would fetch all of a large row group again for each slice."""

@@ -1,17 +1,23 @@
 """The picklable readers that an engine runs, and how fragments are packed into them."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
+from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
+from evalframe._errors import EvalframeError
+from evalframe._inputs.faults import reading
 from evalframe._inputs.stored import Origin
 from evalframe._inputs.table import Fragment
 from evalframe._inputs.text import Parser, present
 from evalframe._source import Part
 
 MOST_PIECES_A_PART = 200
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -56,11 +62,37 @@ class Reader:
                 yield pl.DataFrame({key: columns[key] for key in self.keys})
 
 
-def pack(
-    readers: Iterable[tuple[Callable[[], Iterable[pl.DataFrame]], float, Hashable]],
-) -> list[list[Part]]:
+def _in_one_scan(readers: Sequence[Reader]) -> Iterator[pl.DataFrame]:
+    """Small files that are alike. A query for each would cost far more than its rows."""
+    first = readers[0]
+    files = [file for reader in readers if (file := reader.fragment.small_file)]
+    try:
+        with reading(first.origin.name):
+            rows = first.recipe.apply(files[0].scan([file.path for file in files]))
+    except EvalframeError:
+        # Read one by one, the file that is at fault is named.
+        yield from (batch for reader in readers for batch in reader())
+        return
+    for reader in readers:
+        reader.origin.check()
+    columns, heights = rows.to_dict(), np.array([file.height for file in files])
+    of_row = np.repeat(np.arange(heights.size), heights)
+    if first.partitions.width:
+        columns |= pl.concat(reader.partitions for reader in readers)[of_row].to_dict()
+    for key in first.positions:
+        shifts = np.array([one.first_position for one in readers]) - (heights.cumsum() - heights)
+        columns[key] = pl.Series(np.arange(of_row.size) + shifts[of_row])
+    yield pl.DataFrame({key: columns[key] for key in first.keys})
+
+
+def _scan_of(reader: Reader) -> Hashable:
+    file = reader.fragment.small_file
+    return (file.layout, id(reader.recipe)) if file and reader.recipe.selected else id(reader)
+
+
+def pack(readers: Iterable[tuple[R, float, Hashable]]) -> list[list[R]]:
     """Groups consecutive readers that have the same key, until their shares fill a batch."""
-    groups: list[list[Part]] = []
+    groups: list[list[R]] = []
     filled, last_sort = 0.0, None
     for reader, share, sort in readers:
         share = max(share, 1 / MOST_PIECES_A_PART)
@@ -72,8 +104,10 @@ def pack(
     return groups
 
 
-def joined(readers: Sequence[Part], empty: pl.DataFrame, batch_rows: int) -> Part:
-    return partial(_read_together, readers, empty, batch_rows)
+def joined(readers: Sequence[Reader], empty: pl.DataFrame, batch_rows: int) -> Part:
+    runs = (list(run) for _, run in groupby(readers, _scan_of))
+    scans: list[Part] = [partial(_in_one_scan, run) if run[1:] else run[0] for run in runs]
+    return partial(_read_together, scans, empty, batch_rows)
 
 
 def _read_together(

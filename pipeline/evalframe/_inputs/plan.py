@@ -1,7 +1,8 @@
 """Works out, for each file, how its columns become the wanted ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -33,15 +34,15 @@ class Field:
     column: str
     want: Want
 
-    @property
+    @cached_property
     def is_partition(self) -> bool:
         return self.member.is_partition(self.column)
 
-    @property
+    @cached_property
     def stored(self) -> pl.DataType:
         return self.member.dtype(self.column)
 
-    @property
+    @cached_property
     def is_spelt(self) -> bool:
         """Whether its cells must be parsed, as text that spells numbers or dates must."""
         if self.want.kind is Kind.VALUE:
@@ -50,7 +51,7 @@ class Field:
             return True  # Such as 20260314, or seconds since 1970.
         return self.want.kind in (Kind.NUMBER, Kind.TIME) and casts.is_text(self.stored)
 
-    @property
+    @cached_property
     def question(self) -> Question | None:
         """What has to be learnt from the file's cells."""
         if self.is_spelt:
@@ -58,9 +59,12 @@ class Field:
         is_wide = casts.may_overflow(self.stored) and self.want.kind is not Kind.NUMBER
         return (self.column, Kind.VALUE) if is_wide else None
 
-    def facts(self, text: TextOptions) -> Facts:
+    def facts(self, text: TextOptions, of_paths: dict[str | None, Facts]) -> Facts:
+        """`of_paths` remembers the facts of partition values, which many files share."""
         if self.is_spelt and self.is_partition:
-            return observe(self.partition, self.want.kind, text)
+            if (value := self.member.partitions[self.column]) not in of_paths:
+                of_paths[value] = observe(self.partition, self.want.kind, text)
+            return of_paths[value]
         return self.member.facts[self.question] if self.question else {}
 
     @property
@@ -77,6 +81,14 @@ class Conversion:
     parse: Parser | None = None
     is_zoneless: bool = False
 
+    @property
+    def signature(self) -> Hashable:
+        """Equal for files in which one wanted column is converted in the same way."""
+        field, parse = self.field, self.parse
+        parser = (parse.func, *parse.keywords.items()) if isinstance(parse, partial) else parse
+        value = field.member.partitions[field.column] if field.is_partition else None
+        return field.column, value, self.dtype, self.target, parser, self.is_zoneless
+
     def expression(self, column: pl.Expr) -> pl.Expr:
         want, column = self.field.want, casts.within_calendar(column, self.dtype)
         if want.kind is not Kind.TIME:
@@ -92,7 +104,8 @@ def conversions(fields: Sequence[Field], text: TextOptions) -> list[Conversion]:
             Conversion(f, f.stored, nested if f.stored == pl.Null else f.stored) for f in fields
         ]
     kind, is_label = fields[0].want.kind, fields[0].want.is_label
-    facts = [field.facts(text) for field in fields]
+    of_paths: dict[str | None, Facts] = {}
+    facts = [field.facts(text, of_paths) for field in fields]
     everywhere = merged(facts)
     evidence = [
         Evidence(
@@ -139,13 +152,39 @@ def _is_zoneless(field: Field) -> bool:
     return field.want.timezone == "UTC" or not field.member.table.is_unmarked_utc(field.column)
 
 
-def recipe(wanted: Mapping[str, Conversion]) -> tuple[list[str], Recipe]:
+class Recipes:
+    """Plans each way of converting once, since thousands of files mostly have the same."""
+
+    def __init__(self) -> None:
+        self._recipes: dict[Hashable, tuple[list[str], Recipe]] = {}
+        self._rows: dict[Hashable, pl.DataFrame] = {}
+
+    def of_file(self, wanted: Mapping[str, Conversion]) -> tuple[list[str], Recipe]:
+        own = {key: way for key, way in wanted.items() if not way.field.is_partition}
+        if (signature := _signature(own)) not in self._recipes:
+            self._recipes[signature] = _recipe(own)
+        return self._recipes[signature]
+
+    def of_path(self, wanted: Mapping[str, Conversion]) -> pl.DataFrame:
+        """One row: the wanted columns that the file's path gives."""
+        own = {key: way for key, way in wanted.items() if way.field.is_partition}
+        if (signature := _signature(own)) not in self._rows:
+            self._rows[signature] = _partition_row(own)
+        return self._rows[signature]
+
+
+def _signature(wanted: Mapping[str, Conversion]) -> Hashable:
+    return tuple((key, way.signature) for key, way in wanted.items())
+
+
+def _recipe(wanted: Mapping[str, Conversion]) -> tuple[list[str], Recipe]:
     """The columns to read from a file, and what to do with them."""
     columns = list(dict.fromkeys(conversion.field.column for conversion in wanted.values()))
+    slots = {column: slot(index) for index, column in enumerate(columns)}
     parsed: dict[str, tuple[str, Parser]] = {}
     selected = []
     for key, conversion in wanted.items():
-        name = slot(columns.index(conversion.field.column))
+        name = slots[conversion.field.column]
         if conversion.parse:
             parsed[slot(len(columns) + len(parsed))] = (name, conversion.parse)
             name = next(reversed(parsed))
@@ -153,9 +192,9 @@ def recipe(wanted: Mapping[str, Conversion]) -> tuple[list[str], Recipe]:
     return columns, Recipe(parsed, selected)
 
 
-def partition_row(wanted: Mapping[str, Conversion]) -> pl.DataFrame:
+def _partition_row(wanted: Mapping[str, Conversion]) -> pl.DataFrame:
     if not wanted:
         return pl.DataFrame()
-    columns, steps = recipe(wanted)
+    columns, steps = _recipe(wanted)
     values = {conversion.field.column: conversion.field.partition for conversion in wanted.values()}
     return steps.apply(pl.LazyFrame({slot(i): values[name] for i, name in enumerate(columns)}))

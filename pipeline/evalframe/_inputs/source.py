@@ -11,7 +11,7 @@ from evalframe._errors import InputError, listing
 from evalframe._inputs import casts
 from evalframe._inputs.member import Member, Question, folded
 from evalframe._inputs.parts import Reader, joined, pack
-from evalframe._inputs.plan import Conversion, Field, conversions, partition_row, recipe
+from evalframe._inputs.plan import Conversion, Field, Recipes, conversions
 from evalframe._inputs.survey import Runner, survey
 from evalframe._inputs.whole import read_whole
 from evalframe._notices import warn
@@ -72,8 +72,9 @@ class TableSource:
         found = zip(self._members, self._spellings(column, self._members), strict=True)
         fields = {member: Field(member, own, want) for member, own in found if own is not None}
         from_path = [field for field in fields.values() if field.is_partition]
+        recipes = Recipes()
         days = {
-            way.field.member: partition_row({"time": way}).to_series().dt.date().item()
+            way.field.member: recipes.of_path({"time": way}).to_series().dt.date().item()
             for way in (conversions(from_path, self._text) if from_path else [])
         }
         kept = []
@@ -98,15 +99,13 @@ class TableSource:
     def parts(self, wants: Mapping[str, Want], batch_rows: int, run: Runner) -> list[Part]:
         planned = self._plan(wants, batch_rows, run)
         positions = [key for key, want in wants.items() if want.kind is Kind.POSITION]
-        readers = []
+        readers, recipes, keys = [], Recipes(), list(wants)
         for member, wanted in planned.items():
-            from_path = {key: way for key, way in wanted.items() if way.field.is_partition}
-            columns, steps = recipe({k: way for k, way in wanted.items() if k not in from_path})
-            row = partition_row(from_path)
+            (columns, steps), row = recipes.of_file(wanted), recipes.of_path(wanted)
             schema = tuple((k, wanted[k].target if k in wanted else pl.Int64()) for k in wants)
             table, first = member.table, member.first_position
             for fragment in table.fragments(columns, batch_rows):
-                reader = Reader(member.origin, fragment, steps, row, positions, first, list(wants))
+                reader = Reader(member.origin, fragment, steps, row, positions, first, keys)
                 readers.append((reader, fragment.share, schema))
         first_wanted = next(iter(planned.values()), {})
         empty = pl.DataFrame(

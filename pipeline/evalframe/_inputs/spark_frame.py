@@ -16,7 +16,7 @@ from evalframe._inputs.faults import reading
 from evalframe._inputs.frames import HeldTable
 from evalframe._inputs.member import Member, Question
 from evalframe._inputs.parts import Recipe
-from evalframe._inputs.plan import Field, recipe
+from evalframe._inputs.plan import Field, Recipes
 from evalframe._inputs.source import TableSource
 from evalframe._inputs.survey import in_turn
 from evalframe._inputs.table import NARROW_ROW_BYTES, slot
@@ -48,7 +48,8 @@ class SparkSource(TableSource):
         positions = [key for key, want in wants.items() if want.kind is Kind.POSITION]
         fields = [self._fields(want)[0] for key, want in wants.items() if key not in positions]
         self._survey(engine, fields)
-        columns, steps = recipe(self._plan(wants, engine.batch_rows, in_turn)[self._member])
+        wanted = self._plan(wants, engine.batch_rows, in_turn)[self._member]
+        columns, steps = Recipes().of_file(wanted)
         return self._rows(engine, columns).map(partial(_converted, steps, positions, list(wants)))
 
     def _survey(self, engine: SparkEngine, fields: Sequence[Field]) -> None:

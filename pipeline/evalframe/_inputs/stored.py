@@ -70,11 +70,11 @@ class Origin:
             with reading(self.name, self.damage):
                 yield
         except InputError:
-            self._check()  # A file that changes under its reader looks damaged.
+            self.check()  # A file that changes under its reader looks damaged.
             raise
-        self._check()
+        self.check()
 
-    def _check(self) -> None:
+    def check(self) -> None:
         if self.file:
             self.file.check_unchanged(self.name)
 

@@ -1,7 +1,7 @@
 """What every reader offers: one file's or frame's own columns, in fragments."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from zoneinfo import ZoneInfo
@@ -16,12 +16,23 @@ Scan = tuple[pl.LazyFrame, int]
 
 
 @dataclass(frozen=True)
+class SmallFile:
+    """A whole file that can be read in one scan with others of the same `layout`."""
+
+    layout: Hashable
+    path: str
+    height: int
+    scan: Callable[[list[str]], pl.LazyFrame]
+
+
+@dataclass(frozen=True)
 class Fragment:
     read: Callable[[], Iterable[Scan]]
     """Picklable. Each of its results fits in a batch."""
     share: float
     """How much of a batch the whole fragment fills, roughly."""
     first_row: int = 0
+    small_file: SmallFile | None = None
 
 
 class Table(ABC):
@@ -92,8 +103,9 @@ def slot(index: int) -> str:
 
 
 def pick(frame: pl.LazyFrame, names: Sequence[str], columns: Sequence[str]) -> pl.LazyFrame:
+    places = {name: place for place, name in reversed(list(enumerate(names)))}
     return frame.select(
-        pl.nth(names.index(column)).alias(slot(index)) for index, column in enumerate(columns)
+        pl.nth(places[column]).alias(slot(index)) for index, column in enumerate(columns)
     )
 
 

@@ -16,28 +16,48 @@ _QUOTING = "A cell that holds a quote is put in quotes, with its own quotes writ
 _TOTALS = "(grand )?totals?|sum|average|mean|summe|gesamt"
 _MOST_TOTALS = 3
 _SHOWN = 80
+_SPACES = b" \t\v\f"
+
+
+def block_of(lines: pl.Series) -> bytes:
+    """Without an empty line first, Polars could take the first bytes for a compression header."""
+    text = lines.str.join("\n").item()
+    return f"\n{text}\n".encode()
 
 
 def split_rows(
-    batches: Iterable[pl.Series], name: str, dialect: Dialect, fields: Sequence[int]
+    blocks: Iterable[bytes], name: str, dialect: Dialect, fields: Sequence[int], most: int
 ) -> Iterator[Scan]:
-    """Polars lets a short or long row pass when it reads only some columns, so check each line."""
+    """Polars lets a short or long row pass when it reads only some columns, so check each line.
+
+    The blocks are in the form of `block_of`. The results have at most `most` rows.
+    """
     mark = _escaped(dialect.delimiter)
     total = rf'(?i)^[\s"{mark}]*({_TOTALS}):?[\s"]*{mark}'
     unfinished = last = pl.Series("line", dtype=pl.String)
     line_number, totals = dialect.header_lines + 1, 0
-    for fresh in batches:
-        lines = pl.concat([unfinished, fresh])
-        filled = lines.filter(lines.str.contains(rf'[^\s"{mark}]'))
-        cells, used = None if len(unfinished) else _split_plain(filled, dialect, fields), len(lines)
-        if cells is None:
-            cells, used = _split_irregular(lines.to_list(), dialect, fields, name, line_number)
-        totals += int(fresh.str.contains(total).sum())
-        last = pl.concat([last, filled.tail(_MOST_TOTALS)]).tail(_MOST_TOTALS)
-        unfinished = lines.slice(used)
-        line_number += used
-        stripped = pl.all().str.strip_chars()
-        yield cells.lazy().select(pl.when(stripped != "").then(stripped)), cells.height
+    for block in blocks:
+        if not len(unfinished) and (bare := _split_bare(block, dialect, fields)) is not None:
+            line_number, last = line_number + bare.height, last.clear()
+            is_padded = not block.isascii() or any(
+                space in block for space in _SPACES.replace(dialect.delimiter.encode(), b"")
+            )
+            for some in bare.iter_slices(most):
+                yield _stripped(some) if is_padded else some.lazy(), some.height
+            continue
+        for batch in pl.read_lines(block).slice(1).iter_slices(most):
+            fresh = batch.to_series()
+            lines = pl.concat([unfinished, fresh])
+            filled = lines.filter(lines.str.contains(rf'[^\s"{mark}]'))
+            cells = None if len(unfinished) else _split_plain(filled, dialect, fields)
+            used = len(lines)
+            if cells is None:
+                cells, used = _split_irregular(lines.to_list(), dialect, fields, name, line_number)
+            totals += int(fresh.str.contains(total).sum())
+            last = pl.concat([last, filled.tail(_MOST_TOTALS)]).tail(_MOST_TOTALS)
+            unfinished = lines.slice(used)
+            line_number += used
+            yield _stripped(cells), cells.height
     if len(unfinished):
         raise InputError(
             f"{name}, line {line_number:,}: a quote is never closed, so the file may be cut off. "
@@ -54,6 +74,40 @@ def _escaped(delimiter: str) -> str:
     return rf"\x{ord(delimiter):02x}"
 
 
+def _stripped(cells: pl.DataFrame) -> pl.LazyFrame:
+    stripped = pl.all().str.strip_chars()
+    return cells.lazy().select(pl.when(stripped != "").then(stripped))
+
+
+def _split_bare(block: bytes, dialect: Dialect, fields: Sequence[int]) -> pl.DataFrame | None:
+    """The cells, if there is no quote and every line is an example with the header's cells.
+
+    Most files are like that, and it can be told without looking at each line.
+    """
+    mark = dialect.delimiter.encode()
+    row = mark * (len(dialect.names) - 1) + b"\n"
+    if b'"' in block or b"\r" in block or not block.endswith(b"\n") or len(row) == 1:
+        return None
+    marks = block.translate(None, bytes(set(range(256)) - set(row)))[1:]
+    if marks != row * (len(marks) // len(row)):
+        return None
+    # An empty row, a repeated header and a total all show in the first cell.
+    header = pl.escape_regex(dialect.header[0])
+    is_odd = pl.nth(0).fill_null("").str.contains(rf"(?i)^[\s{BOM}]*({header}|({_TOTALS}):?)?\s*$")
+    cells = _scan(block, dialect).select(*_picked(fields), is_odd=is_odd).collect()
+    return None if cells["is_odd"].any() else cells.drop("is_odd")
+
+
+def _scan(block: bytes, dialect: Dialect) -> pl.LazyFrame:
+    return pl.scan_csv(
+        block, has_header=False, skip_lines=1, separator=dialect.delimiter, infer_schema=False
+    )
+
+
+def _picked(fields: Sequence[int]) -> list[pl.Expr]:
+    return [pl.nth(field).alias(slot(i)) for i, field in enumerate(fields)]
+
+
 def _split_plain(lines: pl.Series, dialect: Dialect, fields: Sequence[int]) -> pl.DataFrame | None:
     """The cells, if each line is one well-formed row."""
     mark = _escaped(dialect.delimiter)
@@ -65,14 +119,7 @@ def _split_plain(lines: pl.Series, dialect: Dialect, fields: Sequence[int]) -> p
     text = io.BytesIO()
     text.write(b"\n")
     lines.to_frame().write_csv(text, include_header=False, quote_style="never")
-    table = pl.scan_csv(
-        text.getvalue(),
-        has_header=False,
-        skip_lines=1,
-        separator=dialect.delimiter,
-        infer_schema=False,
-    )
-    return table.select(pl.nth(field).alias(slot(i)) for i, field in enumerate(fields)).collect()
+    return _scan(text.getvalue(), dialect).select(_picked(fields)).collect()
 
 
 def _split_irregular(

@@ -11,7 +11,7 @@ import polars as pl
 
 from evalframe._inputs.faults import anchored, is_remote, reading
 from evalframe._inputs.table import CELL_BYTES, Fragment, Scan, Table, rows_per_batch
-from evalframe._inputs.text.cells import split_rows
+from evalframe._inputs.text.cells import block_of, split_rows
 from evalframe._inputs.text.header import SAMPLE_LINES, Dialect, find_dialect
 
 GZIP_RATIO = 10
@@ -73,23 +73,21 @@ def _first_lines(path: str) -> list[str]:
         return [line.removesuffix("\n") for line in islice(file, SAMPLE_LINES)]
 
 
-def _lines(path: str, dialect: Dialect, most: int) -> Iterator[pl.Series]:
-    """The lines below the header, at most `most` at a time."""
+def _blocks(path: str, dialect: Dialect, most: int) -> Iterator[bytes]:
+    """The lines below the header, about `most` at a time, in the form of `block_of`."""
     if is_remote(path):
         scan = pl.scan_lines(path, glob=False).slice(dialect.header_lines)
-        yield from (batch.to_series() for batch in scan.collect_batches(chunk_size=most))
+        yield from (block_of(batch.to_series()) for batch in scan.collect_batches(chunk_size=most))
         return
     # Read in blocks here, since Polars' batched scan reads hundreds of megabytes ahead.
     with _open(path) as file:
         for _ in range(dialect.header_lines):
             file.readline()
         while block := file.read(int(most * dialect.line_bytes)):
-            # Without the empty line, Polars could take the first bytes for a compression header.
-            lines = pl.read_lines(f"\n{block}{file.readline()}".encode()).to_series()
-            yield from (lines.slice(start, most) for start in range(1, len(lines), most))
+            yield f"\n{block}{file.readline()}".encode()
 
 
 def _read(
     path: str, name: str, dialect: Dialect, fields: Sequence[int], most: int
 ) -> Iterator[Scan]:
-    return split_rows(_lines(path, dialect, most), name, dialect, fields)
+    return split_rows(_blocks(path, dialect, most), name, dialect, fields, most)

@@ -8,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from evalframe._inputs.table import CELL_BYTES, Fragment, Table, rows_per_batch
-from evalframe._inputs.text.cells import split_rows
+from evalframe._inputs.text.cells import block_of, split_rows
 from evalframe._inputs.text.delimited import COPIES
 from evalframe._inputs.text.header import SAMPLE_LINES, find_dialect
 
@@ -34,7 +34,7 @@ class Grid(Table):
     def fragments(self, columns: Sequence[str], batch_rows: int) -> list[Fragment]:
         dialect, lines = self._dialect, self._lines
         most = rows_per_batch(batch_rows, COPIES * dialect.line_bytes + CELL_BYTES * len(columns))
-        batches = [lines.slice(start, most) for start in range(0, len(lines), most)]
+        blocks = [block_of(lines.slice(start, most)) for start in range(0, len(lines), most)]
         fields = [dialect.names.index(column) for column in columns] or [0]
-        read = partial(split_rows, batches, self.name, dialect, fields)
+        read = partial(split_rows, blocks, self.name, dialect, fields, most)
         return [Fragment(read, len(lines) / most)]

@@ -12,12 +12,18 @@ _MINUS = "\u2212"
 
 def present(cells: pl.Series) -> pl.Series:
     """The cells without their padding, and null where they spell a missing value."""
-    cell = pl.first().cast(pl.String).str.strip_chars()
-    return cells.to_frame().select(pl.when(~cell.is_in(MISSING)).then(cell)).to_series()
+    stripped = cells.to_frame().select(pl.first().cast(pl.String).str.strip_chars())
+    return stripped.select(pl.when(~pl.first().is_in(MISSING)).then(pl.first())).to_series()
 
 
 def booleans(cells: pl.Series) -> pl.Series:
-    return cells.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
+    # There are only a few spellings, so each is looked up once.
+    found = cells.unique()
+    meant = found.str.to_lowercase().replace_strict(
+        _BOOLEANS, default=None, return_dtype=pl.Boolean
+    )
+    true, false = (pl.first().is_in(found.filter(meant == one).implode()) for one in (True, False))
+    return cells.to_frame().select(pl.when(true | false).then(true)).to_series()
 
 
 def integers(cells: pl.Series) -> pl.Series:
