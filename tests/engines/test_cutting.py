@@ -13,6 +13,7 @@ from evalframe._inputs import open_source
 from evalframe._metrics.selection import example_of, metrics_of
 from evalframe._options import Options, parse
 from evalframe._totals.curves import aggregate, carry
+from inference.samples import QUANTILES, with_quantiles
 
 EXAMPLES = 1000
 WHOLE = Budget(batch_rows=10**6, workers=1, kept_bytes=10**9, result_bytes=10**9)
@@ -85,6 +86,8 @@ def test_every_metric_with_its_bootstrap_and_comparison(task, ties, weight):
         "curves": 30,
     }
     rows = table(task, ties)
+    if task == "regression":
+        rows, options = with_quantiles(rows), options | QUANTILES
     shuffled = rows.sample(fraction=1, shuffle=True, seed=0)
     assert_same(tables(WHOLE, rows, **options), tables(TINY, shuffled, **options))
 
@@ -145,7 +148,7 @@ def test_curves_of_many_groups_are_taken_in_rounds_that_fit(task, monkeypatch):
 
 def test_curves_that_are_too_many_to_resample_are_refused():
     rows, small = table("binary", "none"), Budget(100, 2, 10**9, 50_000)
-    options = {"by": "amount", "metrics": "roc_auc", "curves": 0}
+    options = {"by": "amount", "metrics": "average_precision", "curves": 0}
     assert_same(tables(WHOLE, rows, **options), tables(small, rows, **options))
     with pytest.raises(evalframe.InputError, match=r"too many groups.*memory_limit="):
         tables(small, rows, bootstrap=5, **options)

@@ -8,7 +8,10 @@ import evalframe
 from evalframe._metrics.selection import example_of, metrics_of
 
 TASKS = ("binary", "multiclass", "regression")
-ROLES = {"multiclass": {"class_score": ["x", "y", "z"]}}
+CLASSES = "123"  # Whole numbers, for the weighted kappas.
+ROLES = {"multiclass": {"class_score": list(CLASSES)}}
+LEVELS = (0.1, 0.5, 0.9)
+QUANTILES = {"prediction": "y_pred", "quantile": {level: f"q{level}" for level in LEVELS}}
 
 
 def catalogue(task):
@@ -28,8 +31,8 @@ def table(task, sizes=(200,), seed=0, ties=False):
         margins = random.normal(size=(rows, 3)) + np.eye(3)[truth] * (1 + noise[:, None])
         scores = softmax(margins.round() if ties else margins, axis=1)
         columns = {
-            "y_true": np.array(list("xyz"))[truth],
-            **dict(zip("xyz", scores.T, strict=True)),
+            "y_true": np.array(list(CLASSES))[truth],
+            **dict(zip(CLASSES, scores.T, strict=True)),
         }
     else:
         truth = random.integers(20, 28, rows).astype(float)
@@ -52,7 +55,16 @@ def two_models(rows=300, seed=0, gaps=(1.0, 2.0)):
     )
 
 
+def with_quantiles(data):
+    width = 2 + pl.col("id") % 7 / 3
+    return data.with_columns(
+        (pl.col("y_pred") + (level - 0.5) * width).alias(f"q{level}") for level in LEVELS
+    )
+
+
 def evaluate(task, data, **options):
+    if task == "regression" and "metrics" not in options:
+        data, options = with_quantiles(data), QUANTILES | options
     options = {"metrics": catalogue(task), "curves": 0} | ROLES.get(task, {}) | options
     return evalframe.evaluate(data, task=task, **options)
 

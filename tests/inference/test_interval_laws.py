@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from evalframe._metrics.selection import metrics_of
-from inference.samples import TASKS, ends, evaluate, row, table
+from inference.samples import CLASSES, TASKS, ends, evaluate, row, table
 
 SIZES = (1, 1, 2, 2, 3, 3, 5, 8, 20, 150)
 
@@ -47,7 +47,7 @@ def test_default_intervals_hold_their_value_within_its_bounds(task):
 def perfect(task):
     data = table(task, (20,))
     if task == "multiclass":
-        return data.with_columns(**{name: (pl.col("y_true") == name) * 1.0 for name in "xyz"})
+        return data.with_columns(**{name: (pl.col("y_true") == name) * 1.0 for name in CLASSES})
     return data.with_columns(**{"y_score" if task == "binary" else "y_pred": data["y_true"] * 1.0})
 
 

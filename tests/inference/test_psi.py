@@ -57,7 +57,7 @@ def against_first(data, **options):
             {"y_true": "y_pred", "id": "w"},
             {"truth": ["y_true", "id"], "prediction": ["y_pred", "w"]},
         ),
-        ("multiclass", {name: name for name in "xyz"}, {"class_score": ["z", "x", "y"]}),
+        ("multiclass", {name: name for name in "123"}, {"class_score": ["3", "1", "2"]}),
     ],
 )
 def test_the_index_is_as_defined(task, columns, options, ties, weight):

@@ -31,6 +31,13 @@ def case(task, weights="tenths"):
 
 def assert_same(left, right, columns=(*RESULT, *INTERVAL, *COUNTS)):
     left, right = (side.select(*KEY, *columns).sort(KEY) for side in (left, right))
+    if "ci_method" in columns:
+        # A slope is a difference of two nearly equal values, so its interval keeps fewer digits.
+        assert_frame_equal(left, right, rel_tol=1e-7, abs_tol=1e-9)
+        others = pl.when(~pl.col("ci_method").str.starts_with("slope")).then(
+            pl.col("ci_low", "ci_high")
+        )
+        left, right = (side.with_columns(others) for side in (left, right))
     assert_frame_equal(left, right, rel_tol=1e-9, abs_tol=1e-9)
 
 

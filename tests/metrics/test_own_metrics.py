@@ -223,7 +223,7 @@ def test_a_mistaken_formula_is_refused_by_name(mistake, asked):
         ({"task": "binry"}, "Did you mean 'binary'"),
         ({"better": "high"}, "Did you mean 'higher'"),
         ({"per_class": True}, "for multiclass"),
-        ({"task": "regression", "probabilities": True}, "for binary and multiclass"),
+        ({"task": "regression", "probabilities": True}, "for binary, multiclass and multilabel"),
         ({"bounds": (1, 0)}, "bounds cannot be"),
         ({"bounds": 1}, "bounds cannot be"),
         ({"parameter": 3}, "must be a Parameter"),

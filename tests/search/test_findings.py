@@ -92,14 +92,21 @@ def broken():
 @pytest.mark.filterwarnings("ignore:The scores are narrower")
 @pytest.mark.parametrize(("task", "metric"), list(_directed_metrics()))
 def test_every_metric_finds_a_broken_segment_with_the_values_of_evaluate(broken, task, metric):
-    rows = broken[task]
+    rows, options = broken[task], {"metrics": metric}
+    if metric.startswith("kappa_"):
+        rows = rows.with_columns(pl.col("y_true").str.strip_prefix("c"))
+        rows = rows.rename(lambda name: name.replace("score_c", "score_"))
+    if metric == "wis":
+        options["quantile"] = {0.5: "y_pred"}
+    if "deviance" in metric or metric == "rmsle":
+        rows = rows.with_columns(pl.col("y_true", "y_pred").clip(1))
     if metric.startswith(("ks", "recall_at_precision")):
         # A reversed score separates the classes too, and reaches no precision at all.
         blind = (pl.col("y_true") / 8 + pl.col("w").rank() / pl.len()) / 2
         rows = rows.with_columns(y_score=pl.when(REGION).then(blind).otherwise("y_score"))
-    first = search(rows, column="region", metrics=metric).row(0, named=True)
+    first = search(rows, column="region", **options).row(0, named=True)
     assert first["predicate"] == "region = 'r1'"
-    both = evalframe.evaluate(rows.with_columns(weak=REGION), by="weak", metrics=metric, curves=0)
+    both = evalframe.evaluate(rows.with_columns(weak=REGION), by="weak", curves=0, **options)
     own = both.metrics.filter(pl.col("target").eq_missing(first["target"]), segment_by="weak")
     assert [first["rest_value"], first["value"]] == pytest.approx(own["value"].to_list())
     assert first["n"] == own["n"][1]

@@ -88,7 +88,7 @@ def test_a_wide_table_is_paired_without_ids(spark, batch_rows, tmp_path):
         ("SELECT 1 y_true, 0.5D y_score", {"engine": "polars"}, 'engine="polars" cannot read'),
         ("SELECT 1 y_true, 0.5D y_score", {"bootstrap": 9}, "needs id= or cluster= on Spark"),
         ("SELECT 1 y_true, 0.5D y_score WHERE false", {}, "The input has no rows"),
-        ("SELECT 1 y_true, array(0.5D) y_score", {}, "'y_score' is of the type List"),
+        ("SELECT 1 y_true, array(0.5D) y_score", {}, "'y_score' holds lists"),
         ("SELECT 1 y_true, 'high' y_score", {}, "the Spark frame: the column 'y_score' .*'high'"),
         ("SELECT 1 y_true, 0.5D y_score, 0.6D y_score", {}, "several columns named 'y_score'"),
     ],

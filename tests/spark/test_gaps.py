@@ -6,7 +6,7 @@ import evalframe
 from spark.support import assert_same_tables, predictions, write_parts
 
 
-@pytest.mark.filterwarnings("ignore:.*left out")
+@pytest.mark.filterwarnings("ignore:.*left out", "ignore:.*a weight of 0")
 def test_references_and_the_past(spark, batch_rows, tmp_path):
     table = predictions("binary")
     options = {

@@ -26,12 +26,13 @@ class Quiet(WSGIRequestHandler):
 
 
 class Server:
+    numbers = count()  # Shared, since moto keeps one set of objects for all servers of a process.
+
     def __init__(self):
         self.hook = None
         """Takes the request and a function that serves it. May return a response of its own."""
         self._moto = create_backend_app("s3")
         self._one_at_a_time = threading.Lock()  # moto checks a condition and writes in two steps.
-        self._numbers = count()
 
     def __call__(self, environ, start_response):
         request = Request(environ)
@@ -53,7 +54,7 @@ class Server:
             self.hook = None
 
     def new_address(self):
-        return f"s3://{BUCKET}/{next(self._numbers)}/Zürich 100%"
+        return f"s3://{BUCKET}/{next(self.numbers)}/Zürich 100%"
 
     def put(self, address, content):
         self.client.put_object(Bucket=BUCKET, Key=address.split("/", 3)[3], Body=content)

@@ -184,7 +184,8 @@ class _Path:
     def _class_shares(self) -> Array:
         """By side and class. A side that lacks the segment borrows the other's."""
         own = self._weights / self._weights.sum(axis=2, keepdims=True)
-        return np.nan_to_num(np.where(np.isnan(own), own[:, ::-1], own))
+        borrowed: Array = np.where(np.isnan(own), own[:, ::-1], own)
+        return np.nan_to_num(borrowed)
 
     @cached_property
     def _weight_moved(self) -> float:

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from evalframe._cli import evaluate
-from evalframe._cli.flags import Text, option
+from evalframe._cli.flags import Text
+from evalframe._cli.help import Group
 from evalframe._cli.session import given, session
 
 
@@ -35,7 +36,8 @@ def _signature() -> inspect.Signature:
     signature = inspect.signature(evaluate.command)
     flags = dict(signature.parameters)
     del flags["format"]
-    out = Annotated[Text, option("DIR", "Where the job writes. Default: store, or results.")]
+    where = "Where the job writes. Default: store, or results."
+    out = Annotated[Text, Group.OUTPUT.option("DIR", where)]
     flags["out"] = flags["out"].replace(annotation=out)
     return signature.replace(parameters=list(flags.values()))
 

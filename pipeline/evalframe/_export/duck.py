@@ -34,6 +34,7 @@ _VIEWS_WITH_A_STAR = """
 class DuckDatabase:
     def __init__(self, connection: "DuckDBPyConnection", path: Path, schema: str | None) -> None:
         self._connection = connection
+        self._views_to_remake: list[tuple[Any, ...]] = []
         self.description = str(path)
         self.url = f"duckdb:///{path.absolute()}?access_mode=read_only"
         # DuckDB names the catalogue after the file. A schema of that name would be ambiguous, so
@@ -58,16 +59,24 @@ class DuckDatabase:
 
     def mend_users_views(self) -> None:
         """DuckDB 1.4 refuses a view whose * stands for more columns than when it was made."""
+        self._views_to_remake = self.query(_VIEWS_WITH_A_STAR)
+
+    def commit(self) -> None:
+        """Users' views are remade afterwards, since one that fails would abort the export."""
+        self._connection.commit()
         duckdb = require_extra("duckdb", "duckdb")
-        for *schema, name, statement, comment, column_comments in self.query(_VIEWS_WITH_A_STAR):
+        for *schema, name, statement, comment, column_comments in self._views_to_remake:
             self.query(f"USE {'.'.join(map(quoted, schema))}")
-            # A view that was already broken, as by a file that has gone, is left as it is.
-            with suppress(duckdb.BinderException, duckdb.CatalogException, duckdb.IOException):
+            self._connection.begin()
+            try:
                 self.query(statement.replace("CREATE", "CREATE OR REPLACE", 1))
                 self._comment(f"VIEW {quoted(name)}", comment)
                 for column, text in column_comments or ():
                     self._comment(f"COLUMN {quoted(name)}.{quoted(column)}", text)
-        self.query(f"USE {self.home}")
+            except duckdb.Error:
+                self._connection.rollback()  # It was broken already, as by a file that has gone.
+            else:
+                self._connection.commit()
 
     def _comment(self, subject: str, text: str | None) -> None:
         if text is not None:
@@ -96,7 +105,7 @@ def open_duckdb(path: Path, schema: str | None) -> Iterator[DuckDatabase]:
             database = DuckDatabase(connection, path, schema)
             version = database.storage_version()
             yield database
-            connection.commit()
+            database.commit()
     except duckdb.Error as error:
         raise _explained(str(error), path) from error
     if not version.startswith(("v0.", "v1.")):

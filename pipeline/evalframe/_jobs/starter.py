@@ -14,6 +14,7 @@ import polars as pl
 from evalframe._dataset.roles import Roles
 from evalframe._errors import listing
 from evalframe._evaluation import Evaluation
+from evalframe._interface import flag
 from evalframe._jobs.job_file import parse_job
 from evalframe._jobs.variables import escape
 from evalframe._metrics.selection import label_column, parse_metric
@@ -48,8 +49,8 @@ class Starter:
 
     def _paths(self) -> Iterator[str]:
         newest = self.evaluation.tables["metrics"]["period"].max()
-        date = f" --date {newest!s}" if newest else ""
-        yield _comment(f"Try this job with: evalframe run job.toml{date} --dry-run")
+        date = f" {flag('date')} {newest!s}" if newest else ""
+        yield _comment(f"Try this job with: evalframe run job.toml{date} {flag('dry_run')}")
         yield ""
         yield _comment("Paths start from this file's folder. ${NAME} is an environment variable.")
         yield from _inputs(self.inputs, "INPUT_PASSWORD")
