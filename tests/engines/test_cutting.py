@@ -88,6 +88,8 @@ def test_every_metric_with_its_bootstrap_and_comparison(task, ties, weight):
     rows = table(task, ties)
     if task == "regression":
         rows, options = with_quantiles(rows), options | QUANTILES
+        # It is near a million, so a difference of two has fewer than nine decimals.
+        options["metrics"].remove("mean_prediction")
     shuffled = rows.sample(fraction=1, shuffle=True, seed=0)
     assert_same(tables(WHOLE, rows, **options), tables(TINY, shuffled, **options))
 

@@ -56,7 +56,8 @@ def two_models(rows=300, seed=0, gaps=(1.0, 2.0)):
 
 
 def with_quantiles(data):
-    width = 2 + pl.col("id") % 7 / 3
+    """Quantiles around `y_pred`, which are all the truth where that is."""
+    width = (2 + pl.col("id") % 7 / 3) * (pl.col("y_pred") != pl.col("y_true"))
     return data.with_columns(
         (pl.col("y_pred") + (level - 0.5) * width).alias(f"q{level}") for level in LEVELS
     )

@@ -99,7 +99,7 @@ def test_every_metric_finds_a_broken_segment_with_the_values_of_evaluate(broken,
     if metric == "wis":
         options["quantile"] = {0.5: "y_pred"}
     if "deviance" in metric or metric == "rmsle":
-        rows = rows.with_columns(pl.col("y_true", "y_pred").clip(1))
+        rows = rows.with_columns(pl.col("y_true", "y_pred") + 500)
     if metric.startswith(("ks", "recall_at_precision")):
         # A reversed score separates the classes too, and reaches no precision at all.
         blind = (pl.col("y_true") / 8 + pl.col("w").rank() / pl.len()) / 2

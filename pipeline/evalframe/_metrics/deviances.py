@@ -66,12 +66,10 @@ def tweedie_deviance(power: float) -> Formula:
         )
     if special := {0.0: mse, 1.0: poisson_deviance, 2.0: gamma_deviance}.get(power):
         return special()
-    first, second = 1.0 - power, 2.0 - power
-    half = (
-        TRUTH.clip(lower_bound=0) ** second / (first * second)
-        - TRUTH * PREDICTION**first / first
-        + PREDICTION**second / second
-    )
+    # Written in terms of the ratio, so that a perfect prediction gives exactly 0.
+    ratio, exponent = TRUTH / PREDICTION, 2.0 - power
+    excess = ratio.clip(lower_bound=0) ** exponent - 1 - exponent * (ratio - 1)
+    half = PREDICTION**exponent * excess / (exponent * (exponent - 1))
     domain = PREDICTION > 0
     if power > 1:
         domain &= (TRUTH > 0) if power > 2 else (TRUTH >= 0)
