@@ -6,15 +6,14 @@ import polars as pl
 import pytest
 
 from evalframe import EnvironmentFailure, InputError
-from evalframe._storage.files import write_parquet, write_text
+from evalframe._storage.files import write_rows, write_text
 
 
 def test_parents_are_made_and_nothing_else_is_left(tmp_path):
     path = tmp_path / "a" / "b" / "rows[1].parquet"
     for value in (1, 2):
-        write_parquet(pl.DataFrame({"x": [value]}), path, {"note": "kept"})
-    assert pl.read_parquet(path.read_bytes())["x"].to_list() == [2]
-    assert pl.read_parquet_metadata(path.read_bytes())["note"] == "kept"
+        write_rows(pl.DataFrame({"x": [value, 3]}).iter_slices(1), path, None)
+    assert pl.read_parquet(path.read_bytes())["x"].to_list() == [2, 3]
     assert list(path.parent.iterdir()) == [path]
 
 

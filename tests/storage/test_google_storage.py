@@ -8,7 +8,7 @@ import pytest
 
 import evalframe
 from evalframe._storage import lease
-from evalframe._storage.files import open_folder, write_parquet
+from evalframe._storage.files import open_folder, write_rows
 from evalframe._storage.transaction import transaction
 from jobs.world import examples
 
@@ -39,7 +39,7 @@ def folder(s3, address, monkeypatch):
 
 
 def test_input_and_output(folder):
-    write_parquet(examples(1), f"{folder}/in/1.parquet")
+    write_rows(iter([examples(1)]), f"{folder}/in/1.parquet", None)
     evalframe.evaluate(f"{folder}/in", threshold=0.5, curves=0, out=f"{folder}/out")
     stored = pl.read_parquet(open_folder(f"{folder}/out").read("metrics.parquet"))
     expected = evalframe.evaluate(examples(1), threshold=0.5, curves=0).metrics

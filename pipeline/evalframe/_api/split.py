@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -10,7 +12,7 @@ import polars as pl
 
 from evalframe._api.keywords import SplitKeywords
 from evalframe._api.paths import path_or_address
-from evalframe._engines.budget import budget_for
+from evalframe._engines.budget import MB, Budget, budget_for
 from evalframe._errors import InputError, listing
 from evalframe._inputs import convert_batch, open_source
 from evalframe._inputs.locate import locate
@@ -18,13 +20,14 @@ from evalframe._inputs.text import MISSING
 from evalframe._interface import option
 from evalframe._notices import progress, warn
 from evalframe._object_store import is_remote
-from evalframe._resampling.index import ROW, build_index, check_size
+from evalframe._resampling.index import ROW, TEST, check_size, index_parts
 from evalframe._resampling.options import INDEX_COLUMNS, SplitOptions, split_options
 from evalframe._resampling.units import Keys
 from evalframe._source import Kind, Want, find_column, require_column
-from evalframe._storage.files import AnyPath, open_parent, write_parquet, write_text
+from evalframe._storage.files import AnyPath, open_parent, write_rows
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_PARTS_IN_FLIGHT = 4  # Polars' writer asks for the next parts while it compresses one.
 
 
 def split(
@@ -32,6 +35,7 @@ def split(
     *,
     out: AnyPath | None = None,
     index_only: bool = False,
+    memory_limit: str | int | None = None,
     **options: Unpack[SplitKeywords],
 ) -> pl.DataFrame:
     """The rows of `data` with index columns that assign them to training and testing.
@@ -40,36 +44,75 @@ def split(
         data: A path, a list of paths, or a Polars, Arrow or pandas table.
         out: Also write the result to this .parquet, .csv or .tsv file.
         index_only: Of the input's columns, keep only the id.
+        memory_limit: Such as "2GB". A result that would not fit is refused.
         **options: The command's flags. `method` is one of `holdout` (with `test_size`),
             `subsample` (`test_size`, `repeats`), `kfold` (`folds`, `repeats`), `bootstrap`
             (`repeats`) or `time` (`time`, `folds`, `gap`). The others are `id`, `seed`,
             `stratify`, `cluster` and `stable`.
     """
+    budget = budget_for(memory_limit)
+    shown, written, parts = _prepare(data, out, index_only, options, budget, budget.result_bytes)
+    index = list(parts)
+    if out is not None:
+        _write(written, iter(index), index_only, out)
+    return pl.concat(_indexed(shown, part, index_only) for part in index)
+
+
+def write_split(
+    data: Any,
+    *,
+    out: AnyPath,
+    index_only: bool = False,
+    memory_limit: str | int | None = None,
+    **options: Unpack[SplitKeywords],
+) -> pl.DataFrame:
+    """The command's `split`, which never holds the whole result.
+
+    Returns a row for each split, with the numbers of `rows` written and of those `tested`.
+    """
+    budget = budget_for(memory_limit)
+    room = max(budget.result_bytes, shutil.disk_usage(tempfile.gettempdir()).free)
+    _, written, parts = _prepare(data, out, index_only, options, budget, room)
+    if memory_limit is not None and written.estimated_size() > budget.kept_bytes:
+        warn(
+            f"A split holds its input, and this one takes {written.estimated_size() / MB:,.0f}MB, "
+            f"so it may need more than {option('memory_limit', memory_limit)}."
+        )
+    return _write(written, parts, index_only, out)
+
+
+def _prepare(
+    data: Any,
+    out: AnyPath | None,
+    index_only: bool,
+    options: SplitKeywords,
+    budget: Budget,
+    room: int,
+) -> tuple[pl.DataFrame, pl.DataFrame, Iterator[pl.DataFrame]]:
+    """The input's columns as they are returned, the same as they are written, and the index."""
     checked = split_options(options)
     if index_only and not checked.id:
         raise InputError(
             f"{option('index_only', True)} needs {option('id')}, so that the result can be joined "
             "to your rows."
         )
-    target = None if out is None else _checked_out(out, data)
+    if out is not None:
+        _check_out(out, data)
     progress("Reading the input")
     source = open_source(data, checked)
     table = source.whole(checked.columns)
-    shown = named(table, checked.id) if index_only else table
+    written = shown = named(table, checked.id) if index_only else table
     _check_names(shown.columns, checked, index_only)
-
-    index = index_rows(table, checked, shown.estimated_size() / max(table.height, 1))
-    result = _indexed(shown, index, index_only)
-    if target:
-        progress(f"Writing {target}")
-        written = result
-        if Path(target).suffix.lower() in _SEPARATORS and source.has_text_files:
+    keys = keys_of(table, checked)
+    check_size(table.height, shown.estimated_size() / max(table.height, 1), checked, room)
+    parts = index_parts(keys, checked, budget.batch_rows // _PARTS_IN_FLIGHT)
+    if out is not None and source.has_text_files:
+        if _separator(out):
             cells = source.whole(checked.columns, verbatim=True)
-            written = _indexed(named(cells, checked.id) if index_only else cells, index, index_only)
-        elif source.has_text_files:
+            written = named(cells, checked.id) if index_only else cells
+        else:
             _warn_of_markers(shown)
-        _write(written, target)
-    return result
+    return shown, written, parts
 
 
 def _indexed(shown: pl.DataFrame, index: pl.DataFrame, index_only: bool) -> pl.DataFrame:
@@ -78,13 +121,13 @@ def _indexed(shown: pl.DataFrame, index: pl.DataFrame, index_only: bool) -> pl.D
     return result.unique(maintain_order=True) if is_repeated else result
 
 
-def index_rows(table: pl.DataFrame, options: SplitOptions, bytes_per_row: float) -> pl.DataFrame:
+def keys_of(table: pl.DataFrame, options: SplitOptions) -> Keys:
     def column(name: str | None, option_name: str) -> pl.Series | None:
         return None if name is None else table[require_column(table.columns, name, option_name)]
 
     model = find_column(table.columns, "model") if options.id else None
     times = column(options.time, "time")
-    keys = Keys(
+    return Keys(
         rows=table.height,
         ids=named(table, options.id) if options.id else None,
         models=None if model is None else table[model],
@@ -92,8 +135,6 @@ def index_rows(table: pl.DataFrame, options: SplitOptions, bytes_per_row: float)
         strata=column(options.stratify, "stratify"),
         times=None if times is None else _ordered(times, options),
     )
-    check_size(table.height, bytes_per_row, options, budget_for(None).result_bytes)
-    return build_index(keys, options)
 
 
 def named(table: pl.DataFrame, ids: Sequence[str]) -> pl.DataFrame:
@@ -135,7 +176,7 @@ def _check_names(columns: Sequence[str], options: SplitOptions, index_only: bool
         )
 
 
-def _checked_out(named_out: AnyPath, data: Any) -> Path | str:
+def _check_out(named_out: AnyPath, data: Any) -> None:
     out = path_or_address(named_out, "the path of a file to write the split to")
     if Path(out).suffix.lower() not in (".parquet", *_SEPARATORS):
         raise InputError(
@@ -163,16 +204,31 @@ def _checked_out(named_out: AnyPath, data: Any) -> Path | str:
         raise InputError(
             f"{option('out', out)} is one of the inputs, and would replace it. Name a new file."
         )
-    return out
 
 
-def _write(table: pl.DataFrame, out: Path | str) -> None:
-    separator = _SEPARATORS.get(Path(out).suffix.lower())
-    if separator is None:
-        write_parquet(table, out)
-        return
-    try:
-        text = table.write_csv(separator=separator)
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"{option('out', out)}: {error}. Write a .parquet file instead.") from None
-    write_text(text, out)
+def _separator(out: AnyPath) -> str | None:
+    return _SEPARATORS.get(Path(out).suffix.lower())
+
+
+def _write(
+    table: pl.DataFrame, index: Iterator[pl.DataFrame], index_only: bool, out: AnyPath
+) -> pl.DataFrame:
+    sizes = []
+
+    def parts() -> Iterator[pl.DataFrame]:
+        for part in index:
+            rows = _indexed(table, part, index_only)
+            places = [name for name in ("repeat", "fold") if name in part] or pl.lit(0)
+            tested = (pl.col("role") == TEST).sum() if "role" in part else pl.len()
+            sizes.append(rows.group_by(places).agg(rows=pl.len(), tested=tested))
+            yield rows
+
+    if _separator(out):
+        try:
+            table.head(1).write_csv()
+        except pl.exceptions.PolarsError as error:
+            raise InputError(
+                f"{option('out', out)}: {error}. Write a .parquet file instead."
+            ) from None
+    write_rows(parts(), path_or_address(out, "a file"), _separator(out))
+    return pl.concat(sizes).select("rows", "tested").cast(pl.Int64)

@@ -10,13 +10,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalframe._api.keywords import CvKeywords
-from evalframe._api.split import index_rows, named
+from evalframe._api.split import keys_of, named
+from evalframe._engines.budget import budget_for
 from evalframe._errors import InputError, listing
 from evalframe._inputs import open_source
 from evalframe._inputs.frames import common_length
 from evalframe._notices import warn
 from evalframe._options import TaskName, TextOptions, parse
 from evalframe._resampling.fitting import Array, one_column
+from evalframe._resampling.index import check_size, index_parts
 from evalframe._resampling.options import DEFAULT_FOLDS, split_options
 from evalframe._resampling.predictions import predict_folds
 from evalframe._resampling.splitter import Splitter, foreign_index, stored_index
@@ -50,7 +52,9 @@ def cv(data: Any, *, splits: Any = None, **options: Unpack[CvKeywords]) -> Split
         return _from_stored(data, splits, options)
     checked = split_options(options)
     table = open_source(data, checked).whole(checked.columns)
-    index = index_rows(table, checked, bytes_per_row=0)
+    keys, budget = keys_of(table, checked), budget_for(None)
+    check_size(table.height, 0, checked, budget.result_bytes)
+    index = pl.concat(index_parts(keys, checked, budget.batch_rows))
     return Splitter(index, _labels(table, checked.id, checked.cluster))
 
 

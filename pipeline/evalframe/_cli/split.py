@@ -37,6 +37,9 @@ def command(
     index_only: Annotated[
         bool, switch("--index-only", "Write just the id and the index columns.")
     ] = False,
+    memory_limit: Annotated[
+        Text, option("SIZE", "Such as 2GB. The input is held in memory, and the output is not.")
+    ] = None,
     table: flags.Table = None,
     delimiter: flags.Delimiter = None,
     decimal: flags.Decimal = None,
@@ -58,21 +61,19 @@ def command(
       evalframe split rows/ --method time --time day --gap 7d --out t.parquet
     """
     with session():
-        from evalframe._api.split import split
+        from evalframe._api.split import write_split
 
-        result = split(inputs, **given(context, "inputs"))
-        print(f"Wrote {result.height:,} rows to {printable(out)}. {_sizes(result, method)}")
+        splits = write_split(inputs, **given(context, "inputs"))
+        print(
+            f"Wrote {splits['rows'].sum():,} rows to {printable(out)}.",
+            _sizes(splits["tested"].sort(), method),
+        )
 
 
-def _sizes(table: "pl.DataFrame", method: str) -> str:
-    import polars as pl
-
+def _sizes(sizes: "pl.Series", method: str) -> str:
     from evalframe._resampling.options import INDEX_COLUMNS
 
     added = next(columns for name, columns in INDEX_COLUMNS.items() if name == method)
-    places = [pl.col(name) for name in ("repeat", "fold") if name in added] or [pl.lit(0)]
-    tested = (pl.col("role") == "test").sum() if "role" in added else pl.len()
-    sizes = table.group_by(places).agg(tested=tested)["tested"].sort()
     spread = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if sizes[-1] > sizes[0] else "")
     splits = "1 split" if len(sizes) == 1 else f"{len(sizes):,} splits, each"
     rows = "row" if spread == "1" else "rows"

@@ -47,7 +47,7 @@ class PostgresDatabase:
         server = connection.info
         login = quote(server.user, safe="") + f":{_MASK}" * connection.pgconn.used_password
         given = server.get_parameters()
-        options = {key: given[key] for key in ("sslmode", "sslrootcert") if key in given}
+        options = {key: text for key, text in given.items() if key in ("sslmode", "sslrootcert")}
         host = f"[{server.host}]" if ":" in server.host else server.host
         if server.host.startswith("/"):
             host, options["host"] = "", server.host

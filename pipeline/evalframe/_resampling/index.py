@@ -1,6 +1,7 @@
 """A split as index columns, beside the position of the input row that each entry describes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -18,18 +19,21 @@ TRAIN, TEST = "train", "test"
 INDEX_BYTES_PER_ROW = 48
 
 
-def build_index(keys: Keys, options: SplitOptions) -> pl.DataFrame:
-    """The index, sorted by repeat (or by fold, for a time split) and then in the input's order."""
+def index_parts(keys: Keys, options: SplitOptions, batch_rows: int) -> Iterator[pl.DataFrame]:
+    """The index, sorted by repeat (or by fold, for a time split) and then in the input's order.
+
+    A part has whole repeats or folds: as many as fit in a batch, but at least one.
+    """
     if not keys.rows:
         raise InputError("The input has no rows to split.")
     units = find_units(keys)
     if len(units) == 1 and not options.stable:
         raise InputError(f"There is only {units.counted}, and a split needs at least two.")
     if keys.times is None:
-        index = _at_random(units, keys, options)
+        parts = _at_random(units, keys, options, max(1, batch_rows // keys.rows))
     else:
-        index = _in_time(time_folds(units, keys.times, options))
-    return index.select(ROW, *INDEX_COLUMNS[options.method])
+        parts = _in_time(time_folds(units, keys.times, options))
+    return (part.select(ROW, *INDEX_COLUMNS[options.method]) for part in parts)
 
 
 def check_size(rows: int, bytes_per_row: float, options: SplitOptions, room: int) -> None:
@@ -54,7 +58,9 @@ def role(is_test: pl.Expr) -> pl.Expr:
     return pl.when(is_test).then(pl.lit(TEST)).otherwise(pl.lit(TRAIN)).alias("role")
 
 
-def _at_random(units: Units, keys: Keys, options: SplitOptions) -> pl.DataFrame:
+def _at_random(
+    units: Units, keys: Keys, options: SplitOptions, repeats_a_part: int
+) -> Iterator[pl.DataFrame]:
     value = pl.col("value")
     if options.method == "kfold":
         deal, columns = at_random.folds, [value.alias("fold")]
@@ -63,18 +69,18 @@ def _at_random(units: Units, keys: Keys, options: SplitOptions) -> pl.DataFrame:
     else:
         deal, columns = at_random.held_out, [role(value == 1)]
 
-    values = np.empty((options.repeats, keys.rows), np.int64)
-    for repeat, by_unit in enumerate(deal(units, keys.strata, options)):
-        progress(f"Splitting: repeat {repeat + 1:,} of {options.repeats:,}")
-        values[repeat] = by_unit[units.of_row]
+    dealt, first = deal(units, keys.strata, options), 0
     entry = pl.int_range(pl.len())
-    return pl.DataFrame({"value": values.ravel()}).select(
-        (entry % keys.rows).alias(ROW), (entry // keys.rows).alias("repeat"), *columns
-    )
+    while values := [by_unit[units.of_row] for by_unit in islice(dealt, repeats_a_part)]:
+        progress(f"Splitting: repeat {first + len(values):,} of {options.repeats:,}")
+        yield pl.DataFrame({"value": np.concatenate(values, dtype=np.int64)}).select(
+            (entry % keys.rows).alias(ROW), (first + entry // keys.rows).alias("repeat"), *columns
+        )
+        first += len(values)
 
 
-def _in_time(folds: Iterable[tuple[pl.Series, pl.Series]]) -> pl.DataFrame:
-    return pl.concat(
+def _in_time(folds: Iterable[tuple[pl.Series, pl.Series]]) -> Iterator[pl.DataFrame]:
+    return (
         pl.DataFrame({"tested": test})
         .with_row_index(ROW)
         .filter(train | test)

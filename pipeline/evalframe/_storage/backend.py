@@ -68,7 +68,7 @@ class Folder(ABC):
         """None if there is no such file."""
 
     @abstractmethod
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: bytes | IO[bytes]) -> None:
         """Replace one file, so that a reader sees the old content or the new, never a part."""
 
     @abstractmethod

@@ -2,12 +2,14 @@
 
 import io
 import os
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextvars import copy_context
 from pathlib import Path
 
 import polars as pl
 
-from evalframe._errors import InputError
+from evalframe._errors import EnvironmentFailure, InputError
 from evalframe._object_store import checked_address
 from evalframe._storage.backend import Folder
 
@@ -35,11 +37,30 @@ def open_parent(file: AnyPath) -> tuple[Folder, str]:
     return open_folder(parent), name
 
 
-def write_parquet(
-    frame: pl.DataFrame, path: AnyPath, metadata: Mapping[str, str] | None = None
-) -> None:
+def write_rows(parts: Iterator[pl.DataFrame], path: AnyPath, separator: str | None) -> None:
+    """One Parquet file, or with a separator one of text. Few parts are in memory at once."""
+    from polars.io.plugins import register_io_source
+
+    first, context = next(parts), copy_context()
+
+    def read(*_: object) -> Iterator[pl.DataFrame]:
+        yield first
+        # Polars calls this in a thread of its own, where warnings and progress would be lost.
+        while (part := context.run(next, parts, None)) is not None:
+            yield part
+
+    rows = register_io_source(read, schema=first.schema)
     folder, name = open_parent(path)
-    folder.write(name, parquet_bytes(frame, metadata))
+    with tempfile.TemporaryFile() as file:
+        try:
+            rows.sink_csv(file, separator=separator) if separator else rows.sink_parquet(file)
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise EnvironmentFailure(
+                f"Could not prepare {folder.address(name)} in {tempfile.gettempdir()}: {error}. "
+                "Make room there, or set TMPDIR to another folder."
+            ) from error
+        file.seek(0)
+        folder.write(name, file)
 
 
 def write_text(text: str, path: AnyPath) -> None:

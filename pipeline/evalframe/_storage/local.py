@@ -1,5 +1,6 @@
 """The back end for a folder on disk: the operating system's lock, and atomic renames."""
 
+import io
 import os
 import shutil
 import uuid
@@ -53,7 +54,7 @@ class LocalFolder(Folder):
         with _explaining("read", path):
             return path.open("rb") if path.is_file() else None
 
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: bytes | IO[bytes]) -> None:
         path = self.path / name
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file.")
@@ -159,9 +160,9 @@ def _explaining(verb: str, path: Path) -> Iterator[None]:
         ) from error
 
 
-def _write_durably(path: Path, content: bytes) -> None:
+def _write_durably(path: Path, content: bytes | IO[bytes]) -> None:
     with path.open("xb") as file:
-        file.write(content)
+        shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, file)
         file.flush()
         os.fsync(file.fileno())
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
 
@@ -58,7 +58,7 @@ class Objects:
             except FileNotFoundError:
                 return None
 
-    def put(self, name: str, content: bytes) -> None:
+    def put(self, name: str, content: bytes | IO[bytes]) -> None:
         with self._explaining("write", name):
             self._store.put(self._prefix + name, content)
 

@@ -40,7 +40,7 @@ class RemoteFolder(Folder):
         content, _ = self._objects.get(name)
         return None if content is None else io.BytesIO(content)
 
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: bytes | IO[bytes]) -> None:
         self._objects.put(name, content)
 
     @contextmanager

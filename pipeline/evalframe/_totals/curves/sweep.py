@@ -240,7 +240,7 @@ class _SinglePositives(Runs):
         if quantity == "all" or quantity.endswith("_cost"):
             return super().so_far(quantity)
         if quantity.startswith("fp"):
-            return self.so_far("all") - self.so_far("tp")  # type: ignore[no-any-return]
+            return self.so_far("all") - self.so_far("tp")
         earlier_steps = np.cumsum(self.per_series) - self.per_series
         sums = self.each(self._sweep.carried(self._carry.before, "tp") - earlier_steps)
         sums += np.arange(1.0, sums.size + 1)

@@ -28,7 +28,7 @@ def search(known: Array, values: Array) -> Array:
             passed = np.zeros(values.size, np.uint8)
             for one in known[first:end]:
                 passed += (values >= one).view(np.uint8)
-            return np.add(passed, np.uint32(first), dtype=np.uint32)  # type: ignore[no-any-return]
+            return np.add(passed, np.uint32(first), dtype=np.uint32)
     return pl.Series(known).search_sorted(pl.Series(values), side="right").to_numpy()
 
 
