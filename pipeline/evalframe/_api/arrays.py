@@ -42,7 +42,7 @@ def with_table(data: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]
             "There is nothing to evaluate. Give a table or a path first, or arrays as in "
             "evaluate(truth=y, score=p) or evaluate(truth=y, prediction=y_hat)."
         )
-    table = _Table()
+    table = _GatheredColumns()
     class_score = arrays.pop("class_score", None)
     if "quantile" in arrays:
         options["quantile"] = _add_quantiles(table, arrays.pop("quantile"))
@@ -85,7 +85,7 @@ def _is_array(given: Any) -> bool:
     return has_rows or isinstance(given, list | tuple | range)
 
 
-class _Table:
+class _GatheredColumns:
     """The columns so far, each under a name of its own."""
 
     def __init__(self) -> None:
@@ -201,7 +201,7 @@ def _positive_column(given: Any, options: Mapping[str, Any]) -> Named:
     return [(None, matrix[:, 1])]
 
 
-def _add_quantiles(table: _Table, given: Any) -> dict[str, str]:
+def _add_quantiles(table: _GatheredColumns, given: Any) -> dict[str, str]:
     if not isinstance(given, Mapping):
         raise InputError("quantile= takes an array for each level, as in {0.1: low, 0.9: high}.")
     return {
@@ -210,7 +210,9 @@ def _add_quantiles(table: _Table, given: Any) -> dict[str, str]:
     }
 
 
-def _add_class_scores(table: _Table, given: Any, options: dict[str, Any]) -> dict[str, pl.Series]:
+def _add_class_scores(
+    table: _GatheredColumns, given: Any, options: dict[str, Any]
+) -> dict[str, pl.Series]:
     """Adds a column for each class, or else gives each model's matrix."""
     is_table = hasattr(given, "columns") and "classes" not in options
     is_dict = isinstance(given, Mapping)
@@ -233,7 +235,7 @@ def _add_class_scores(table: _Table, given: Any, options: dict[str, Any]) -> dic
 
 
 def _with_matrices(
-    table: _Table, matrices: Mapping[str, pl.Series], options: dict[str, Any]
+    table: _GatheredColumns, matrices: Mapping[str, pl.Series], options: dict[str, Any]
 ) -> dict[str, pl.Series]:
     """Class scores describe one model, so several models' matrices make a long table."""
     if not matrices:
@@ -257,7 +259,7 @@ def _with_matrices(
     return pl.concat(each).to_dict()
 
 
-def _numbered_classes(table: _Table, truths: Any, count: int) -> list[int]:
+def _numbered_classes(table: _GatheredColumns, truths: Any, count: int) -> list[int]:
     """Only labels that are the columns' own numbers leave no doubt about their order."""
     truth = table.columns.get(truths[0]) if truths else None
     labels = set() if truth is None else set(truth.drop_nulls().unique())

@@ -4,7 +4,7 @@ import os
 
 from evalframe._api.paths import path_or_address
 from evalframe._errors import InputError
-from evalframe._export.history import Mode, Output
+from evalframe._export.history import ExportedFolder, Mode
 from evalframe._export.loading import load
 from evalframe._export.superset.bundle import superset_bundle
 from evalframe._export.targets import open_target
@@ -58,7 +58,7 @@ def export(
                 "mirrored."
             )
         mode: Mode = "replace" if replace else "merge" if merge and held else "plain"
-        output = Output(
+        output = ExportedFolder(
             source.canonical_address(), tables, held, read_identity(files) if held else None
         )
         with target as database:

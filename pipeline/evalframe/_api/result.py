@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from evalframe._storage.files import AnyPath
 
 
-class _Table:
+class _TableAttribute:
     def __set_name__(self, _: type, name: str) -> None:
         self._name = name
 
@@ -32,19 +32,19 @@ class _Table:
 class Result:
     """One Polars DataFrame per table. A table that was not computed is there, with no rows."""
 
-    metrics = _Table()
-    confusion = _Table()
-    curves = _Table()
-    calibration = _Table()
-    fold_summary = _Table()
-    comparisons = _Table()
-    gaps = _Table()
-    replicates = _Table()
-    worst = _Table()
-    checks = _Table()
-    slices = _Table()
-    changes = _Table()
-    runs = _Table()
+    metrics = _TableAttribute()
+    confusion = _TableAttribute()
+    curves = _TableAttribute()
+    calibration = _TableAttribute()
+    fold_summary = _TableAttribute()
+    comparisons = _TableAttribute()
+    gaps = _TableAttribute()
+    replicates = _TableAttribute()
+    worst = _TableAttribute()
+    checks = _TableAttribute()
+    slices = _TableAttribute()
+    changes = _TableAttribute()
+    runs = _TableAttribute()
 
     def __init__(self, tables: Mapping[str, pl.DataFrame], owned: Collection[str] = ()) -> None:
         """Not for users. `owned` are the tables that the command could have computed."""

@@ -22,7 +22,7 @@ from evalframe._notices import progress, warn
 from evalframe._object_store import is_remote
 from evalframe._resampling.index import ROW, TEST, check_size, index_parts
 from evalframe._resampling.options import INDEX_COLUMNS, SplitOptions, split_options
-from evalframe._resampling.units import Keys
+from evalframe._resampling.units import SplitColumns
 from evalframe._source import Kind, Want, find_column, require_column
 from evalframe._storage.files import AnyPath, open_parent, write_rows
 
@@ -121,13 +121,13 @@ def _indexed(shown: pl.DataFrame, index: pl.DataFrame, index_only: bool) -> pl.D
     return result.unique(maintain_order=True) if is_repeated else result
 
 
-def keys_of(table: pl.DataFrame, options: SplitOptions) -> Keys:
+def keys_of(table: pl.DataFrame, options: SplitOptions) -> SplitColumns:
     def column(name: str | None, option_name: str) -> pl.Series | None:
         return None if name is None else table[require_column(table.columns, name, option_name)]
 
     model = find_column(table.columns, "model") if options.id else None
     times = column(options.time, "time")
-    return Keys(
+    return SplitColumns(
         rows=table.height,
         ids=named(table, options.id) if options.id else None,
         models=None if model is None else table[model],

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from evalframe._changes.metric import is_a_count, subject_of
+from evalframe._changes.metric import chosen_metric, is_a_count
 from evalframe._changes.options import ExplainOptions
-from evalframe._changes.path import PARTS, Strata, split_change
+from evalframe._changes.path import PARTS, SegmentWeights, split_change
 from evalframe._changes.sides import Sides, load_sides
 from evalframe._changes.significance import judge
 from evalframe._changes.source import SidedSource
@@ -34,14 +34,14 @@ from evalframe._totals.accumulate import accumulate
 from evalframe._totals.influences import numbered
 from evalframe._totals.slopes import slopes_of, totals_for_slopes
 from evalframe._totals.views import ViewMetrics
-from evalframe._wording.changes import Scope
+from evalframe._wording.changes import ChangeScope
 
 # The influences on a rate add up to 0, and those on a count to its value.
 _COUNT_LIKE = 1e-4
 
 
 class ExplainSettings(ExplainOptions, frozen=True, kw_only=True):
-    explained: Scope
+    explained: ChangeScope
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Explanation:
     changes: pl.DataFrame
     """The table, but for `run_id`."""
     task: TaskName
-    scope: Scope
+    scope: ChangeScope
     n_read: int
     n_used: int
     exclusions: Mapping[str, int]
@@ -58,13 +58,13 @@ class Explanation:
 def explain_source(source: JoinedSource, options: ExplainOptions, engine: Engine) -> Explanation:
     sides = load_sides(SidedSource.of(source, options), options, engine)
     dataset = sides.dataset
-    subject = subject_of(dataset, options)
-    strata = Strata.of(sides, subject)
-    measured, errors, sums = _measure(sides, subject)
-    metric, targets = measured.metric, len(subject.targets)
+    view_metrics = chosen_metric(dataset, options)
+    strata = SegmentWeights.of(sides, view_metrics)
+    measured, errors, sums = _measure(sides, view_metrics)
+    metric, targets = measured.metric, len(view_metrics.targets)
     values = measured.columns["value"].reshape(-1, 2, targets)
 
-    parts = split_change(sides, strata, subject, values[: sides.n_models])
+    parts = split_change(sides, strata, view_metrics, values[: sides.n_models])
     dataset.release()
     contribution = np.nansum(parts, axis=0)
     contribution[: sides.n_models] = np.diff(values[: sides.n_models], axis=1)[:, 0]
@@ -75,7 +75,7 @@ def explain_source(source: JoinedSource, options: ExplainOptions, engine: Engine
     counts = sides.counts["n"].to_numpy().reshape(-1, 2)
     of_sides = {"share": sides.shares, "n": counts}
     keys = sides.segments.join(
-        pl.DataFrame({"target": subject.targets}, {"target": pl.String}),
+        pl.DataFrame({"target": view_metrics.targets}, {"target": pl.String}),
         how="cross",
         maintain_order="left_right",
     )
@@ -99,7 +99,7 @@ def explain_source(source: JoinedSource, options: ExplainOptions, engine: Engine
     )
     table = TABLES["changes"]
     periods = dataset.roles.period if rows["periods"].count() else None
-    scope = Scope(
+    scope = ChangeScope(
         metric.label,
         metric.better,
         metric.needs_truth,
@@ -119,16 +119,18 @@ def explain_source(source: JoinedSource, options: ExplainOptions, engine: Engine
     )
 
 
-def _measure(sides: Sides, subject: ViewMetrics) -> tuple[MetricValues, Errors, list[UnitSums]]:
+def _measure(
+    sides: Sides, view_metrics: ViewMetrics
+) -> tuple[MetricValues, Errors, list[UnitSums]]:
     """Each group's value, and what the errors of the overall values are made of."""
     progress("Measuring both sides")
-    (metric,), view, rows = subject.metrics, subject.view, sides.rows
+    (metric,), view, rows = view_metrics.metrics, view_metrics.view, sides.rows
     wanted = [expressions_of(metric, with_variance=False)]
     totals = {one.name: one for one in (*totals_for(wanted), *totals_for_slopes(metric.formula))}
     if metric.across and metric.is_ordered:
         rows = numbered(rows)
     with accumulate(rows, view, list(totals.values()), resampled=True) as accumulated:
-        (measured,) = estimate(accumulated, subject, wanted)
+        (measured,) = estimate(accumulated, view_metrics, wanted)
         model_codes = np.repeat(sides.models, 2)[:, None]
         overrule_undefined([measured], sides.dataset, model_codes, sides.counts, 0)
         _check_defined(sides, measured)
@@ -138,7 +140,7 @@ def _measure(sides: Sides, subject: ViewMetrics) -> tuple[MetricValues, Errors, 
         pairs = np.arange(groups).reshape(-1, 2)
         (errors,) = slope_errors(overall, [measured], clustered=sides.is_clustered, pairs=pairs)
         slopes = slopes_of(metric.formula, accumulated.totals, view.targets)
-        sums = unit_sums(sides, overall, slopes, len(subject.targets))
+        sums = unit_sums(sides, overall, slopes, len(view_metrics.targets))
     influences = sums[0].of(0, sides.n_models)[1]
     sizes = np.abs(influences).sum(axis=2) + np.abs(measured.columns["value"][pairs])
     if (np.abs(influences.sum(axis=2)) > _COUNT_LIKE * sizes).any():
@@ -166,7 +168,7 @@ def _rank(confidence: float) -> pl.Expr:
     return excess.rank("ordinal", descending=True).over("model", "target")
 
 
-def _prevalences(sides: Sides, strata: Strata) -> dict[str, tuple[float, float]]:
+def _prevalences(sides: Sides, strata: SegmentWeights) -> dict[str, tuple[float, float]]:
     if not (strata.class_column and sides.dataset.task.has_cutoff):
         return {}
     return {

@@ -11,7 +11,7 @@ from evalframe._totals.views import ViewMetrics
 _DEFAULTS = ("roc_auc", "accuracy", "mae")
 
 
-def subject_of(dataset: Dataset, options: ExplainOptions) -> ViewMetrics:
+def chosen_metric(dataset: Dataset, options: ExplainOptions) -> ViewMetrics:
     metric = dataset.metrics[0] if options.metrics else _default(dataset)
     if metric.scale == "count":
         raise is_a_count(metric)
@@ -22,9 +22,11 @@ def subject_of(dataset: Dataset, options: ExplainOptions) -> ViewMetrics:
             f"{metric.label} has no slope: it does not move smoothly with each row's weight, so "
             f"its change cannot be split. These metrics can be explained: {others}."
         )
-    subject = next(one for one in dataset.task.views([metric]) if one.metrics)
+    view_metrics = next(one for one in dataset.task.views([metric]) if one.metrics)
     # Several outputs are explained one by one, which says more than their mean would.
-    return replace(subject, metrics=[metric], targets=[None] if metric.across else subject.targets)
+    return replace(
+        view_metrics, metrics=[metric], targets=[None] if metric.across else view_metrics.targets
+    )
 
 
 def is_a_count(metric: Metric) -> InputError:

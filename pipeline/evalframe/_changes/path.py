@@ -49,25 +49,29 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Strata:
+class SegmentWeights:
     class_column: str | None
     weights: Array
     """By segment, side and class."""
 
     @classmethod
-    def of(cls, sides: Sides, subject: ViewMetrics) -> Self:
+    def of(cls, sides: Sides, view_metrics: ViewMetrics) -> Self:
         task, rows = sides.dataset.task, sides.rows
         has_classes = (task.has_cutoff or task.has_class_targets) and len(task.truth_columns) == 1
-        column = task.truth_columns[0] if has_classes and subject.metrics[0].needs_truth else None
+        column = (
+            task.truth_columns[0] if has_classes and view_metrics.metrics[0].needs_truth else None
+        )
         classes = rows.batches.reduce(partial(_class_count, column), _most) if column else 1
         size = rows.group_index.n_groups * classes
         remedy = f"Ask for fewer segments (is a {option('by')} column an id?)"
-        check_output("changes", size * len(subject.targets), rows.result_bytes, remedy)
+        check_output("changes", size * len(view_metrics.targets), rows.result_bytes, remedy)
         sums = sum_by_group(rows.batches, rows.group_index, classes, partial(_by_class, column))
         return cls(column, densely(sums, [WEIGHT], size)[WEIGHT].reshape(-1, 2, classes))
 
 
-def split_change(sides: Sides, strata: Strata, subject: ViewMetrics, values: Array) -> Array:
+def split_change(
+    sides: Sides, strata: SegmentWeights, view_metrics: ViewMetrics, values: Array
+) -> Array:
     """Each of `PARTS`, by segment and target. `values` is by model, side and target."""
     parts = np.full((len(PARTS), len(sides.segments), values.shape[2]), np.nan)
     _, *levels = sides.rows.group_index.levels
@@ -75,7 +79,7 @@ def split_change(sides: Sides, strata: Strata, subject: ViewMetrics, values: Arr
         own = np.unique(level.group_of_cell[level.group_of_cell != NO_GROUP] // 2)
         name = sides.segments["segment_by"][int(own[0])]
         progress(f"Splitting the change by {name}")
-        path = _Path(sides, strata, subject, level, own)
+        path = _Path(sides, strata, view_metrics, level, own)
         parts[:, own] = path.parts(values, name)
     if strata.class_column is None:
         parts[PARTS.index("class_mix")] = np.nan
@@ -87,8 +91,8 @@ class _Path:
     """Of one grouping. Arrays have a row for each of its segments."""
 
     sides: Sides
-    strata: Strata
-    subject: ViewMetrics
+    strata: SegmentWeights
+    view_metrics: ViewMetrics
     level: Level
     segments: Array
 
@@ -146,7 +150,7 @@ class _Path:
 
     def _mean_slopes(self, weights: Array) -> Array:
         """The metric's slope by each stratum's weight, where the strata have these weights."""
-        sides, view, targets = self.sides, self.subject.view, len(self.subject.targets)
+        sides, view, targets = self.sides, self.view_metrics.view, len(self.view_metrics.targets)
         factors = np.zeros_like(self.strata.weights)
         factors[self.segments] = np.where(weights > 0, weights / self._weights, 0.0)
         step = partial(_reweighted, self.level, self.strata.class_column, factors)
@@ -165,7 +169,7 @@ class _Path:
 
     @property
     def _metric(self) -> Metric:
-        return self.subject.metrics[0]
+        return self.view_metrics.metrics[0]
 
     @cached_property
     def _models(self) -> Array:

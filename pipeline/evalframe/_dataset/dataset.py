@@ -104,7 +104,7 @@ class Dataset:
         """The rows that such a metric covers."""
         return self if needs_truth else self.with_unlabelled or self
 
-    def subjects(self) -> list[ViewMetrics]:
+    def views(self) -> list[ViewMetrics]:
         """The task's views, for the metrics that need the truth and then for the others."""
         labelled = [one for one in self.metrics if one.needs_truth]
         others = self.task.views([one for one in self.metrics if not one.needs_truth])

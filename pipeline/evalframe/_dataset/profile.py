@@ -30,7 +30,7 @@ _FIRST_ROWS = 1024
 
 
 @dataclass(frozen=True)
-class Values:
+class ColumnProfile:
     """What a truth or prediction column holds."""
 
     labels: frozenset[str] | None = frozenset()
@@ -38,10 +38,10 @@ class Values:
     kinds: frozenset[str] = frozenset()
     """Any of `text`, `integer`, `float`, `fraction` and `outside` (below 0 or above 1)."""
 
-    def __or__(self, other: "Values") -> "Values":
+    def __or__(self, other: "ColumnProfile") -> "ColumnProfile":
         labels = None if self.labels is None or other.labels is None else self.labels | other.labels
         too_many = labels is not None and len(labels) > MOST_CLASSES
-        return Values(None if too_many else labels, self.kinds | other.kinds)
+        return ColumnProfile(None if too_many else labels, self.kinds | other.kinds)
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ class Span:
 class Profile:
     counts: Counter[str] = field(default_factory=Counter)
     """Mostly of the input's rows; `usable` and the task's own counts take a row once a model."""
-    truth: Values = Values()
-    prediction: Values = Values()
+    truth: ColumnProfile = ColumnProfile()
+    prediction: ColumnProfile = ColumnProfile()
     keys: Mapping[str, pl.Series] = field(default_factory=dict)
     improbable: frozenset[str] = frozenset()
     """The models with a score outside [0, 1]."""
@@ -105,8 +105,8 @@ class Profiling:
             spans |= {key: spans.get(key, Span()) | span for key, span in profile.spans.items()}
         return Profile(
             sum((profile.counts for profile in profiles), Counter()),
-            reduce(Values.__or__, (profile.truth for profile in profiles)),
-            reduce(Values.__or__, (profile.prediction for profile in profiles)),
+            reduce(ColumnProfile.__or__, (profile.truth for profile in profiles)),
+            reduce(ColumnProfile.__or__, (profile.prediction for profile in profiles)),
             keys,
             frozenset().union(*(profile.improbable for profile in profiles)),
             spans,
@@ -147,12 +147,12 @@ def _distinct(column: pl.Series) -> pl.Series:
     return values.cast(pl.String) if values.dtype == pl.Categorical else values
 
 
-def _labels(rows: pl.DataFrame, columns: Sequence[TaskColumn]) -> Values:
+def _labels(rows: pl.DataFrame, columns: Sequence[TaskColumn]) -> ColumnProfile:
     if not columns or columns[0].kind is Kind.NUMBER:
-        return Values()
+        return ColumnProfile()
     column = rows[columns[0].key].drop_nulls()
     if column.is_empty():
-        return Values()
+        return ColumnProfile()
     kinds = {"text"}
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         kinds = {"float" if column.dtype.is_float() else "integer"}
@@ -161,8 +161,8 @@ def _labels(rows: pl.DataFrame, columns: Sequence[TaskColumn]) -> Values:
         if _is_outside(column):
             kinds.add("outside")
     if "fraction" in kinds or len(labels := distinct(column)) > MOST_CLASSES:
-        return Values(None, frozenset(kinds))
-    return Values(frozenset(as_text(labels)), frozenset(kinds))
+        return ColumnProfile(None, frozenset(kinds))
+    return ColumnProfile(frozenset(as_text(labels)), frozenset(kinds))
 
 
 def _is_outside(column: pl.Series) -> bool:

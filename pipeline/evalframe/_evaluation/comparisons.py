@@ -55,24 +55,24 @@ class _Pairs:
 
 
 def compare(
-    dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, periods_only: bool
+    dataset: Dataset, views: Sequence[ViewMetrics], options: Options, periods_only: bool
 ) -> Inferred[Contrast]:
     assert options.baseline is not None
     baseline = dataset.models.index(options.baseline)
     is_compared = (pl.col("model_code") != baseline) & ~pl.col("is_train") & ~pl.col("is_hidden")
     parts = []
-    for needs_truth, own in groupby(subjects, attrgetter("needs_truth")):
+    for needs_truth, own in groupby(views, attrgetter("needs_truth")):
         progress("Pairing the models")
         rows, groups = _shared_rows(dataset.covering(needs_truth), baseline)
-        if needs_truth == subjects[-1].needs_truth:  # The last covers the most rows.
+        if needs_truth == views[-1].needs_truth:  # The last covers the most rows.
             grain = options.period if periods_only else "all"
             _check_overlap(
                 dataset, groups.filter(is_compared, grain=grain), options.baseline, periods_only
             )
         progress("Comparing the models")
-        for subject in own:
-            if subject.metrics:
-                parts += _compared(dataset, rows, groups, subject, baseline, options)
+        for view_metrics in own:
+            if view_metrics.metrics:
+                parts += _compared(dataset, rows, groups, view_metrics, baseline, options)
         rows.batches.release()
     form = LongForm(
         groups.select(*GROUP_COLUMNS, "model_code", "is_train", "is_hidden"),
@@ -146,23 +146,23 @@ def _compared(
     dataset: Dataset,
     rows: GroupedRows,
     groups: pl.DataFrame,
-    subject: ViewMetrics,
+    view_metrics: ViewMetrics,
     baseline: int,
     options: Options,
 ) -> list[_Pairs]:
-    wanted = [expressions_of(metric, with_variance=False) for metric in subject.metrics]
+    wanted = [expressions_of(metric, with_variance=False) for metric in view_metrics.metrics]
     model_codes = np.column_stack([groups["model_code"].to_numpy(), np.full(len(groups), baseline)])
     twice = np.repeat(np.arange(len(groups)), 2)
     methods = [
         by_group(dataset, *(of_differences(metric, options, one) for one in (False, True)))
-        for metric in subject.metrics
+        for metric in view_metrics.metrics
     ]
     totals = totals_for(wanted)
-    for metric, method in zip(subject.metrics, methods, strict=True):
+    for metric, method in zip(view_metrics.metrics, methods, strict=True):
         totals += totals_for_slopes(metric.formula) if method.min() < ErrorMethod.BOOTSTRAP else []
     totals = list({one.name: one for one in totals}.values())
-    with accumulate(rows, subject.view, totals, resampled=True) as accumulated:
-        estimates = estimate(accumulated, subject, wanted)
+    with accumulate(rows, view_metrics.view, totals, resampled=True) as accumulated:
+        estimates = estimate(accumulated, view_metrics, wanted)
         overrule_undefined(estimates, dataset, model_codes[twice], groups[twice], options.min_rows)
         errors = _errors(accumulated, estimates, methods, dataset, options)
 

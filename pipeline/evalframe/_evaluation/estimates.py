@@ -103,11 +103,11 @@ def totals_for(wanted: Sequence[Expressions]) -> list[Total]:
 
 
 def estimate(
-    accumulated: Accumulated, subject: ViewMetrics, wanted: Sequence[Expressions]
+    accumulated: Accumulated, view_metrics: ViewMetrics, wanted: Sequence[Expressions]
 ) -> list[MetricValues]:
-    results = _results(accumulated.view, subject.metrics, wanted, accumulated.totals)
+    results = _results(accumulated.view, view_metrics.metrics, wanted, accumulated.totals)
     estimates = []
-    for metric, columns in zip(subject.metrics, results, strict=True):
+    for metric, columns in zip(view_metrics.metrics, results, strict=True):
         is_defined = columns["status"] == 0
         columns = {
             name: values if name == "status" else np.where(is_defined, values, np.nan)
@@ -115,7 +115,7 @@ def estimate(
         }
         columns["value"] = _within_bounds(metric, columns["value"])
         estimates.append(
-            MetricValues(metric, [None] if metric.across else subject.targets, columns)
+            MetricValues(metric, [None] if metric.across else view_metrics.targets, columns)
         )
     return estimates
 

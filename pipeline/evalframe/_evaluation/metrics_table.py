@@ -74,7 +74,7 @@ class MetricsTable:
     @cached_property
     def replicates(self) -> int:
         """0 if no error needs any."""
-        metrics = (one for subject in self.dataset.subjects() for one in subject.metrics)
+        metrics = (one for view_metrics in self.dataset.views() for one in view_metrics.metrics)
         is_needed = self.options.keep_replicates or any(map(self._is_resampled, metrics))
         return (self.options.replicates or DEFAULT_REPLICATES) * is_needed
 
@@ -82,12 +82,14 @@ class MetricsTable:
     def _resampling(self) -> Resampling:
         return Resampling(self.replicates, self.options.seed, self.options.exact_bootstrap)
 
-    def accumulate(self, subject: ViewMetrics, points: int) -> AbstractContextManager[Accumulated]:
+    def accumulate(
+        self, view_metrics: ViewMetrics, points: int
+    ) -> AbstractContextManager[Accumulated]:
         """What `add` needs, with at most `points` points of each curve that is shown."""
-        totals = totals_for([self._wanted(metric) for metric in subject.metrics])
-        sloped = [one for one in subject.metrics if self._slope_passes(one)]
+        totals = totals_for([self._wanted(metric) for metric in view_metrics.metrics])
+        sloped = [one for one in view_metrics.metrics if self._slope_passes(one)]
         totals += [used for one in sloped for used in totals_for_slopes(one.formula)]
-        rows, view = self.dataset.covering(subject.needs_truth).rows, subject.view
+        rows, view = self.dataset.covering(view_metrics.needs_truth).rows, view_metrics.view
         on_curves = [one for one in sloped if one.is_ordered]
         if any(one.across and False in self._slope_passes(one) for one in on_curves):
             rows = numbered(rows)
@@ -98,13 +100,15 @@ class MetricsTable:
             list({one.name: one for one in totals}.values()),
             points=points,
             n_drawn=self.dataset.groups.n_shown,
-            resampled=keeps_curves or any(map(self._is_resampled, subject.metrics)),
+            resampled=keeps_curves or any(map(self._is_resampled, view_metrics.metrics)),
         )
 
-    def add(self, subject: ViewMetrics, accumulated: Accumulated) -> None:
-        dataset = self.dataset.covering(subject.needs_truth)
+    def add(self, view_metrics: ViewMetrics, accumulated: Accumulated) -> None:
+        dataset = self.dataset.covering(view_metrics.needs_truth)
         groups = dataset.groups.table
-        estimates = estimate(accumulated, subject, [self._wanted(one) for one in subject.metrics])
+        estimates = estimate(
+            accumulated, view_metrics, [self._wanted(one) for one in view_metrics.metrics]
+        )
         model_codes = groups["model_code"].to_numpy()
         overrule_undefined(estimates, dataset, model_codes[:, None], groups, self.options.min_rows)
         errors = self._errors(accumulated, estimates)
@@ -114,7 +118,7 @@ class MetricsTable:
                 if one.metric.needs_threshold
                 else np.nan
             )
-            has_positives = subject.has_classes and not one.metric.across
+            has_positives = view_metrics.has_classes and not one.metric.across
             own = errors[id(one)]
             related = own.get(ErrorMethod.CLUSTER_SLOPE) or own.get(ErrorMethod.CLUSTER_BOOTSTRAP)
             self._results.append(
@@ -260,7 +264,7 @@ class MetricsTable:
 
     def _replicates_to_correlate(self) -> int:
         dataset = self.dataset
-        each = sum(len(one.targets) * len(one.metrics) for one in dataset.subjects())
+        each = sum(len(one.targets) * len(one.metrics) for one in dataset.views())
         fit = dataset.rows.result_bytes // (Correlations.BYTES * each * len(dataset.groups.table))
         # The check of the table's size has made room for about this many.
         return min(self.replicates, max(fit // 2, _FEWEST_TO_CORRELATE))

@@ -86,7 +86,7 @@ def evaluate_source(
         periods=periods,
     )
     dataset = replace(dataset, binning=Binning.parse(options.calibration_bins))
-    subjects = dataset.subjects()
+    views = dataset.views()
     pairs = None
     if options.has_gaps:  # Each optional table's code is imported here, to keep start-up short.
         from evalframe._evaluation.gaps import Pairs, find_gaps
@@ -94,12 +94,12 @@ def evaluate_source(
 
         pairs = Pairs.of(dataset, references, periods_only)
     metrics = MetricsTable(dataset, options, pairs.both_groups if pairs else None)
-    metric_rows = _check_sizes(dataset, subjects, options, metrics.replicates)
-    points = _curve_points(dataset, subjects, options, metric_rows)
+    metric_rows = _check_sizes(dataset, views, options, metrics.replicates)
+    points = _curve_points(dataset, views, options, metric_rows)
     _check_units(dataset, options, metrics.replicates)
     _warn_of_thresholds(dataset, options)
 
-    tables = _measure(dataset, subjects, options, metrics, points)
+    tables = _measure(dataset, views, options, metrics, points)
     if options.worst:
         from evalframe._evaluation.worst import worst_rows
 
@@ -129,7 +129,7 @@ def evaluate_source(
     if options.baseline in dataset.models and len(dataset.models) > 1:
         from evalframe._evaluation.comparisons import compare
 
-        comparisons = compare(dataset, subjects, options, periods_only).filter(of_one_group)
+        comparisons = compare(dataset, views, options, periods_only).filter(of_one_group)
     elif options.baseline in dataset.models:
         warn(f"The baseline {options.baseline!r} is the only model, so nothing is compared.")
     if options.baseline is not None:
@@ -154,7 +154,7 @@ def evaluate_source(
 
 def _measure(
     dataset: Dataset,
-    subjects: Sequence[ViewMetrics],
+    views: Sequence[ViewMetrics],
     options: Options,
     metrics: MetricsTable,
     curve_points: int,
@@ -162,13 +162,13 @@ def _measure(
     """Adds each view's estimates to `metrics`, and returns the task's side tables."""
     progress("Computing the metrics")
     by_view = {}
-    for subject in subjects:
-        points = curve_points if subject.has_classes and dataset.has_scores else 0
-        if subject.metrics or points:
-            with metrics.accumulate(subject, points) as accumulated:
-                metrics.add(subject, accumulated)
-            if subject.needs_truth:
-                by_view[subject.view] = accumulated
+    for view_metrics in views:
+        points = curve_points if view_metrics.has_classes and dataset.has_scores else 0
+        if view_metrics.metrics or points:
+            with metrics.accumulate(view_metrics, points) as accumulated:
+                metrics.add(view_metrics, accumulated)
+            if view_metrics.needs_truth:
+                by_view[view_metrics.view] = accumulated
     empty = dict.fromkeys(("confusion", "curves", "calibration"), pl.DataFrame())
     if not by_view:  # These tables all need the truth.
         return empty
@@ -184,13 +184,13 @@ def _shown(dataset: Dataset, options: Options) -> Array:
 
 
 def _check_sizes(
-    dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, replicates: int
+    dataset: Dataset, views: Sequence[ViewMetrics], options: Options, replicates: int
 ) -> int:
     """Returns the rows of the metrics table."""
     sizes, room = dataset.rows.group_index.sizes, dataset.rows.result_bytes
     fewer = f"Ask for fewer groups (is a {option('by')} column an id?) or metrics"
-    each = sum(1 if c.across else len(one.targets) for one in subjects for c in one.metrics)
-    series = max(one.view.targets for one in subjects if one.metrics)
+    each = sum(1 if c.across else len(one.targets) for one in views for c in one.metrics)
+    series = max(one.view.targets for one in views if one.metrics)
     check_output("metrics", sizes.size * max(each, series), room, fewer)
     if options.keep_replicates:
         remedy = f"Drop {option('keep_replicates')}, or ask for fewer replicates, groups or metrics"
@@ -199,11 +199,11 @@ def _check_sizes(
 
 
 def _curve_points(
-    dataset: Dataset, subjects: Sequence[ViewMetrics], options: Options, metric_rows: int
+    dataset: Dataset, views: Sequence[ViewMetrics], options: Options, metric_rows: int
 ) -> int:
     """Curves that were asked for must fit. The default ones get the room that the metrics leave."""
     sizes = dataset.rows.group_index.sizes[_shown(dataset, options)]
-    drawn = (one.view.targets for one in subjects if one.has_classes and dataset.has_scores)
+    drawn = (one.view.targets for one in views if one.has_classes and dataset.has_scores)
     targets, room = max(drawn, default=0), dataset.rows.result_bytes
 
     def rows(points: int) -> int:

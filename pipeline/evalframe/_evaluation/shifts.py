@@ -46,27 +46,29 @@ def find_shifts(
     """`means` has the rows that the formula of `psi` gave for every group, if it was asked for."""
     if means.rows.is_empty():
         return None
-    (subject,) = (
+    (view_metrics,) = (
         one for one in dataset.task.views(list(filter(is_psi, dataset.metrics))) if one.metrics
     )
     progress("Comparing the distributions")
-    rows, targets = dataset.covering(needs_truth=False).rows, subject.view.targets
+    rows, targets = dataset.covering(needs_truth=False).rows, view_metrics.view.targets
     # The table sorts its targets by name, and the view has an order of its own.
-    order = pl.Series(subject.targets, dtype=pl.String).arg_sort().to_numpy()
+    order = pl.Series(view_metrics.targets, dtype=pl.String).arg_sort().to_numpy()
     by_series = (np.arange(0, means.rows.height, targets)[:, None] + np.argsort(order)).ravel()
     mean = means.inference[by_series]
     (term,) = (
-        one.term for one in totals_in([subject.metrics[0].formula.value]) if isinstance(one, Sum)
+        one.term
+        for one in totals_in([view_metrics.metrics[0].formula.value])
+        if isinstance(one, Sum)
     )
     sizes = np.where(np.isnan(mean.value), np.nan, mean.rows).reshape(-1, targets)
-    found = _indices(rows, _Distributed(targets, view=subject.view, term=term), pairs, sizes)
+    found = _indices(rows, _Distributed(targets, view=view_metrics.view, term=term), pairs, sizes)
     index, bands, *variation = (one[:, order].ravel() for one in found)
     over_time = OverTime.of(*variation)
 
     own, other = pairs.places(targets)
     table = pairs.labelled(means.rows[own], means.rows[other], over_time.periods)
     index[(table["status"] != "ok").to_numpy()] = np.nan
-    noise = (_design_effect(rows, subject, mean) / mean.rows)[np.argsort(by_series)]
+    noise = (_design_effect(rows, view_metrics, mean) / mean.rows)[np.argsort(by_series)]
     unknown = np.full(index.size, np.nan)
     shift = Shift(
         Estimate(value=index, floor=np.zeros(())),
@@ -134,16 +136,16 @@ def _compared(counts: Floats, width: Floats, is_past: Flags) -> tuple[Floats, ..
 
 
 @np.errstate(all="ignore")
-def _design_effect(rows: GroupedRows, subject: ViewMetrics, mean: Estimate) -> Floats:
+def _design_effect(rows: GroupedRows, view_metrics: ViewMetrics, mean: Estimate) -> Floats:
     """How many times more the bands' shares vary than with independent rows, for each series.
 
     The mean score's is taken for all the bands, since clusters differ most in their level.
     """
     if not mean.is_clustered.any():
         return np.ones(mean.value.shape)
-    wanted = [expressions_of(subject.metrics[0], with_variance=True)]
-    with accumulate(rows, subject.view, totals_for(wanted)) as accumulated:
-        independent = estimate(accumulated, subject, wanted)[0].columns["variance"].ravel()
+    wanted = [expressions_of(view_metrics.metrics[0], with_variance=True)]
+    with accumulate(rows, view_metrics.view, totals_for(wanted)) as accumulated:
+        independent = estimate(accumulated, view_metrics, wanted)[0].columns["variance"].ravel()
     largest, trust = mean.rows / mean.size, (mean.size - 1) / (mean.size - 1 + _PRIOR_CLUSTERS)
     seen = np.fmin(mean.error**2 / independent, largest).clip(min=1)
     return np.asarray(trust * seen + (1 - trust) * largest)

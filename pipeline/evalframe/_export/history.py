@@ -17,7 +17,7 @@ Mode = Literal["plain", "merge", "replace"]
 
 
 @dataclass(frozen=True)
-class Output:
+class ExportedFolder:
     """The folder that is being exported."""
 
     folder: str
@@ -27,7 +27,9 @@ class Output:
     identity: Identity | None
 
 
-def periods_to_keep(database: Database, ledger: Ledger, output: Output, mode: Mode) -> Holdings:
+def periods_to_keep(
+    database: Database, ledger: Ledger, output: ExportedFolder, mode: Mode
+) -> Holdings:
     """The periods that stay in the database although the folder lacks them."""
     if mode == "replace":
         return Holdings()
@@ -67,7 +69,7 @@ def kept_rows(table: str) -> str:
     return kept
 
 
-def _check_grain(database: Database, grain: str, output: Output) -> None:
+def _check_grain(database: Database, grain: str, output: ExportedFolder) -> None:
     if output.held and "runs" not in output.tables:
         return
     if not output.held or output.tables["runs"].select("grain").head(1).collect().item() != grain:
@@ -87,7 +89,9 @@ def _holdings(database: Database, ledger: Ledger) -> Holdings:
     )
 
 
-def _pruned(database: Database, ledger: Ledger, output: Output, missing: Holdings) -> Holdings:
+def _pruned(
+    database: Database, ledger: Ledger, output: ExportedFolder, missing: Holdings
+) -> Holdings:
     """Periods that this very store is known to have had."""
     if ledger.store_id:
         ours = output.identity

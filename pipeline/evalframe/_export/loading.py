@@ -7,7 +7,7 @@ import polars as pl
 from evalframe._databases import quoted
 from evalframe._errors import InputError, listing
 from evalframe._export.database import Database, place
-from evalframe._export.history import Mode, Output, kept_rows, periods_to_keep
+from evalframe._export.history import ExportedFolder, Mode, kept_rows, periods_to_keep
 from evalframe._export.ledger import SCHEMAS, Ledger, read_ledger
 from evalframe._export.views import VIEWS, definition
 from evalframe._interface import option
@@ -24,7 +24,7 @@ _SQL_TYPES = {
 BATCH_ROWS = 100_000
 
 
-def load(database: Database, output: Output, mode: Mode) -> dict[str, int]:
+def load(database: Database, output: ExportedFolder, mode: Mode) -> dict[str, int]:
     """Fill the schema from the folder's tables, and count the rows loaded into each."""
     present = _names_in_schema(database)
     before = read_ledger(database, present)

@@ -39,7 +39,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Reader:
+class FragmentReader:
     origin: Origin
     fragment: Fragment
     recipe: Recipe
@@ -62,7 +62,7 @@ class Reader:
                 yield pl.DataFrame({key: columns[key] for key in self.keys})
 
 
-def _in_one_scan(readers: Sequence[Reader]) -> Iterator[pl.DataFrame]:
+def _in_one_scan(readers: Sequence[FragmentReader]) -> Iterator[pl.DataFrame]:
     """Small files that are alike. A query for each would cost far more than its rows."""
     first = readers[0]
     files = [file for reader in readers if (file := reader.fragment.small_file)]
@@ -85,7 +85,7 @@ def _in_one_scan(readers: Sequence[Reader]) -> Iterator[pl.DataFrame]:
     yield pl.DataFrame({key: columns[key] for key in first.keys})
 
 
-def _scan_of(reader: Reader) -> Hashable:
+def _scan_of(reader: FragmentReader) -> Hashable:
     file = reader.fragment.small_file
     return (file.layout, id(reader.recipe)) if file and reader.recipe.selected else id(reader)
 
@@ -104,7 +104,7 @@ def pack(readers: Iterable[tuple[R, float, Hashable]]) -> list[list[R]]:
     return groups
 
 
-def joined(readers: Sequence[Reader], empty: pl.DataFrame, batch_rows: int) -> Part:
+def joined(readers: Sequence[FragmentReader], empty: pl.DataFrame, batch_rows: int) -> Part:
     runs = (list(run) for _, run in groupby(readers, _scan_of))
     scans: list[Part] = [partial(_in_one_scan, run) if run[1:] else run[0] for run in runs]
     return partial(_read_together, scans, empty, batch_rows)

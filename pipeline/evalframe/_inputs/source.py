@@ -10,7 +10,7 @@ import polars as pl
 from evalframe._errors import InputError, listing
 from evalframe._inputs import casts
 from evalframe._inputs.member import Member, Question, folded
-from evalframe._inputs.parts import Reader, joined, pack
+from evalframe._inputs.parts import FragmentReader, joined, pack
 from evalframe._inputs.plan import Conversion, Field, Recipes, conversions
 from evalframe._inputs.survey import Runner, survey
 from evalframe._inputs.whole import read_whole
@@ -105,7 +105,7 @@ class TableSource:
             schema = tuple((k, wanted[k].target if k in wanted else pl.Int64()) for k in wants)
             table, first = member.table, member.first_position
             for fragment in table.fragments(columns, batch_rows):
-                reader = Reader(member.origin, fragment, steps, row, positions, first, keys)
+                reader = FragmentReader(member.origin, fragment, steps, row, positions, first, keys)
                 readers.append((reader, fragment.share, schema))
         first_wanted = next(iter(planned.values()), {})
         empty = pl.DataFrame(

@@ -9,7 +9,7 @@ from functools import partial
 import polars as pl
 
 from evalframe._errors import InputError
-from evalframe._joining.columns import Column, Computed, Match, Need
+from evalframe._joining.columns import Computed, Match, Need, SourceColumn
 from evalframe._source import Engine, Kind, Want, as_text
 
 Value = bool | int | float | str
@@ -31,7 +31,7 @@ class Waiting:
         return last
 
 
-def with_absent(truth: Column, match: Match, absent: Value) -> Computed:
+def with_absent(truth: SourceColumn, match: Match, absent: Value) -> Computed:
     inputs = {"truth": Need.of(truth, Want("", Kind.VALUE)), "match": Need.as_input(match)}
     return Computed(truth.name, inputs, partial(_filled, truth.name, absent))
 

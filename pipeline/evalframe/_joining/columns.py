@@ -44,22 +44,22 @@ class Computed:
         return max((need.column.table for need in self.inputs.values()), default=0)
 
 
-Column = Stored | Match | Computed
+SourceColumn = Stored | Match | Computed
 
 
 @dataclass(frozen=True)
 class Need:
     """A column, and how to read it."""
 
-    column: Column
+    column: SourceColumn
     want: Want
 
     @classmethod
-    def of(cls, column: Column, want: Want) -> "Need":
+    def of(cls, column: SourceColumn, want: Want) -> "Need":
         return cls(column, replace(want, column=column.name))
 
     @classmethod
-    def as_input(cls, column: Column) -> "Need":
+    def as_input(cls, column: SourceColumn) -> "Need":
         return cls(column, Want(column.name, Kind.VALUE, is_label=False, may_nest=True))
 
 
@@ -67,7 +67,7 @@ Needs = Mapping[str, Need]
 POSITION = Need(Stored(0, ""), Want("", Kind.POSITION))
 
 
-def origins(column: Column) -> Iterator[Column]:
+def origins(column: SourceColumn) -> Iterator[SourceColumn]:
     """The column, and all that it is computed from."""
     yield column
     if isinstance(column, Computed):

@@ -8,7 +8,7 @@ import polars as pl
 
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
-from evalframe._joining.columns import Column, Computed, Need, is_vector
+from evalframe._joining.columns import Computed, Need, SourceColumn, is_vector
 from evalframe._source import require_column
 from evalframe._sql import RowSql
 
@@ -27,7 +27,7 @@ def derived_name(given: str) -> str:
     return name.strip()
 
 
-def derive(given: str, columns: Mapping[str, Column]) -> Computed:
+def derive(given: str, columns: Mapping[str, SourceColumn]) -> Computed:
     name = derived_name(given)
     sql = RowSql.parse(given.partition("=")[2], "derive", given)
     inputs = {own: Need.as_input(columns[sql.column(list(columns), own)]) for own in sql.names}
@@ -39,7 +39,7 @@ def _by_sql(sql: RowSql, rows: pl.DataFrame) -> pl.Series:
 
 
 def class_columns(
-    classes: Sequence[str], class_score: Sequence[str], columns: Mapping[str, Column]
+    classes: Sequence[str], class_score: Sequence[str], columns: Mapping[str, SourceColumn]
 ) -> dict[str, Computed]:
     """A column for each class. One value of `classes` lists them all, parted by commas."""
     if len(classes) == 1:

@@ -22,7 +22,7 @@ _NARROW_FLOATS = {"h": pl.Float16(), "f": pl.Float32()}
 
 
 @dataclass(frozen=True)
-class Keys:
+class JoinKeys:
     names: Mapping[str, str]
     """The key columns of both sides' batches, each with its name in the right table."""
     table: str
@@ -51,7 +51,7 @@ class Keys:
             )
 
 
-def left_join(engine: Engine, left: Batches, right: Batches, keys: Keys) -> Batches:
+def left_join(engine: Engine, left: Batches, right: Batches, keys: JoinKeys) -> Batches:
     """The left rows with the right's columns and MATCHED, kept. Both sides must have HASH."""
     held = [left := left.keep()]
     try:
@@ -126,7 +126,7 @@ def _added(sizes: list[np.ndarray]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Join:
-    keys: Keys
+    keys: JoinKeys
     left: pl.Schema
     right: pl.Schema
 

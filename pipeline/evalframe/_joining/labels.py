@@ -7,14 +7,14 @@ from functools import partial
 import polars as pl
 
 from evalframe._joining.columns import (
-    Column,
     Computed,
     Need,
     Needs,
+    SourceColumn,
     Stored,
     load_computing,
 )
-from evalframe._joining.join import Keys
+from evalframe._joining.join import JoinKeys
 from evalframe._joining.reader import Join, TableReader
 from evalframe._joining.sieve import HASH
 from evalframe._source import Batches, Engine, Want, count_rows
@@ -26,7 +26,7 @@ _PART = "labels part"
 
 @dataclass(frozen=True)
 class LabelsAlone:
-    named: Mapping[str, Column]
+    named: Mapping[str, SourceColumn]
     tables: TableReader
     join: Join
     has_absent: bool
@@ -60,18 +60,18 @@ class LabelsAlone:
         while self._kept:
             self._kept.pop().release()
 
-    def _key(self, column: Column) -> Want | None:
+    def _key(self, column: SourceColumn) -> Want | None:
         ours = (key for key, need in self.join.ours.items() if need.column == column)
         return next((self.join.theirs[key] for key in ours), None)
 
-    def _is_known(self, column: Column) -> bool:
+    def _is_known(self, column: SourceColumn) -> bool:
         if self._key(column):
             return True
         if isinstance(column, Computed):
             return all(self._is_known(need.column) for need in column.inputs.values())
         return column.table == LABELS
 
-    def _theirs(self, column: Column) -> Column:
+    def _theirs(self, column: SourceColumn) -> SourceColumn:
         """The same column, made from the labels' side of each key."""
         if key := self._key(column):
             return Stored(LABELS, key.column)
@@ -99,7 +99,7 @@ def _with_part(parts: int, batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns((pl.col(HASH) % parts).cast(pl.Int64).alias(_PART))
 
 
-def _once_each(keys: Keys, wanted: list[str], batch: pl.DataFrame) -> pl.DataFrame:
+def _once_each(keys: JoinKeys, wanted: list[str], batch: pl.DataFrame) -> pl.DataFrame:
     rows = keys.distinct(batch.drop_nulls(list(keys.names)))
     keys.refuse_repeated(rows)
     return rows[wanted]

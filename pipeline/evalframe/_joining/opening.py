@@ -14,10 +14,10 @@ from evalframe._errors import listing
 from evalframe._inputs import TableSource, open_source
 from evalframe._inputs.listing import is_hidden, list_local
 from evalframe._joining.absent import with_absent
-from evalframe._joining.columns import Column, Computed, Match, Need, Stored, origins
+from evalframe._joining.columns import Computed, Match, Need, SourceColumn, Stored, origins
 from evalframe._joining.definition import Labels, Lookup
 from evalframe._joining.derived import class_columns, derive, derived_name
-from evalframe._joining.join import Keys
+from evalframe._joining.join import JoinKeys
 from evalframe._joining.labels import LABELS
 from evalframe._joining.reader import Join, TableReader
 from evalframe._joining.source import JoinedSource
@@ -126,9 +126,9 @@ def _is_empty_folder(path: Path) -> bool:
 
 def _stored_columns(
     predictions: TableSource, tables: Sequence[TableSource], truths: Sequence[str]
-) -> dict[str, Column]:
+) -> dict[str, SourceColumn]:
     """A name belongs to the first table that has it, but the labels' truth beats a placeholder."""
-    named: dict[str, Column] = {name: Stored(0, name) for name in predictions.columns}
+    named: dict[str, SourceColumn] = {name: Stored(0, name) for name in predictions.columns}
     for truth in truths:
         if find_column(tables[0].columns, truth):
             named = {name: one for name, one in named.items() if not find_column([name], truth)}
@@ -139,11 +139,11 @@ def _stored_columns(
 
 
 def _with_derived(
-    stored: Mapping[str, Column],
+    stored: Mapping[str, SourceColumn],
     derivations: Sequence[str],
     labels: Labels | None,
     truths: Sequence[str],
-) -> dict[str, Column]:
+) -> dict[str, SourceColumn]:
     """`absent` fills a truth as soon as it is defined, so that later derivations see the result."""
     named = dict(stored)
     names = [derived_name(given) for given in derivations]
@@ -164,8 +164,8 @@ def _with_derived(
 
 
 def _up_to(
-    table: int, named: Mapping[str, Column], stored: Mapping[str, Column]
-) -> dict[str, Column]:
+    table: int, named: Mapping[str, SourceColumn], stored: Mapping[str, SourceColumn]
+) -> dict[str, SourceColumn]:
     """The columns that exist once this table is joined."""
     return {n: one for some in (stored, named) for n, one in some.items() if one.table <= table}
 
@@ -179,7 +179,7 @@ def _join(
     number: int,
     given: Lookup,
     table: TableSource,
-    earlier: Mapping[str, Column],
+    earlier: Mapping[str, SourceColumn],
     time: Need | None,
 ) -> Join:
     is_labels = isinstance(given, Labels)
@@ -203,12 +203,12 @@ def _join(
             "Keep one for each key, or name the column that orders them as `latest`. "
             "If ids recur from period to period, add the time column to `on`."
         )
-    keys = Keys({key: want.column for key, want in theirs.items()}, title, remedy)
+    keys = JoinKeys({key: want.column for key, want in theirs.items()}, title, remedy)
     return Join(table, keys, ours, theirs, latest or None, is_labels)
 
 
 def _keeping_unlabelled(
-    options: OptionsT, named: dict[str, Column], truth: Column, has_absent: bool
+    options: OptionsT, named: dict[str, SourceColumn], truth: SourceColumn, has_absent: bool
 ) -> OptionsT:
     """A row that `where` cannot judge without its label is unlabelled, not unwanted."""
     if not options.where:
@@ -225,7 +225,7 @@ def _keeping_unlabelled(
     return replace(options, where=f"COALESCE(({options.where}\n), {is_unlabelled})")
 
 
-def _with_classes(options: OptionsT, named: dict[str, Column]) -> OptionsT:
+def _with_classes(options: OptionsT, named: dict[str, SourceColumn]) -> OptionsT:
     """Turns a list of class scores into a column for each class."""
     if not options.classes:
         return options

@@ -12,7 +12,7 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._inputs import TableSource, convert_batch
 from evalframe._joining.columns import Need, Needs, Stored, load_computing, refuse_nested
-from evalframe._joining.join import LATEST, Keys
+from evalframe._joining.join import LATEST, JoinKeys
 from evalframe._joining.sieve import hashed
 from evalframe._options import TextOptions
 from evalframe._source import Batches, Engine, Kind, Want
@@ -27,7 +27,7 @@ class Join:
     """The labels or a lookup."""
 
     table: TableSource
-    keys: Keys
+    keys: JoinKeys
     ours: Needs
     """The key, among the columns of the earlier tables."""
     theirs: Mapping[str, Want]

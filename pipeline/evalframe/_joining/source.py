@@ -12,11 +12,11 @@ from evalframe._interface import option
 from evalframe._joining.absent import Waiting
 from evalframe._joining.columns import (
     POSITION,
-    Column,
     Computed,
     Match,
     Need,
     Needs,
+    SourceColumn,
     load_computing,
     origins,
 )
@@ -36,7 +36,7 @@ Matches = Counter[tuple[date | None, bool]]
 @dataclass(eq=False)
 class JoinedSource:
     description: Sequence[str]
-    named: Mapping[str, Column]
+    named: Mapping[str, SourceColumn]
     """The columns that options can name."""
     tables: TableReader
     joins: Sequence[Join]

@@ -6,7 +6,7 @@ import msgspec
 
 from evalframe._report.content import Content
 from evalframe._report.terminal import Terminal
-from evalframe._wording.changes import NO_CAUSE, Change, Scope, changes_in, segment_name
+from evalframe._wording.changes import NO_CAUSE, Change, ChangeScope, changes_in, segment_name
 from evalframe._wording.markup import Html, code, html
 from evalframe._wording.numbers import Row, column_number, percent
 
@@ -21,7 +21,7 @@ class _Settings:
     before: str
     after: str
     confidence: float
-    explained: Scope
+    explained: ChangeScope
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ _RATES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.
 
 
 @dataclass(frozen=True)
-class Crossing:
+class CurveCrossing:
     fpr: float
     stricter_leader: str
     looser_leader: str
@@ -96,7 +96,7 @@ def design_effect(
     return max(float(auc_error**2 / variance), 1) if variance else 1
 
 
-def crossing(first: Sampled, second: Sampled, family: Family) -> Crossing | None:
+def crossing(first: Sampled, second: Sampled, family: Family) -> CurveCrossing | None:
     """Where two ROC curves change places, if each has clearly the higher recall somewhere.
 
     The table does not pair the curves' rows, so they are taken as independent, which is stricter
@@ -117,4 +117,6 @@ def crossing(first: Sampled, second: Sampled, family: Family) -> Crossing | None
     stricter, looser = (first, second) if ours < theirs else (second, first)
     between = np.linspace(min(ours, theirs), max(ours, theirs), 1001)
     where = between[np.argmax(stricter.height(between) <= looser.height(between))]
-    return Crossing(float(where), stricter.name, looser.name, min(ours, theirs), max(ours, theirs))
+    return CurveCrossing(
+        float(where), stricter.name, looser.name, min(ours, theirs), max(ours, theirs)
+    )

@@ -14,14 +14,14 @@ _NO_VALUE = Html("&ndash;")
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     heading: str
     text: Callable[[Row], str]
     key: str | None = None
     """The column that a click on the heading sorts by. With none, the text is sorted."""
 
 
-def column(heading: str, source: str, spelt: Callable[..., str] | None = None) -> Column:
+def column(heading: str, source: str, spelt: Callable[..., str] | None = None) -> TableColumn:
     """Text, dates or numbers as they stand, or as `spelt` writes them."""
 
     def text(row: Row) -> str:
@@ -32,12 +32,12 @@ def column(heading: str, source: str, spelt: Callable[..., str] | None = None) -
             return spelt(value)
         return amount(value) if isinstance(value, int | float) else name(value)
 
-    return Column(heading, text, source)
+    return TableColumn(heading, text, source)
 
 
 def estimate(
     heading: str, value: str = "value", low: str = "ci_low", high: str = "ci_high"
-) -> Column:
+) -> TableColumn:
     """A value over its interval, or else the reason in the row's `status`."""
 
     def text(row: Row) -> str:
@@ -47,10 +47,12 @@ def estimate(
         span = interval({"ci_low": row.get(low), "ci_high": row.get(high)})
         return with_note(amount(row[value]) if not span else number(row[value]), span)
 
-    return Column(heading, text, value)
+    return TableColumn(heading, text, value)
 
 
-def model_column(rows: pl.DataFrame, source: str = "model", heading: str = "Model") -> list[Column]:
+def model_column(
+    rows: pl.DataFrame, source: str = "model", heading: str = "Model"
+) -> list[TableColumn]:
     """None for a single model, since a phone has no room for a column that says nothing."""
     return [column(heading, source)] * (rows[source].n_unique() > 1)
 
@@ -59,7 +61,7 @@ def with_note(text: str, note: str) -> Html:
     return html("{} <small>{}</small>", text, note) if note else join([text])
 
 
-def table(rows: pl.DataFrame, *columns: Column, most: int = MOST_ROWS) -> Html:
+def table(rows: pl.DataFrame, *columns: TableColumn, most: int = MOST_ROWS) -> Html:
     """The first column heads each row. A reader can sort by any of them."""
     is_number = [bool(one.key and rows.schema[one.key].is_numeric()) for one in columns]
     headings = (

@@ -12,14 +12,16 @@ from evalframe._notices import progress
 from evalframe._resampling import at_random
 from evalframe._resampling.in_time import time_folds
 from evalframe._resampling.options import INDEX_COLUMNS, SplitOptions
-from evalframe._resampling.units import Keys, Units, find_units
+from evalframe._resampling.units import SplitColumns, Units, find_units
 
 ROW = "row"
 TRAIN, TEST = "train", "test"
 INDEX_BYTES_PER_ROW = 48
 
 
-def index_parts(keys: Keys, options: SplitOptions, batch_rows: int) -> Iterator[pl.DataFrame]:
+def index_parts(
+    keys: SplitColumns, options: SplitOptions, batch_rows: int
+) -> Iterator[pl.DataFrame]:
     """The index, sorted by repeat (or by fold, for a time split) and then in the input's order.
 
     A part has whole repeats or folds: as many as fit in a batch, but at least one.
@@ -59,7 +61,7 @@ def role(is_test: pl.Expr) -> pl.Expr:
 
 
 def _at_random(
-    units: Units, keys: Keys, options: SplitOptions, repeats_a_part: int
+    units: Units, keys: SplitColumns, options: SplitOptions, repeats_a_part: int
 ) -> Iterator[pl.DataFrame]:
     value = pl.col("value")
     if options.method == "kfold":

@@ -15,7 +15,7 @@ Integers = npt.NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Keys:
+class SplitColumns:
     """The columns that a split depends on, under the user's names."""
 
     rows: int
@@ -42,7 +42,7 @@ class Units:
         return f"{len(self):,} {self.noun}{'' if len(self) == 1 else 's'}"
 
 
-def find_units(keys: Keys) -> Units:
+def find_units(keys: SplitColumns) -> Units:
     if keys.ids is None and keys.clusters is None:
         return _units("row", pl.int_range(keys.rows, eager=True).to_frame())
     clusters = None if keys.clusters is None else _clusters(keys.clusters)

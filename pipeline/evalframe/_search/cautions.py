@@ -38,8 +38,8 @@ def check_prevalence(
     metric = estimator.metric
     if estimator.is_paired or metric.name not in TASKS[metric.task].swayed_by_prevalence:
         return
-    counting = replace(estimator.subject, metrics=[parse_metric("prevalence", metric.task)])
-    share = replace(estimator, subject=counting).of_candidates(whole).value.item()
+    counting = replace(estimator.view_metrics, metrics=[parse_metric("prevalence", metric.task)])
+    share = replace(estimator, view_metrics=counting).of_candidates(whole).value.item()
     rarer, share = ("positives", share) if share < 0.5 else ("negatives", 1 - share)
     if 0 < share < RARE:
         cautions.add(

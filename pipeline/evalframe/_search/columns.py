@@ -32,7 +32,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|idx)|^index|^unnamed: \d+|^)$|[a-z]
 
 
 @dataclass(frozen=True)
-class Column:
+class SearchColumn:
     name: str
     bands: str | None
     """As `--bin` takes them."""
@@ -49,7 +49,7 @@ class NoColumns(InputError):
 
 def choose_columns(
     source: Searchable, roles: Roles, options: SearchOptions, engine: Engine, naming: str = "column"
-) -> list[Column]:
+) -> list[SearchColumn]:
     """`naming` is the option with which the user can name the columns instead."""
     parse_bins(options.bin)
     given = (text.rpartition("=") for text in options.bin)
@@ -84,7 +84,7 @@ def choose_columns(
     columns = []
     for name in names:
         if name in bins:
-            columns.append(Column(name, bins[name]))
+            columns.append(SearchColumn(name, bins[name]))
         elif (own := contents.get(name)) and own.distinct + own.has_nulls > 1:
             is_banded = own.dtype.is_numeric() and own.distinct > FEW_NUMBERS
             if named and not is_banded:
@@ -94,7 +94,7 @@ def choose_columns(
             elif not named and (reason := _unfit(name, own, repeats, options.min_rows)):
                 passed[reason].append(name)
             else:
-                columns.append(Column(name, DEFAULT_BANDS if is_banded else None))
+                columns.append(SearchColumn(name, DEFAULT_BANDS if is_banded else None))
     notes = "; ".join(f"{listing(some)} ({reason})" for reason, some in passed.items() if some)
     if not columns and not notes and not names:
         raise NoColumns(

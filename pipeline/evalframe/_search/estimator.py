@@ -61,7 +61,7 @@ class GroupEstimates(Estimate):
 
 @dataclass(frozen=True)
 class Estimator:
-    subject: ViewMetrics
+    view_metrics: ViewMetrics
     """With the one metric."""
     rows: GroupedRows
     copies: int
@@ -71,7 +71,7 @@ class Estimator:
 
     @property
     def metric(self) -> Metric:
-        return self.subject.metrics[0]
+        return self.view_metrics.metrics[0]
 
     @property
     def is_paired(self) -> bool:
@@ -97,7 +97,7 @@ class Estimator:
     def of_candidates(self, candidates: Candidates, *, resampled: bool = False) -> GroupEstimates:
         """Estimates the candidates, in as many passes over the rows as memory needs."""
         totals = len(totals_for([self._wanted(False)])) + _TOTALS_OF_ANY_SERIES
-        series = self.subject.view.targets * self.copies
+        series = self.view_metrics.view.targets * self.copies
         most = max(self.rows.result_bytes // (_BYTES_A_TOTAL * totals * series), 1)
         starts = {
             *changes(candidates.crossing)[:-1:_LEVELS_A_PASS],
@@ -114,9 +114,9 @@ class Estimator:
     def estimate(self, rows: GroupedRows, *, resampled: bool = False) -> GroupEstimates:
         wanted = [self._wanted(with_variance=not self.is_paired)]
         with accumulate(
-            rows, self.subject.view, totals_for(wanted), resampled=resampled
+            rows, self.view_metrics.view, totals_for(wanted), resampled=resampled
         ) as accumulated:
-            (found,) = estimate(accumulated, self.subject, wanted)
+            (found,) = estimate(accumulated, self.view_metrics, wanted)
             columns, n_groups = found.columns, rows.group_index.n_groups
             unknown = np.array(np.nan)
             closed_form = np.sqrt(columns.get("variance", unknown))

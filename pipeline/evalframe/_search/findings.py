@@ -51,7 +51,7 @@ def describe(
             "segment_by": ",".join(feature.name for feature, _ in codes),
             "segment": " / ".join(NULL_LABEL if label is None else label for label in labels),
             "baseline": options.baseline,
-            "target": tester.estimator.subject.targets[tester.target],
+            "target": tester.estimator.view_metrics.targets[tester.target],
             "metric": metric.name,
             "parameter": metric.parameter,
             "value": contrast.estimate.value[place],
@@ -95,7 +95,7 @@ def _has_narrow_scores(
     rows = estimator.grouped(
         *tester.partitions([((), selection.segments.segment(i)) for i in range(count)])
     )
-    with accumulate(rows, estimator.subject.view, totals) as accumulated:
+    with accumulate(rows, estimator.view_metrics.view, totals) as accumulated:
         sums = apply(wanted, totals, accumulated.totals).to_numpy().reshape(2 * count, -1, 2)
     squares, weight = (sums.sum(axis=1) if estimator.metric.across else sums[:, tester.target]).T
     deviation = np.sqrt(squares / weight)

@@ -12,7 +12,7 @@ from evalframe._search.options import SearchOptions
 from evalframe._totals.views import ViewMetrics
 
 
-def subject_of(dataset: Dataset, options: SearchOptions, cautions: Cautions) -> ViewMetrics:
+def chosen_metric(dataset: Dataset, options: SearchOptions, cautions: Cautions) -> ViewMetrics:
     task, metric = dataset.task, dataset.metrics[0]
     if not options.metrics:
         metric = task.metrics([task.search_metric(dataset)], dataset.roles)[0]
@@ -26,9 +26,11 @@ def subject_of(dataset: Dataset, options: SearchOptions, cautions: Cautions) -> 
             f"{metric.label} rests on a single row, which is seldom evidence about a segment.",
             "A mean, such as mse, finds far more.",
         )
-    subject = next(one for one in task.views([metric]) if one.metrics)
+    view_metrics = next(one for one in task.views([metric]) if one.metrics)
     # Several outputs are searched one by one; their mean would repeat the findings.
-    return replace(subject, metrics=[metric], targets=[None] if metric.across else subject.targets)
+    return replace(
+        view_metrics, metrics=[metric], targets=[None] if metric.across else view_metrics.targets
+    )
 
 
 def unfit_reason(dataset: Dataset, metric: Metric, model_codes: list[int]) -> str | None:

@@ -21,7 +21,7 @@ from evalframe._search.columns import choose_columns
 from evalframe._search.covering import MOST_FINDINGS, select
 from evalframe._search.estimator import Estimator, GroupEstimates
 from evalframe._search.findings import Finding, describe, ranked
-from evalframe._search.metric import subject_of, undefined, unfit_reason
+from evalframe._search.metric import chosen_metric, undefined, unfit_reason
 from evalframe._search.null_distribution import NullDistribution, estimate_random_segments
 from evalframe._search.options import SearchOptions
 from evalframe._search.significance import SegmentTester
@@ -32,7 +32,7 @@ from evalframe._totals.views import ViewMetrics
 
 
 @dataclass(frozen=True)
-class Scope:
+class SearchScope:
     """What was searched. It is stored with the run, because an empty table would not show it."""
 
     metric: str
@@ -44,7 +44,7 @@ class Scope:
 
 
 class SearchSettings(SearchOptions, frozen=True, kw_only=True):
-    searched: Scope
+    searched: SearchScope
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Search:
     findings: pl.DataFrame
     """The `slices` table, but for `run_id`."""
     task: TaskName
-    scope: Scope
+    scope: SearchScope
     n_read: int
     n_used: int
     exclusions: Mapping[str, int]
@@ -75,10 +75,10 @@ def search_source(source: JoinedSource, options: SearchOptions, engine: Engine) 
     columns = choose_columns(source, roles, options, engine)
     space = load_space(source, roles, columns, options, engine)
     cautions = Cautions()
-    subject = subject_of(space.dataset, options, cautions)
+    view_metrics = chosen_metric(space.dataset, options, cautions)
     # Undefined values travel as NaN, and every test reads that as no evidence.
     with np.errstate(all="ignore"):
-        models = _models(space, subject, options, cautions)
+        models = _models(space, view_metrics, options, cautions)
         tried = sum((len(model.candidates) - 1) * model.targets.size for model in models)
         if tried:
             first = models[0]
@@ -95,8 +95,8 @@ def search_source(source: JoinedSource, options: SearchOptions, engine: Engine) 
     space.batches.release()
     profile = space.dataset.profile
     findings = ranked(found, cautions)
-    scope = Scope(
-        subject.metrics[0].label,
+    scope = SearchScope(
+        view_metrics.metrics[0].label,
         [space.dataset.models[model.model_code] for model in models],
         [feature.name for feature in space.features],
         tried,
@@ -107,10 +107,10 @@ def search_source(source: JoinedSource, options: SearchOptions, engine: Engine) 
 
 
 def _models(
-    space: Space, subject: ViewMetrics, options: SearchOptions, cautions: Cautions
+    space: Space, view_metrics: ViewMetrics, options: SearchOptions, cautions: Cautions
 ) -> list[_Model]:
     """The models for which the metric is defined."""
-    dataset, (metric,) = space.dataset, subject.metrics
+    dataset, (metric,) = space.dataset, view_metrics.metrics
     crossings = crossings_of(space.features, options.depth, len(space.model_codes))
     models, refusals = [], []
     for model_code in space.model_codes:
@@ -120,14 +120,14 @@ def _models(
         check_shared(space, model_code, candidates.n[0])
         check_output(
             "segments'",
-            len(candidates) * len(subject.targets) * space.copies,
+            len(candidates) * len(view_metrics.targets) * space.copies,
             dataset.rows.result_bytes,
             f"Lower {option('depth')}, raise {option('min_rows')}, or name fewer columns with "
             f"{option('column')}",
         )
         rows = replace(dataset.rows, batches=batches, count=int(candidates.n[0]) * space.copies)
         estimator = Estimator(
-            subject, rows, space.copies, options.cluster is not None, options.seed
+            view_metrics, rows, space.copies, options.cluster is not None, options.seed
         )
         whole = estimator.of_candidates(candidates[:1], resampled=estimator.needs_bootstrap)
         model = _Model(model_code, estimator, candidates, whole)

@@ -18,7 +18,7 @@ from evalframe._evaluation.pairing import check_overlap, paired_rows
 from evalframe._interface import option
 from evalframe._notices import progress
 from evalframe._search import predicates
-from evalframe._search.columns import Column
+from evalframe._search.columns import SearchColumn
 from evalframe._search.options import SearchOptions
 from evalframe._source import Batches, Engine, Kind, Source, Want
 from evalframe._tables import OVERALL
@@ -72,7 +72,11 @@ class Space:
 
 
 def load_space(
-    source: Source, roles: Roles, columns: Sequence[Column], options: SearchOptions, engine: Engine
+    source: Source,
+    roles: Roles,
+    columns: Sequence[SearchColumn],
+    options: SearchOptions,
+    engine: Engine,
 ) -> Space:
     by_key = {f"by{place}": column for place, column in enumerate(columns)}
     roles = replace(

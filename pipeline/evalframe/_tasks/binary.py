@@ -25,7 +25,7 @@ from evalframe._tasks.costs import COST_OPTIONS, Prices, cost_columns, is_priced
 from evalframe._tasks.label_cautions import warn_of_labels
 from evalframe._tasks.labels import (
     CONVENTIONS,
-    Labels,
+    ClassLabels,
     as_spelt_in,
     labels_held,
     named_differently,
@@ -135,15 +135,17 @@ class Binary(Task):
     def side_tables(
         self, dataset: Dataset, accumulated: Mapping[View, Accumulated], shown: Array
     ) -> dict[str, pl.DataFrame]:
-        (subject,) = self.views(dataset.metrics)
+        (view_metrics,) = self.views(dataset.metrics)
         model_codes = dataset.groups.table["model_code"].to_numpy()
         groups = np.flatnonzero(shown & ~dataset.thresholds.are_missing[model_codes])
         sums = {KEY: (groups[:, None] * 4 + np.arange(4)).ravel()}
         for power, name in enumerate((COUNT, WEIGHT)):
-            cells = [accumulated[subject.view].counts(outcome, power=power) for outcome in OUTCOMES]
+            cells = [
+                accumulated[view_metrics.view].counts(outcome, power=power) for outcome in OUTCOMES
+            ]
             sums[name] = np.hstack(cells)[groups].ravel()
         matrix = confusion(dataset, self.labels.names, sums)
-        return {"confusion": matrix, **score_tables(dataset, subject, accumulated, shown)}
+        return {"confusion": matrix, **score_tables(dataset, view_metrics, accumulated, shown)}
 
     def mistakes(self, dataset: Dataset) -> Mapping[str, pl.Expr]:
         def of_model(values: Array) -> pl.Expr:
@@ -173,7 +175,7 @@ class Binary(Task):
 
 def _two_labels(
     roles: Roles, positive: object, truths: Collection[str], predictions: Collection[str]
-) -> Labels:
+) -> ClassLabels:
     spelling = as_spelt_in(truths, {*truths, *predictions})
     labels, column = sorted(set(spelling.values())), (*roles.truths, *roles.predictions, "")[0]
     if len(labels) > 2:
@@ -210,4 +212,4 @@ def _two_labels(
         chosen = "true"
     unseen = {"1": "0", "0": "1", "true": "false", "false": "true"}.get(chosen, f"not {chosen}")
     codes = {label: int(spelt == chosen) for label, spelt in spelling.items()}
-    return Labels((others[0] if others else unseen, chosen), codes)
+    return ClassLabels((others[0] if others else unseen, chosen), codes)

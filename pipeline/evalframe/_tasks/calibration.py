@@ -23,17 +23,17 @@ CROWDED = 0.9
 _FEWEST_ROWS = 100
 
 
-def calibration(dataset: Dataset, subject: ViewMetrics, shown: Array) -> pl.DataFrame:
+def calibration(dataset: Dataset, view_metrics: ViewMetrics, shown: Array) -> pl.DataFrame:
     """The view's rows are positive or negative with a score, or have a truth and a prediction."""
-    if subject.has_classes:
+    if view_metrics.has_classes:
         shown = shown & ~dataset.improbable[dataset.groups.table["model_code"].to_numpy()]
-    table = _table(dataset, subject, shown, dataset.binning)
+    table = _table(dataset, view_metrics, shown, dataset.binning)
     if dataset.binning.is_given and not dataset.binning.by_weight:
         _warn_if_crowded(dataset, table, dataset.binning.count, "The calibration table", "")
     for metric in dataset.metrics:
         if metric.name == "ece" and metric.built_in and metric.parameter:
             own = Binning(int(metric.parameter))
-            bins = table if own == dataset.binning else _table(dataset, subject, shown, own)
+            bins = table if own == dataset.binning else _table(dataset, view_metrics, shown, own)
             advice = f"Ask for {option('metrics', 'observed_expected')}. "
             _warn_if_crowded(dataset, bins, own.count, metric.label, advice)
     return table
@@ -52,25 +52,27 @@ class _Predicted(View):
             yield rows.with_columns(score=score, outcome=outcome)
 
 
-def _table(dataset: Dataset, subject: ViewMetrics, shown: Array, binning: Binning) -> pl.DataFrame:
+def _table(
+    dataset: Dataset, view_metrics: ViewMetrics, shown: Array, binning: Binning
+) -> pl.DataFrame:
     if not shown.any() or not binning.count:
         return pl.DataFrame()
-    groups, targets = dataset.groups.table, subject.view.targets
+    groups, targets = dataset.groups.table, view_metrics.view.targets
     if binning.count > Binning.count:
         size = int(np.minimum(groups["n"].to_numpy()[shown], binning.count).sum()) * targets
         remedy = f"Give {option('calibration_bins')} a smaller number"
         check_output("calibration", size, dataset.rows.result_bytes, remedy)
-    sums = _sums(dataset, subject, binning)
+    sums = _sums(dataset, view_metrics, binning)
     numbers, places = np.divmod(sums[KEY] // binning.count, targets)
     observed = sums["outcomes"] / sums[WEIGHT]
     table = pl.DataFrame(
         {
             "group": numbers,
-            "target": pl.Series(subject.targets, dtype=pl.String).gather(places),
+            "target": pl.Series(view_metrics.targets, dtype=pl.String).gather(places),
             "bin_low": sums["low"],
             "bin_high": sums["high"],
             "mean_score": sums["scores"] / sums[WEIGHT],
-            "observed": observed.clip(0, 1) if subject.has_classes else observed,
+            "observed": observed.clip(0, 1) if view_metrics.has_classes else observed,
             "n": sums[COUNT],
             "weight": sums[WEIGHT],
         }
@@ -83,11 +85,11 @@ def _table(dataset: Dataset, subject: ViewMetrics, shown: Array, binning: Binnin
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _sums(dataset: Dataset, subject: ViewMetrics, binning: Binning) -> Columns:
-    view = _Predicted(subject.view.targets, subject.view)
-    if not subject.has_classes:
+def _sums(dataset: Dataset, view_metrics: ViewMetrics, binning: Binning) -> Columns:
+    view = _Predicted(view_metrics.view.targets, view_metrics.view)
+    if not view_metrics.has_classes:
         view = replace(view, columns=("prediction", "truth"))
-    by_width = probability_bins if subject.has_classes else equal_width_bins
+    by_width = probability_bins if view_metrics.has_classes else equal_width_bins
     rows = dataset.rows
     rows = replace(rows, group_index=rows.group_index.only(0, dataset.groups.n_shown))
     return (equal_weight_bins if binning.by_weight else by_width)(rows, view, binning.count)

@@ -1,6 +1,6 @@
 """Tells the task from what the truth and the predictions hold, where no option says it."""
 
-from evalframe._dataset.profile import Profile, Values
+from evalframe._dataset.profile import ColumnProfile, Profile
 from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
@@ -24,7 +24,7 @@ def guess_task(roles: Roles, options: ColumnOptions, profile: Profile) -> TaskNa
     truth, prediction = profile.truth, profile.prediction
     if roles.class_scores:
         return "multiclass"
-    if truth == Values() and not roles.scores:
+    if truth == ColumnProfile() and not roles.scores:
         # With no truth, a metric that only one task has says more than the predictions do.
         if tasks := _only_tasks(options):
             return tasks.pop()
@@ -66,7 +66,7 @@ def _only_tasks(options: ColumnOptions) -> list[TaskName]:
     return [tasks[0] for tasks in each if len(tasks) == 1 and tasks[0] in _GUESSED]
 
 
-def _is_conventional(*columns: Values) -> bool:
+def _is_conventional(*columns: ColumnProfile) -> bool:
     if any(column.labels is None for column in columns):
         return False
     labels = {plain_label(label) for column in columns for label in column.labels or ()}

@@ -11,7 +11,7 @@ from evalframe._errors import listing
 from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
-from evalframe._tasks.labels import Labels
+from evalframe._tasks.labels import ClassLabels
 
 # Under its header, Orange writes a row of column types and then a row of column roles.
 _ORANGE_TYPES = {"discrete", "continuous", "d", "c"}
@@ -26,7 +26,7 @@ def warn_of_labels(
     roles: Roles,
     options: ColumnOptions,
     profile: Profile,
-    labels: Labels,
+    labels: ClassLabels,
     *,
     may_be_codes: bool = False,
 ) -> None:

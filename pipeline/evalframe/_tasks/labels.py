@@ -8,7 +8,7 @@ import polars as pl
 
 from evalframe._dataset.keys import Key, distinct
 from evalframe._dataset.limits import MOST_CLASSES
-from evalframe._dataset.profile import Profile, Values
+from evalframe._dataset.profile import ColumnProfile, Profile
 from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
@@ -20,7 +20,7 @@ CONVENTIONS = ({"0", "1"}, {"-1", "1"})
 
 
 @dataclass(frozen=True)
-class Labels:
+class ClassLabels:
     names: tuple[str, ...]
     """The classes, as the tables show them. Of two, the positive one is second."""
     codes: Mapping[str, int]
@@ -36,7 +36,7 @@ class Labels:
         return pl.lit(pl.Series(self.names, dtype=pl.String)).gather(codes.cast(pl.Int32))
 
 
-def true_codes(labels: Labels, units: pl.DataFrame) -> Array:
+def true_codes(labels: ClassLabels, units: pl.DataFrame) -> Array:
     """All 0 for units that come without their truth."""
     if "truth0" not in units.columns:
         return np.zeros(units.height, np.int32)
@@ -80,7 +80,7 @@ def labels_held(roles: Roles, profile: Profile, task: str) -> tuple[frozenset[st
     return truths, _labels(profile.prediction, roles.predictions, task)
 
 
-def _labels(values: Values, columns: Collection[str], task: str) -> frozenset[str]:
+def _labels(values: ColumnProfile, columns: Collection[str], task: str) -> frozenset[str]:
     if values.labels is not None:
         return values.labels
     held = "fractions" if "fraction" in values.kinds else f"over {MOST_CLASSES:,} distinct values"

@@ -22,7 +22,7 @@ from evalframe._tables import GROUP_COLUMNS
 from evalframe._tasks.columns import usual_columns
 from evalframe._tasks.label_cautions import warn_of_labels
 from evalframe._tasks.labels import (
-    Labels,
+    ClassLabels,
     as_spelt_in,
     labels_held,
     true_codes,
@@ -147,7 +147,7 @@ class Multiclass(Task):
         return groups.join(classes.filter(truth=1), GROUP_COLUMNS, "semi", nulls_equal=True)
 
 
-def _classes(roles: Roles, truths: Collection[str], predictions: Collection[str]) -> Labels:
+def _classes(roles: Roles, truths: Collection[str], predictions: Collection[str]) -> ClassLabels:
     spelling = as_spelt_in(truths, {*truths, *predictions, *roles.class_scores})
     classes = [spelling[label] for label in roles.class_scores] or sorted(set(spelling.values()))
     if unscored := sorted(set(spelling.values()) - set(classes)):
@@ -162,7 +162,7 @@ def _classes(roles: Roles, truths: Collection[str], predictions: Collection[str]
         )
     places = {label: place for place, label in enumerate(classes)}
     codes = {label: places[spelt] for label, spelt in spelling.items()}
-    return Labels(tuple(classes), codes)
+    return ClassLabels(tuple(classes), codes)
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,15 @@ from evalframe._interface import option
 from evalframe._metrics.selection import Metric
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
-from evalframe._tasks.labels import Labels
+from evalframe._tasks.labels import ClassLabels
 
 # Fewer scores than this can fall into any pattern by chance.
 _FEWEST_SCORES = 20
 
 
-def warn_of_scores(roles: Roles, options: ColumnOptions, labels: Labels, profile: Profile) -> None:
+def warn_of_scores(
+    roles: Roles, options: ColumnOptions, labels: ClassLabels, profile: Profile
+) -> None:
     by_model: dict[str, dict[int | None, Span]] = defaultdict(dict)
     for (model, label), span in sorted(profile.spans.items()):
         spans, code = by_model[model], None if label is None else labels.codes[label]
@@ -53,7 +55,7 @@ def _has_cutoff(spans: Mapping[int | None, Span]) -> bool:
     return 0 not in spans or (1 in spans and spans[0].high <= spans[1].low)
 
 
-def _warn_of_reversal(model: str, score: str, labels: Labels, whole: Span) -> None:
+def _warn_of_reversal(model: str, score: str, labels: ClassLabels, whole: Span) -> None:
     negative, positive = labels.names
     turned = ("1 - " if whole.low >= 0 and whole.high <= 1 else "-") + sql_name(score)
     warn(
@@ -65,7 +67,7 @@ def _warn_of_reversal(model: str, score: str, labels: Labels, whole: Span) -> No
 
 
 def _warn_of_confidence(
-    model: str, roles: Roles, place: int, labels: Labels, profile: Profile
+    model: str, roles: Roles, place: int, labels: ClassLabels, profile: Profile
 ) -> None:
     score, prediction = sql_name(roles.scores[place]), sql_name(roles.predictions[place])
     # The negative label is sure to be predicted, so its spelling in that column is known.

@@ -33,19 +33,22 @@ def confusion(dataset: Dataset, classes: Sequence[str], sums: Columns) -> pl.Dat
 
 
 def score_tables(
-    dataset: Dataset, subject: ViewMetrics, accumulated: Mapping[View, Accumulated], shown: Array
+    dataset: Dataset,
+    view_metrics: ViewMetrics,
+    accumulated: Mapping[View, Accumulated],
+    shown: Array,
 ) -> dict[str, pl.DataFrame]:
     """`curves` and `calibration`, of a view whose rows are positive or negative."""
     if not dataset.has_scores:
         return {}
     return {
-        "curves": _curves(dataset, subject, accumulated.get(subject.view), shown),
-        "calibration": calibration(dataset, subject, shown),
+        "curves": _curves(dataset, view_metrics, accumulated.get(view_metrics.view), shown),
+        "calibration": calibration(dataset, view_metrics, shown),
     }
 
 
 def _curves(
-    dataset: Dataset, subject: ViewMetrics, accumulated: Accumulated | None, shown: Array
+    dataset: Dataset, view_metrics: ViewMetrics, accumulated: Accumulated | None, shown: Array
 ) -> pl.DataFrame:
     if accumulated is None or accumulated.points is None or not shown.any():
         return pl.DataFrame()
@@ -60,7 +63,7 @@ def _curves(
     )
     tp, fp = pl.col("tp"), pl.col("fp")
     points = points.with_columns(
-        fn=_rest(positives, tp), tn=_rest(negatives, fp), **_series_columns(subject, series)
+        fn=_rest(positives, tp), tn=_rest(negatives, fp), **_series_columns(view_metrics, series)
     )
     positives, negatives = tp + pl.col("fn"), fp + pl.col("tn")
     precision = tp / (tp + fp)
@@ -77,9 +80,9 @@ def _rest(whole: pl.Expr, part: pl.Expr) -> pl.Expr:
     return pl.when(whole - part > TOLERANCE * whole).then(whole - part).otherwise(0.0)
 
 
-def _series_columns(subject: ViewMetrics, series: Array) -> dict[str, pl.Series]:
-    groups, targets = np.divmod(series, subject.view.targets)
-    names = pl.Series(subject.targets, dtype=pl.String)
+def _series_columns(view_metrics: ViewMetrics, series: Array) -> dict[str, pl.Series]:
+    groups, targets = np.divmod(series, view_metrics.view.targets)
+    names = pl.Series(view_metrics.targets, dtype=pl.String)
     return {"group": pl.Series(groups), "target": names.gather(targets)}
 
 

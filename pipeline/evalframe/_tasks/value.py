@@ -95,7 +95,7 @@ class Value(Task):
         return units.with_columns(samples).select(self.output_columns).cast(pl.Float64).to_dict()
 
     def views(self, metrics: Sequence[Metric]) -> list[ViewMetrics]:
-        return [ViewMetrics(Values(), [None], metrics)]
+        return [ViewMetrics(EachValue(), [None], metrics)]
 
     def mistakes(self, dataset: Dataset) -> Mapping[str, pl.Expr]:
         best = 1 if self.are_passes else 0
@@ -105,7 +105,7 @@ class Value(Task):
         return "mean"
 
 
-class Values(View):
+class EachValue(View):
     """The `score` is the value, by which quantiles sort the rows."""
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:

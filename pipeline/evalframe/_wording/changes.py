@@ -35,7 +35,7 @@ _FRACTIONS = {
 
 
 @dataclass(frozen=True)
-class Scope:
+class ChangeScope:
     """What the sentences need beside the `changes` table. It is stored with the run."""
 
     metric: str
@@ -49,7 +49,7 @@ class Scope:
     unit_nouns: tuple[str, str] = ("row", "rows")
 
 
-class Part(NamedTuple):
+class ChangePart(NamedTuple):
     amount: float
     words: Html
 
@@ -60,7 +60,7 @@ class Change:
 
     overall: Row
     segments: Sequence[Row]
-    scope: Scope
+    scope: ChangeScope
     confidence: float
 
     @property
@@ -154,7 +154,7 @@ class Change:
             sentences.append(html("Seen by other columns, it sits {}.", self._places(others)))
         return join(sentences, " ")
 
-    def _parts(self) -> list[Part]:
+    def _parts(self) -> list[ChangePart]:
         rows = self.leading
         # A segment can stand out by its mix alone, so its own `within` must be above its share too.
         within, sign = _sum(rows, "within"), 1 if self.amount > 0 else -1
@@ -168,13 +168,13 @@ class Change:
         class_mix, mix = _sum(rows, "class_mix"), _sum(rows, "mix")
         elsewhere = html("{}{}", self._model(within - there), " elsewhere" * bool(foci))
         return [
-            Part(there, html("{} {}", self._model(there), self._places(foci))),
-            Part(within - there, elsewhere),
-            Part(class_mix, self._classes(class_mix)),
-            Part(mix, self._mix(mix)),
+            ChangePart(there, html("{} {}", self._model(there), self._places(foci))),
+            ChangePart(within - there, elsewhere),
+            ChangePart(class_mix, self._classes(class_mix)),
+            ChangePart(mix, self._mix(mix)),
         ]
 
-    def _shares_of(self, parts: Sequence[Part]) -> list[Html]:
+    def _shares_of(self, parts: Sequence[ChangePart]) -> list[Html]:
         ordered = sorted(parts, key=lambda part: -part.amount / self.amount)
         first, *rest = (part for part in ordered if part.amount / self.amount >= _LEAST_SHARE)
         against = [part for part in ordered if part.amount / self.amount <= -_LEAST_SHARE]
@@ -195,7 +195,7 @@ class Change:
         ]
         return [html("{}.", join(clauses, "; "))]
 
-    def _fraction(self, part: Part) -> str:
+    def _fraction(self, part: ChangePart) -> str:
         share = part.amount / self.amount
         if share > 0.94:
             return "all" if abs(share - 1) < 0.005 else "about all"
@@ -243,7 +243,7 @@ class Change:
         return series([html("where {}", name(description(row))) for row in rows], _MOST_PLACES)
 
 
-def changes_in(rows: Sequence[Row], scope: Scope, confidence: float) -> list[Change]:
+def changes_in(rows: Sequence[Row], scope: ChangeScope, confidence: float) -> list[Change]:
     """From the rows of `changes`, the clearest first."""
     grouped: dict[tuple[str, str | None], list[Row]] = {}
     for row in rows:

@@ -23,7 +23,7 @@ from evalframe._report.gaps import (
     reference_gaps,
     reference_name,
 )
-from evalframe._report.tables import Column, column, estimate
+from evalframe._report.tables import TableColumn, column, estimate
 from evalframe._wording.names import during, is_window
 from evalframe._wording.numbers import number, percent
 
@@ -90,7 +90,7 @@ def _metric_names(content: Content, gaps: pl.DataFrame, told: pl.DataFrame) -> l
     return list(dict.fromkeys([*clear, *gaps.drop_nulls("difference")["metric_name"]]))
 
 
-def _sides(gaps: pl.DataFrame) -> list[Column]:
+def _sides(gaps: pl.DataFrame) -> list[TableColumn]:
     if gaps.filter(IS_PSI).height:
         return []
     ratio = estimate("Ratio", "ratio", "ratio_low", "ratio_high")

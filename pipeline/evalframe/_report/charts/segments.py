@@ -17,7 +17,7 @@ from evalframe._report.content import (
     weakest_first,
 )
 from evalframe._report.gaps import IS_PSI, reference_name
-from evalframe._report.tables import Column, column, estimate, model_column, table
+from evalframe._report.tables import TableColumn, column, estimate, model_column, table
 from evalframe._report.weakest import weakest
 from evalframe._tables import SEGMENT_VALUES
 from evalframe._wording.numbers import percent
@@ -105,7 +105,7 @@ def differences_section(content: Content) -> Section:
 
 
 def differences(
-    content: Content, name: str, rows: pl.DataFrame, more: Sequence[Column], when: str = ""
+    content: Content, name: str, rows: pl.DataFrame, more: Sequence[TableColumn], when: str = ""
 ) -> list[Figure]:
     """One metric's `difference`, overall and by grouping. `more` can list `value` as `own`."""
     rows = rows.with_columns(own="value", value="difference")
@@ -182,7 +182,7 @@ def _figure(
     *,
     nouns: tuple[str, str] = ("segment", "segments"),
     behind: Sequence[Layer] = (),
-    columns: Sequence[Column] = (),
+    columns: Sequence[TableColumn] = (),
 ) -> Figure:
     shown, caption = weakest(rows, nouns[1])
     size = shown["n"].map_elements(content.units, return_dtype=pl.String)

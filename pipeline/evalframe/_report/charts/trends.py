@@ -12,7 +12,7 @@ from evalframe._report.charts.style import INK, Layer, Palette, data, inert, lay
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, MOST_METRICS, Content
 from evalframe._report.gaps import IS_PSI
 from evalframe._report.gates import is_two_sided, limit
-from evalframe._report.tables import Column, column, estimate, model_column, table
+from evalframe._report.tables import TableColumn, column, estimate, model_column, table
 from evalframe._tables import PERIOD_UNITS
 from evalframe._wording.markup import Html
 from evalframe._wording.names import is_window, period_name, span_name, window_parts
@@ -81,7 +81,7 @@ def recent(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
     return rows.filter(pl.col("period") >= periods.tail(most)[0]), note
 
 
-def period_table(rows: pl.DataFrame, *columns: Column) -> Html:
+def period_table(rows: pl.DataFrame, *columns: TableColumn) -> Html:
     """Of one grain, the newest first."""
     grain = rows["grain"][0]
     period = window_parts(grain)[1]

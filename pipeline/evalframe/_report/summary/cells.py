@@ -22,7 +22,7 @@ MOST_ASKED_METRICS = 6
 _COUNTS = ("tp", "fp", "fn", "tn", "volume")
 _finds_threshold = cache(finds_threshold)
 
-Column = tuple[str, Sequence[str]]
+TextColumn = tuple[str, Sequence[str]]
 """A header, and a cell for each row."""
 
 
@@ -97,7 +97,7 @@ def shortened(sentence: Html) -> str:
     return Html(re.sub("<bdi>([^<]*)</bdi>", shorter, sentence)).text
 
 
-def as_columns(cells: Mapping[str, Mapping[str, str]], names: Sequence[str]) -> list[Column]:
+def as_columns(cells: Mapping[str, Mapping[str, str]], names: Sequence[str]) -> list[TextColumn]:
     """From cells by their column's header, and then by their row's name."""
     headers = cut_apart(list(cells), LONGEST_HEADER)
     return [
@@ -107,15 +107,15 @@ def as_columns(cells: Mapping[str, Mapping[str, str]], names: Sequence[str]) -> 
 
 
 def blocks(
-    terminal: Terminal, fixed: Sequence[Column], columns: Sequence[Column]
-) -> list[list[Column]]:
+    terminal: Terminal, fixed: Sequence[TextColumn], columns: Sequence[TextColumn]
+) -> list[list[TextColumn]]:
     """As many columns at a time as the terminal has room for beside the `fixed` ones."""
     room = terminal.width + GAP - sum(min(_width(one), terminal.width // 2) for one in fixed)
     return list(_fitting(columns, room))
 
 
 def print_blocks(
-    terminal: Terminal, names: Column, parts: Sequence[Sequence[Column]], *sizes: Column
+    terminal: Terminal, names: TextColumn, parts: Sequence[Sequence[TextColumn]], *sizes: TextColumn
 ) -> None:
     for place, part in enumerate(parts):
         if place:
@@ -124,8 +124,8 @@ def print_blocks(
         terminal.table(headers, zip(*cells, strict=True), texts=1 + len(part))
 
 
-def _fitting(columns: Sequence[Column], room: int) -> Iterator[list[Column]]:
-    part: list[Column] = []
+def _fitting(columns: Sequence[TextColumn], room: int) -> Iterator[list[TextColumn]]:
+    part: list[TextColumn] = []
     for column in columns:
         if part and sum(map(_width, (*part, column))) > room:
             yield part
@@ -134,6 +134,6 @@ def _fitting(columns: Sequence[Column], room: int) -> Iterator[list[Column]]:
     yield part
 
 
-def _width(column: Column) -> int:
+def _width(column: TextColumn) -> int:
     header, cells = column
     return GAP + max(cell_len(printable(text)) for text in (header, *cells))

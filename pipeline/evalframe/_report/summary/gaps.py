@@ -8,7 +8,7 @@ from evalframe._report.content import IS_OVERALL, Content
 from evalframe._report.gaps import IS_CLEAR, newest_gaps, reference_gaps, reference_name
 from evalframe._report.summary.cells import (
     MOST_ASKED_METRICS,
-    Column,
+    TextColumn,
     blocks,
     cut,
     cut_apart,
@@ -115,7 +115,7 @@ def _print_table(
     def is_psi(row: Row) -> bool:
         return bool(row["metric"] == "psi")
 
-    columns: list[Column] = [
+    columns: list[TextColumn] = [
         ("value", [estimate_cell(row) if is_psi(row) else value_cell(row) for row in gaps]),
         (
             "difference",

@@ -7,7 +7,7 @@ import polars as pl
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content, weakest_first
 from evalframe._report.gaps import IS_CLEAR, past_gaps, reference_name
 from evalframe._report.summary.cells import (
-    Column,
+    TextColumn,
     as_columns,
     blocks,
     cut,
@@ -117,7 +117,7 @@ def _print_groups(
     models = [model for model in content.models if model in rows["model"]]
     names = [name for name in main_metrics(content, 3) if name in rows["metric_name"]]
 
-    def columns(some: pl.DataFrame, header: str, order: Sequence[str]) -> list[Column]:
+    def columns(some: pl.DataFrame, header: str, order: Sequence[str]) -> list[TextColumn]:
         cells: dict[str, dict[str, str]] = {one: {} for one in order}
         for row in some.iter_rows(named=True):
             cells[row[header]][str(row["key"])] = (
