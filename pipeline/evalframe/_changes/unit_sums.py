@@ -59,7 +59,7 @@ class UnitSums:
 
 @dataclass(frozen=True)
 class _Units:
-    """How the rows of one family of cells are assigned to units."""
+    """How the rows of one crossing are assigned to units."""
 
     column: str
     count: int
@@ -107,8 +107,8 @@ def unit_sums(sides: Sides, overall: Accumulated, slopes: Slopes, targets: int) 
 
 
 def _periods_of_cells(sides: Sides, column: str) -> Array:
-    coder, family = sides.dataset.groups.coder, int(column.removeprefix("cell"))
-    codes = coder.cells.unpack(coder.cells.families[family], coder.occurring[family])
+    coder, crossing = sides.dataset.groups.coder, int(column.removeprefix("cell"))
+    codes = coder.cells.unpack(coder.cells.crossings[crossing], coder.occurring[crossing])
     return codes["period"].astype(np.int64)
 
 

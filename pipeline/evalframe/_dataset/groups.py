@@ -21,7 +21,7 @@ from evalframe._totals.group_index import NO_GROUP, GroupIndex, Level
 from evalframe._totals.kernels.arrays import Array, Bins, index_in
 from evalframe._totals.sums import KEY, WEIGHT, Columns, arrays, combine, merge
 
-_SMALL_FAMILY = 2**16
+_SMALL_CROSSING = 2**16
 # Every level maps each cell to a group, and a window of N periods takes N levels.
 _MOST_MAPPED_CELLS = 100 * MOST_GROUPS
 _ALL_TIME = {"period": pl.lit(None, pl.Date), **SPAN_COLUMNS}
@@ -37,13 +37,14 @@ def _too_many() -> InputError:
 
 @dataclass(frozen=True)
 class Cells:
-    """Groupings that are summed together form a family, which is a tuple of keys.
+    """Rows are summed by cell, and cells by group, so that groupings can share one pass.
 
-    A family's cells are the combinations of its keys' values.
+    A crossing is a tuple of keys, and its cells are the combinations of their values. Groupings
+    share a crossing while it stays small.
     """
 
     keys: Mapping[str, Key]
-    families: Sequence[tuple[str, ...]]
+    crossings: Sequence[tuple[str, ...]]
 
     @classmethod
     def of(cls, keys: Mapping[str, Key], roles: Roles) -> "Cells":
@@ -51,23 +52,23 @@ class Cells:
             return math.prod(len(keys[name]) for name in names)
 
         shared = tuple(name for name in keys if name not in roles.segments)
-        families: list[tuple[str, ...]] = []
+        crossings: list[tuple[str, ...]] = []
         for grouping in sorted(roles.groupings, key=lambda one: -size(one.keys)):
-            for place, family in enumerate(families):
-                joined = tuple(dict.fromkeys(family + grouping.keys))
-                if joined == family or size(joined) <= _SMALL_FAMILY:
-                    families[place] = joined
+            for place, crossing in enumerate(crossings):
+                joined = tuple(dict.fromkeys(crossing + grouping.keys))
+                if joined == crossing or size(joined) <= _SMALL_CROSSING:
+                    crossings[place] = joined
                     break
             else:
-                families.append(shared + grouping.keys)
-        if any(size(family) >= 2**62 for family in families):
+                crossings.append(shared + grouping.keys)
+        if any(size(crossing) >= 2**62 for crossing in crossings):
             raise _too_many()
-        return cls(keys, families or [shared])
+        return cls(keys, crossings or [shared])
 
     def combinations(self, batch: pl.DataFrame) -> tuple[Array, list[Array]]:
-        """Each row's model, and in each family its keys' codes as one number."""
+        """Each row's model, and in each crossing its keys' codes as one number."""
         codes = {name: key.codes(batch[name]) for name, key in self.keys.items()}
-        return codes["model"], [self.pack(family, codes) for family in self.families]
+        return codes["model"], [self.pack(crossing, codes) for crossing in self.crossings]
 
     def pack(self, names: Sequence[str], codes: Columns) -> Array:
         is_small = math.prod(len(self.keys[name]) for name in names) < 2**31
@@ -84,15 +85,15 @@ class Cells:
         return codes
 
     def counted(self, batches: Batches) -> list[Columns]:
-        """For each family, its cells that occur and the rows in them."""
+        """For each crossing, its cells that occur and the rows in them."""
         return [arrays(frame) for frame in batches.reduce(self._count, self._merge_counts)]
 
     def with_models(self, name: str, counted: Sequence[Columns]) -> int:
         """How many combinations of a model and a value of this key occur."""
-        family, own = next(
-            pair for pair in zip(self.families, counted, strict=True) if name in pair[0]
+        crossing, own = next(
+            pair for pair in zip(self.crossings, counted, strict=True) if name in pair[0]
         )
-        codes = self.unpack(family, own[KEY])
+        codes = self.unpack(crossing, own[KEY])
         return Bins(self.pack(["model", name], codes)).keys.size
 
     def _count(self, batch: pl.DataFrame) -> list[pl.DataFrame]:
@@ -126,8 +127,8 @@ class CellCoder:
     def __call__(self, batch: pl.DataFrame) -> Columns:
         model_codes, packed = self.cells.combinations(batch)
         columns = {"model_code": _narrow(model_codes, len(self.cells.keys["model"]))}
-        for family, (known, own) in enumerate(zip(self.occurring, packed, strict=True)):
-            columns[f"cell{family}"] = _narrow(index_in(known, own), known.size)
+        for crossing, (known, own) in enumerate(zip(self.occurring, packed, strict=True)):
+            columns[f"cell{crossing}"] = _narrow(index_in(known, own), known.size)
         return columns
 
 
@@ -166,21 +167,21 @@ def find_groups(
         times += find_spans(cells.keys["period"].values, roles, periods)
     codes = [
         cells.unpack(*pair)
-        for pair in zip(cells.families, (own[KEY] for own in counted), strict=True)
+        for pair in zip(cells.crossings, (own[KEY] for own in counted), strict=True)
     ]
     tables, levels, count, mapped = [], [], 0, 0
     for grouping, spans, by_fold in product(
         (Grouping(OVERALL, ()), *roles.groupings), times, {False, bool(roles.folds)}
     ):
         fitting = (
-            place for place, own in enumerate(cells.families) if set(grouping.keys) <= set(own)
+            place for place, own in enumerate(cells.crossings) if set(grouping.keys) <= set(own)
         )
-        family = min(fitting, key=lambda place: counted[place][KEY].size)
-        level = _Level(cells, grouping, spans, roles.fold_keys if by_fold else [])
-        table, group_of_cell = level.groups(codes[family], counted[family])
+        crossing = min(fitting, key=lambda place: counted[place][KEY].size)
+        level = _LevelBuilder(cells, grouping, spans, roles.fold_keys if by_fold else [])
+        table, group_of_cell = level.groups(codes[crossing], counted[crossing])
         tables.append(table)
         levels.append(
-            (family, np.where(group_of_cell == NO_GROUP, NO_GROUP, group_of_cell + count))
+            (crossing, np.where(group_of_cell == NO_GROUP, NO_GROUP, group_of_cell + count))
         )
         if (count := count + len(table)) > MOST_GROUPS:
             raise _too_many()
@@ -194,7 +195,7 @@ def find_groups(
     numbers = np.full(count + 1, NO_GROUP, np.int32)
     numbers[table["index"].to_numpy()] = np.arange(count)
     group_index = GroupIndex(
-        tuple(Level(f"cell{family}", numbers[groups]) for family, groups in levels),
+        tuple(Level(f"cell{crossing}", numbers[groups]) for crossing, groups in levels),
         table["n"].to_numpy(),
     )
     return Groups(
@@ -203,7 +204,7 @@ def find_groups(
 
 
 @dataclass(frozen=True)
-class _Level:
+class _LevelBuilder:
     cells: Cells
     grouping: Grouping
     spans: Spans | None

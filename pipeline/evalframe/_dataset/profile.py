@@ -45,15 +45,15 @@ class ColumnProfile:
 
 
 @dataclass(frozen=True)
-class Span:
-    """The range of some scores."""
-
+class ScoreRange:
     low: float = math.inf
     high: float = -math.inf
     count: int = 0
 
-    def __or__(self, other: "Span") -> "Span":
-        return Span(min(self.low, other.low), max(self.high, other.high), self.count + other.count)
+    def __or__(self, other: "ScoreRange") -> "ScoreRange":
+        return ScoreRange(
+            min(self.low, other.low), max(self.high, other.high), self.count + other.count
+        )
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Profile:
     keys: Mapping[str, pl.Series] = field(default_factory=dict)
     improbable: frozenset[str] = frozenset()
     """The models with a score outside [0, 1]."""
-    spans: Mapping[tuple[str, str | None], Span] = field(default_factory=dict)
+    score_ranges: Mapping[tuple[str, str | None], ScoreRange] = field(default_factory=dict)
     """The range of the scores, by model and predicted label (None without predictions).
 
     They cover all of a model's rows if none is under `LEAST_CONFIDENCE`, and else at least each
@@ -100,16 +100,19 @@ class Profiling:
                 keys[key] = pl.concat(parts).unique() if parts[1:] else parts[0]
                 if len(keys[key]) > MOST_GROUPS:
                     raise too_many_values(option_name, column, len(keys[key]))
-        spans: dict[tuple[str, str | None], Span] = {}
+        score_ranges: dict[tuple[str, str | None], ScoreRange] = {}
         for profile in profiles:
-            spans |= {key: spans.get(key, Span()) | span for key, span in profile.spans.items()}
+            score_ranges |= {
+                key: score_ranges.get(key, ScoreRange()) | found
+                for key, found in profile.score_ranges.items()
+            }
         return Profile(
             sum((profile.counts for profile in profiles), Counter()),
             reduce(ColumnProfile.__or__, (profile.truth for profile in profiles)),
             reduce(ColumnProfile.__or__, (profile.prediction for profile in profiles)),
             keys,
             frozenset().union(*(profile.improbable for profile in profiles)),
-            spans,
+            score_ranges,
         )
 
     def _of_model(self, rows: pl.DataFrame) -> Profile:
@@ -121,9 +124,9 @@ class Profiling:
         for count in self.counters:
             counts.update(count(rows, roles))
         improbable = _improbable(rows["model"], [rows[key] for key in scores])
-        has_spans = "score" in scores and prediction.labels is not None
-        spans = _spans(rows, len(keys["model"])) if has_spans else {}
-        return Profile(counts, truth, prediction, keys, improbable, spans)
+        has_ranges = "score" in scores and prediction.labels is not None
+        score_ranges = _score_ranges(rows, len(keys["model"])) if has_ranges else {}
+        return Profile(counts, truth, prediction, keys, improbable, score_ranges)
 
 
 def _counts(batch: pl.DataFrame, roles: Roles) -> Counter[str]:
@@ -177,7 +180,7 @@ def _improbable(models: pl.Series, scores: Sequence[pl.Series]) -> frozenset[str
     )
 
 
-def _spans(rows: pl.DataFrame, models: int) -> dict[tuple[str, str | None], Span]:
+def _score_ranges(rows: pl.DataFrame, models: int) -> dict[tuple[str, str | None], ScoreRange]:
     first = rows.head(_FIRST_ROWS)
     if first["model"].filter(first["score"] < LEAST_CONFIDENCE).n_unique() == models:
         rows = first
@@ -189,5 +192,5 @@ def _spans(rows: pl.DataFrame, models: int) -> dict[tuple[str, str | None], Span
         .agg(low=score.min(), high=score.max(), count=pl.len())
     )
     labels = as_text(found["prediction0"]).to_list() if keys[1:] else [None] * len(found)
-    spans = (Span(*row) for row in found.drop(keys).rows())
-    return dict(zip(zip(as_text(found["model"]), labels, strict=True), spans, strict=True))
+    score_ranges = (ScoreRange(*row) for row in found.drop(keys).rows())
+    return dict(zip(zip(as_text(found["model"]), labels, strict=True), score_ranges, strict=True))

@@ -39,7 +39,7 @@ from evalframe._totals.views import ViewMetrics
 
 
 @dataclass(frozen=True)
-class _Pairs:
+class _ComparedMetric:
     """One metric. In `values` and `both`, group 2g is a model's and 2g + 1 is the baseline's."""
 
     values: MetricValues
@@ -149,7 +149,7 @@ def _compared(
     view_metrics: ViewMetrics,
     baseline: int,
     options: Options,
-) -> list[_Pairs]:
+) -> list[_ComparedMetric]:
     wanted = [expressions_of(metric, with_variance=False) for metric in view_metrics.metrics]
     model_codes = np.column_stack([groups["model_code"].to_numpy(), np.full(len(groups), baseline)])
     twice = np.repeat(np.arange(len(groups)), 2)
@@ -180,7 +180,7 @@ def _compared(
             error = np.where(method == source, found.error, error)
             sum_error = np.where(method == source, found.sum_error, sum_error)
         error = np.where(np.isnan(np.subtract(*_sides(both.value))), np.nan, error)
-        parts.append(_Pairs(one, groups["n"].to_numpy()[:, None], both, error, sum_error))
+        parts.append(_ComparedMetric(one, groups["n"].to_numpy()[:, None], both, error, sum_error))
     return parts
 
 

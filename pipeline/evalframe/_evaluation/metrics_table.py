@@ -54,7 +54,7 @@ def _bias(one: MetricValues, moments: Moments) -> Array:
 
 
 @dataclass(frozen=True)
-class _Result:
+class _Finished:
     values: MetricValues
     estimate: Estimate
     threshold: Array | float
@@ -68,7 +68,7 @@ class MetricsTable:
     options: Options
     pairs: Array | None = None
     """Two groups in each row, which a gap holds against each other."""
-    _results: list[_Result] = field(default_factory=list)
+    _results: list[_Finished] = field(default_factory=list)
     _replicates: list[tuple[MetricValues, Array]] = field(default_factory=list)
 
     @cached_property
@@ -122,7 +122,7 @@ class MetricsTable:
             own = errors[id(one)]
             related = own.get(ErrorMethod.CLUSTER_SLOPE) or own.get(ErrorMethod.CLUSTER_BOOTSTRAP)
             self._results.append(
-                _Result(
+                _Finished(
                     one,
                     self._estimate(one, own),
                     threshold=one.columns.get("threshold", used),

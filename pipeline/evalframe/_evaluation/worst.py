@@ -40,8 +40,8 @@ def worst_rows(
         return pl.DataFrame()
     progress("Finding the worst rows")
     ids = dataset.roles.id_keys or ["id0"]
-    search = _Search(dataset.rows.group_index, shown, mistakes, ids, most)
-    rows = dataset.rows.batches.reduce(search.of_batch, search.merge)
+    finder = _WorstRows(dataset.rows.group_index, shown, mistakes, ids, most)
+    rows = dataset.rows.batches.reduce(finder.of_batch, finder.merge)
     if not dataset.roles.ids:
         rows = rows.with_columns(id0=_row_numbers(rows["id0"].to_numpy(), source, engine))
     rows = rows.with_columns(
@@ -54,7 +54,7 @@ def worst_rows(
 
 
 @dataclass(frozen=True)
-class _Search:
+class _WorstRows:
     group_index: GroupIndex
     shown: Array
     mistakes: Mapping[str, pl.Expr]

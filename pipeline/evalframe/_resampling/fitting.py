@@ -14,7 +14,7 @@ Array = npt.NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Predicted:
+class ModelOutput:
     predictions: Array
     classes: Array | None
     """The labels that the columns of `scores` stand for, if the estimator has `classes_`."""
@@ -30,7 +30,7 @@ def fitted(estimator: Any, features: Any, truth: Array, rows: Integers) -> Any:
     return fresh
 
 
-def output(model: Any, features: Any, rows: Integers) -> Predicted:
+def output(model: Any, features: Any, rows: Integers) -> ModelOutput:
     some = _take(features, rows)
     predictions = one_column(model.predict(some), "The result of predict")
     if predictions.size != rows.size:
@@ -41,7 +41,7 @@ def output(model: Any, features: Any, rows: Integers) -> Predicted:
         raise InputError(
             "With decision_function_shape='ovo' the scores are for pairs of classes. Use 'ovr'."
         )
-    return Predicted(
+    return ModelOutput(
         predictions,
         np.asarray(model.classes_) if hasattr(model, "classes_") else None,
         np.asarray(score(some), np.float64).reshape(rows.size, -1) if score else None,

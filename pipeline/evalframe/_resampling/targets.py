@@ -9,7 +9,7 @@ import polars as pl
 
 from evalframe._errors import InputError, listing
 from evalframe._options import TaskName
-from evalframe._resampling.fitting import Array, Predicted, one_column
+from evalframe._resampling.fitting import Array, ModelOutput, one_column
 from evalframe._source import as_text
 
 SCORE = "y_score"
@@ -36,7 +36,7 @@ class Numbers:
     def truth(self, values: Array) -> pl.Series:
         return pl.Series("y_true", values).cast(pl.Float64)
 
-    def columns(self, output: Predicted, model: str) -> list[pl.Series]:
+    def columns(self, output: ModelOutput, model: str) -> list[pl.Series]:
         return [pl.Series("y_pred", output.predictions.astype(np.float64))]
 
 
@@ -50,7 +50,7 @@ class Classes:
     def truth(self, values: Array) -> pl.Series:
         return self.shown.gather(self._codes(values, "y")).rename("y_true")
 
-    def columns(self, output: Predicted, model: str) -> list[pl.Series]:
+    def columns(self, output: ModelOutput, model: str) -> list[pl.Series]:
         predicted = self.shown.gather(self._codes(output.predictions, model)).rename("y_pred")
         if output.scores is None:
             return [predicted]
@@ -71,7 +71,7 @@ class Classes:
             )
         return np.array([known[value] for value in distinct.tolist()])[of_value]
 
-    def _scores(self, output: Predicted, given: Array, model: str) -> Array:
+    def _scores(self, output: ModelOutput, given: Array, model: str) -> Array:
         """A column for each label. A class that the fit never saw has probability 0."""
         everything = np.arange(len(self.labels))
         seen = everything if output.classes is None else self._codes(output.classes, model)
@@ -104,7 +104,7 @@ def holds_labels(truth: Array, estimators: Mapping[str, Any], task: TaskName | N
     return gives_scores or truth.dtype.kind not in "iuf" or np.unique(truth).size <= 2
 
 
-def task_shown(output: Predicted, truth: Array) -> TaskName | None:
+def task_shown(output: ModelOutput, truth: Array) -> TaskName | None:
     """Regression if a fitted model predicts quantities, and None if it predicts labels."""
     if output.classes is not None or output.scores is not None or truth.dtype.kind not in "iufb":
         return None

@@ -133,8 +133,8 @@ def _lookups(dataset: Dataset) -> Lookups:
     coder = dataset.groups.coder
 
     def each() -> Iterator[tuple[str, tuple[str, Array]]]:
-        for place, family in enumerate(coder.cells.families):
-            for key, codes in coder.cells.unpack(family, coder.occurring[place]).items():
+        for place, crossing in enumerate(coder.cells.crossings):
+            for key, codes in coder.cells.unpack(crossing, coder.occurring[place]).items():
                 known = coder.cells.keys[key]
                 if key == "split":
                     yield "is_test", (f"cell{place}", known.values.to_numpy()[codes] == TEST)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from evalframe._dataset.hints import sql_name, sql_text
-from evalframe._dataset.profile import LEAST_CONFIDENCE, Profile, Span
+from evalframe._dataset.profile import LEAST_CONFIDENCE, Profile, ScoreRange
 from evalframe._dataset.roles import Roles
 from evalframe._errors import listing
 from evalframe._interface import option
@@ -21,19 +21,19 @@ _FEWEST_SCORES = 20
 def warn_of_scores(
     roles: Roles, options: ColumnOptions, labels: ClassLabels, profile: Profile
 ) -> None:
-    by_model: dict[str, dict[int | None, Span]] = defaultdict(dict)
-    for (model, label), span in sorted(profile.spans.items()):
-        spans, code = by_model[model], None if label is None else labels.codes[label]
-        spans[code] = spans.get(code, Span()) | span
-    for model, spans in by_model.items():
-        whole = reduce(Span.__or__, spans.values())
+    by_model: dict[str, dict[int | None, ScoreRange]] = defaultdict(dict)
+    for (model, label), found in sorted(profile.score_ranges.items()):
+        ranges, code = by_model[model], None if label is None else labels.codes[label]
+        ranges[code] = ranges.get(code, ScoreRange()) | found
+    for model, ranges in by_model.items():
+        whole = reduce(ScoreRange.__or__, ranges.values())
         if whole.count < _FEWEST_SCORES:
             continue
         place = 0 if roles.model else roles.scores.index(model)
         is_high = LEAST_CONFIDENCE <= whole.low < whole.high <= 1
-        if _is_reversed(spans):
+        if _is_reversed(ranges):
             _warn_of_reversal(model, roles.scores[place], labels, whole)
-        elif is_high and roles.predictions and not _has_cutoff(spans):
+        elif is_high and roles.predictions and not _has_cutoff(ranges):
             _warn_of_confidence(model, roles, place, labels, profile)
         elif is_high and not roles.predictions and not options.threshold:
             warn(
@@ -44,18 +44,18 @@ def warn_of_scores(
             )
 
 
-def _is_reversed(spans: Mapping[int | None, Span]) -> bool:
+def _is_reversed(ranges: Mapping[int | None, ScoreRange]) -> bool:
     # One or two rows can be at the end of the range by chance.
-    has_both = all(spans.get(code, Span()).count > 2 for code in (0, 1))
-    return has_both and spans[1].high < spans[0].low
+    has_both = all(ranges.get(code, ScoreRange()).count > 2 for code in (0, 1))
+    return has_both and ranges[1].high < ranges[0].low
 
 
-def _has_cutoff(spans: Mapping[int | None, Span]) -> bool:
+def _has_cutoff(ranges: Mapping[int | None, ScoreRange]) -> bool:
     """Whether some threshold on the scores would give the predictions."""
-    return 0 not in spans or (1 in spans and spans[0].high <= spans[1].low)
+    return 0 not in ranges or (1 in ranges and ranges[0].high <= ranges[1].low)
 
 
-def _warn_of_reversal(model: str, score: str, labels: ClassLabels, whole: Span) -> None:
+def _warn_of_reversal(model: str, score: str, labels: ClassLabels, whole: ScoreRange) -> None:
     negative, positive = labels.names
     turned = ("1 - " if whole.low >= 0 and whole.high <= 1 else "-") + sql_name(score)
     warn(
@@ -73,7 +73,7 @@ def _warn_of_confidence(
     # The negative label is sure to be predicted, so its spelling in that column is known.
     negative = min(
         label
-        for name, label in profile.spans
+        for name, label in profile.score_ranges
         if name == model and label is not None and not labels.codes[label]
     )
     value = sql_text(negative) if "text" in profile.prediction.kinds else negative

@@ -1,7 +1,7 @@
 """Which groups a row counts in, and the rows themselves.
 
-A row holds one small integer, its cell, for each family of groupings. A level is one grouping: it
-maps a family's cells to groups. No group spans two values of `model_code`.
+A row holds one small integer, its cell, for each crossing of columns. A level is one grouping: it
+maps a crossing's cells to groups. No group spans two values of `model_code`.
 """
 
 from dataclasses import dataclass, replace
