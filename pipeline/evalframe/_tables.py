@@ -1,5 +1,6 @@
 """The stored format: each output table's fixed schema and key."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -16,6 +17,16 @@ PERIOD_UNITS = {"day": "d", "week": "w", "month": "mo"}
 """As in a window's grain, such as `7d`. Polars spells durations the same way."""
 
 Columns = dict[str, pl.DataType]
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    """What `runs` records of an input's rows."""
+
+    n_read: int
+    n_used: int
+    exclusions: Mapping[str, int]
+    """How many were left out, by reason."""
 
 
 def _text(names: str) -> Columns:

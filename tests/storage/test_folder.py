@@ -12,7 +12,7 @@ from evalframe._storage.folder import check_writable, publish
 from evalframe._storage.reading import read_folder
 from evalframe._storage.runs import Run
 from evalframe._storage.store import Store
-from evalframe._tables import FORMAT_VERSION_KEY, TABLES
+from evalframe._tables import FORMAT_VERSION_KEY, TABLES, RowCounts
 
 EVALUATE = {"metrics", "curves"}
 
@@ -23,9 +23,7 @@ def output(command, *names):
         tables,
         settings=Options(by=("region",)),
         inputs=["in.csv"],
-        n_read=10,
-        n_used=7,
-        exclusions={"null_truth": 2, "null_score": 1},
+        counts=RowCounts(10, 7, {"null_truth": 2, "null_score": 1}),
     )
 
 

@@ -51,9 +51,7 @@ def evaluate(
         evaluation.tables,
         settings=replace(checked, task=evaluation.task, curves=evaluation.curve_points),
         inputs=source.description,
-        n_read=evaluation.n_read,
-        n_used=evaluation.n_used,
-        exclusions=evaluation.exclusions,
+        counts=evaluation.counts,
     )
     result = Result(tables, OWNED_TABLES)
     if out is not None:

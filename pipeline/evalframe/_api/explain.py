@@ -63,9 +63,7 @@ def explain(
         {"changes": found.changes},
         settings=ExplainSettings(**settings, explained=found.scope),
         inputs=source.description,
-        n_read=found.n_read,
-        n_used=found.n_used,
-        exclusions=found.exclusions,
+        counts=found.counts,
     )
     result = Result(tables, OWNED_TABLES)
     if out is not None:

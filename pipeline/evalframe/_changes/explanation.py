@@ -1,6 +1,5 @@
 """One explanation, from a source to the `changes` table."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,7 +28,7 @@ from evalframe._metrics.formula import STATUSES
 from evalframe._notices import progress
 from evalframe._options import TaskName
 from evalframe._source import Engine
-from evalframe._tables import TABLES
+from evalframe._tables import TABLES, RowCounts
 from evalframe._totals.accumulate import accumulate
 from evalframe._totals.influences import numbered
 from evalframe._totals.slopes import slopes_of, totals_for_slopes
@@ -50,9 +49,7 @@ class Explanation:
     """The table, but for `run_id`."""
     task: TaskName
     scope: ChangeScope
-    n_read: int
-    n_used: int
-    exclusions: Mapping[str, int]
+    counts: RowCounts
 
 
 def explain_source(source: JoinedSource, options: ExplainOptions, engine: Engine) -> Explanation:
@@ -108,14 +105,8 @@ def explain_source(source: JoinedSource, options: ExplainOptions, engine: Engine
         _prevalences(sides, strata),
         dataset.task.unit_nouns,
     )
-    profile = dataset.profile
     return Explanation(
-        table.sort(table.conform(rows)),
-        dataset.task.name,
-        scope,
-        profile.counts["n_read"],
-        profile.counts["used"],
-        profile.exclusions,
+        table.sort(table.conform(rows)), dataset.task.name, scope, dataset.profile.row_counts
     )
 
 
@@ -126,10 +117,10 @@ def _measure(
     progress("Measuring both sides")
     (metric,), view, rows = view_metrics.metrics, view_metrics.view, sides.rows
     wanted = [expressions_of(metric, with_variance=False)]
-    totals = {one.name: one for one in (*totals_for(wanted), *totals_for_slopes(metric.formula))}
+    totals = [*totals_for(wanted), *totals_for_slopes(metric.formula)]
     if metric.across and metric.is_ordered:
         rows = numbered(rows)
-    with accumulate(rows, view, list(totals.values()), resampled=True) as accumulated:
+    with accumulate(rows, view, totals, resampled=True) as accumulated:
         (measured,) = estimate(accumulated, view_metrics, wanted)
         model_codes = np.repeat(sides.models, 2)[:, None]
         overrule_undefined([measured], sides.dataset, model_codes, sides.counts, 0)

@@ -1,7 +1,5 @@
 """The one metric whose change is explained."""
 
-from dataclasses import replace
-
 from evalframe._changes.options import ExplainOptions
 from evalframe._dataset.dataset import Dataset
 from evalframe._errors import InputError
@@ -22,11 +20,7 @@ def chosen_metric(dataset: Dataset, options: ExplainOptions) -> ViewMetrics:
             f"{metric.label} has no slope: it does not move smoothly with each row's weight, so "
             f"its change cannot be split. These metrics can be explained: {others}."
         )
-    view_metrics = next(one for one in dataset.task.views([metric]) if one.metrics)
-    # Several outputs are explained one by one, which says more than their mean would.
-    return replace(
-        view_metrics, metrics=[metric], targets=[None] if metric.across else view_metrics.targets
-    )
+    return dataset.task.view_of(metric)
 
 
 def is_a_count(metric: Metric) -> InputError:

@@ -96,9 +96,8 @@ def _print_findings(found: "Search", baseline: str | None, out: str | None) -> N
 
     terminal, scope = Terminal(), found.scope
     columns = f" of {', '.join(scope.columns)}" if scope.columns else ""
-    terminal.say(
-        f"Tried {scope.segments:,} segments{columns} in {found.n_used:,} rows, by {scope.metric}."
-    )
+    rows = found.counts.n_used
+    terminal.say(f"Tried {scope.segments:,} segments{columns} in {rows:,} rows, by {scope.metric}.")
     if found.findings.is_empty() and scope.segments:
         terminal.heading(nothing_found(scope.metric, baseline).text)
         terminal.say(UNSEEN)

@@ -22,6 +22,7 @@ from evalframe._dataset.prepare import (
 )
 from evalframe._dataset.roles import Roles, TaskColumn
 from evalframe._source import Kind, as_text
+from evalframe._tables import RowCounts
 
 LEAST_CONFIDENCE = 0.5
 """Of two labels, the predicted one has at least this probability."""
@@ -75,6 +76,10 @@ class Profile:
     @property
     def exclusions(self) -> dict[str, int]:
         return {reason: self.counts[reason] for reason in REASONS if self.counts[reason]}
+
+    @property
+    def row_counts(self) -> RowCounts:
+        return RowCounts(self.counts["n_read"], self.counts["used"], self.exclusions)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 import polars as pl
@@ -106,6 +107,12 @@ class Task(ABC):
     def views(self, metrics: Sequence[Metric]) -> list[ViewMetrics]:
         """The views of the encoded rows, each with the metrics that are computed on it."""
 
+    def view_of(self, metric: Metric) -> ViewMetrics:
+        """For the commands that judge by one metric. They take several outputs one by one, which
+        says more than their mean would."""
+        own = next(one for one in self.views([metric]) if one.metrics)
+        return replace(own, metrics=[metric], targets=[None] if metric.across else own.targets)
+
     def side_tables(
         self, dataset: "Dataset", accumulated: Mapping[View, Accumulated], shown: Array
     ) -> dict[str, pl.DataFrame]:
@@ -137,6 +144,11 @@ class Task(ABC):
     def with_one_class(groups: pl.DataFrame, confusion: pl.DataFrame) -> pl.DataFrame:
         """Those of these rows of `metrics` whose group has labels of only one class."""
         return groups.clear()
+
+
+def of_model(values: Array) -> pl.Expr:
+    """For each encoded row, the one of these values that belongs to its model."""
+    return pl.lit(pl.Series(values)).gather(pl.col("model_code"))
 
 
 def listed(columns: Sequence[str]) -> pl.Expr:

@@ -6,7 +6,7 @@ So only periods that would decide them alike are evaluated together.
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -18,17 +18,9 @@ from evalframe._dataset.roles import Roles, with_groups
 from evalframe._evaluation.loading import roles_of
 from evalframe._options import Options
 from evalframe._source import Engine, Kind, Source, Want
+from evalframe._tables import RowCounts
 
 Profiles = dict[date, Profile]
-
-
-@dataclass(frozen=True)
-class Counts:
-    """A period's share of `Evaluation`'s counts."""
-
-    n_read: int
-    n_used: int
-    exclusions: Mapping[str, int]
 
 
 def wants_of(source: Source, options: Options) -> Mapping[str, Want]:
@@ -47,7 +39,7 @@ def depends_on_neighbours(options: Options) -> bool:
 
 def alike_periods(
     source: Source, options: Options, engine: Engine, periods_of: Callable[[pl.Expr], pl.Expr]
-) -> Iterable[dict[date, Counts]]:
+) -> Iterable[dict[date, RowCounts]]:
     """The source's periods, in sets that may be evaluated together. Bands must have fixed edges."""
     roles = _roles(source, options)
     preparation = replace(Preparation.of(roles, options, source, False), hashes_rows=False)
@@ -60,10 +52,9 @@ def alike_periods(
     profiles = source.load(engine, preparation.wants).reduce(
         partial(_profile_each, periods_of, preparation, profiling), partial(_merged, profiling)
     )
-    alike: dict[Hashable, dict[date, Counts]] = defaultdict(dict)
+    alike: dict[Hashable, dict[date, RowCounts]] = defaultdict(dict)
     for period, profile in sorted(profiles.items()):
-        counts = Counts(profile.counts["n_read"], profile.counts["used"], profile.exclusions)
-        alike[_decisive(profile, roles)][period] = counts
+        alike[_decisive(profile, roles)][period] = profile.row_counts
     return alike.values()
 
 

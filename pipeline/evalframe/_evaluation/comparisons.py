@@ -160,7 +160,6 @@ def _compared(
     totals = totals_for(wanted)
     for metric, method in zip(view_metrics.metrics, methods, strict=True):
         totals += totals_for_slopes(metric.formula) if method.min() < ErrorMethod.BOOTSTRAP else []
-    totals = list({one.name: one for one in totals}.values())
     with accumulate(rows, view_metrics.view, totals, resampled=True) as accumulated:
         estimates = estimate(accumulated, view_metrics, wanted)
         overrule_undefined(estimates, dataset, model_codes[twice], groups[twice], options.min_rows)

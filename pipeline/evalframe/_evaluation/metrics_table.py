@@ -97,7 +97,7 @@ class MetricsTable:
         return accumulate(
             rows,
             view,
-            list({one.name: one for one in totals}.values()),
+            totals,
             points=points,
             n_drawn=self.dataset.groups.n_shown,
             resampled=keeps_curves or any(map(self._is_resampled, view_metrics.metrics)),

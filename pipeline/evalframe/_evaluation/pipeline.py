@@ -28,7 +28,7 @@ from evalframe._metrics.selection import is_psi
 from evalframe._notices import progress, warn
 from evalframe._options import Options, TaskName
 from evalframe._source import Engine, Source
-from evalframe._tables import TABLES
+from evalframe._tables import TABLES, RowCounts
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import ViewMetrics
 
@@ -54,9 +54,7 @@ class Evaluation:
     """Those that were computed, in their stored form but for `run_id`."""
     task: TaskName
     curve_points: int
-    n_read: int
-    n_used: int
-    exclusions: Mapping[str, int]
+    counts: RowCounts
     estimates: Inferred[Estimate]
     comparisons: Inferred[Contrast] | None
     gaps: Inferred[Gap] | None
@@ -136,15 +134,12 @@ def evaluate_source(
         tables["comparisons"] = comparisons.rows if comparisons else pl.DataFrame()
     dataset.release()
 
-    counts = dataset.profile.counts
     stored = {name: TABLES[name].conform(tables[name]) for name in OWNED_TABLES if name in tables}
     return Evaluation(
         stored,
         dataset.task.name,
         points,
-        counts["n_read"],
-        counts["used"],
-        dataset.profile.exclusions,
+        dataset.profile.row_counts,
         estimates,
         comparisons,
         gaps,

@@ -118,7 +118,7 @@ def _without_one_class(checks: pl.DataFrame, job: Job, evaluation: Evaluation) -
 
     Labels often arrive for one class first, and those rows are not a fair sample.
     """
-    if "missing_truth" not in evaluation.exclusions:
+    if "missing_truth" not in evaluation.counts.exclusions:
         return checks
     groups = evaluation.estimates.rows.filter(pl.col("n") > 0, pl.col("n_excluded") > 0)
     groups = TASKS[job.task].with_one_class(groups, evaluation.tables["confusion"])

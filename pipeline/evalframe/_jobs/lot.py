@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from evalframe._dataset.conditions import Condition
 from evalframe._evaluation import Evaluation, NoRows, Periods, evaluate_source
-from evalframe._evaluation.by_period import Counts, alike_periods, depends_on_neighbours
+from evalframe._evaluation.by_period import alike_periods, depends_on_neighbours
 from evalframe._jobs.definition import Gate, NightlyJob
 from evalframe._jobs.job_file import within_gate
 from evalframe._jobs.kept import KeptSource
@@ -21,7 +21,7 @@ from evalframe._jobs.stretch import Stretch
 from evalframe._joining.time_range import ALL_TIME
 from evalframe._notices import holding_warnings, warn
 from evalframe._source import Source
-from evalframe._tables import TABLES
+from evalframe._tables import TABLES, RowCounts
 
 # Whether the input starts earlier is first asked of this many periods, which spares the history.
 _NEARBY_PERIODS = 8
@@ -30,7 +30,7 @@ _NEARBY_PERIODS = 8
 @dataclass(frozen=True)
 class PeriodResult:
     tables: dict[str, pl.DataFrame]
-    counts: Counts
+    counts: RowCounts
     matched: float | None
     """The share of the predictions that a label matched, where the counts do not show it."""
 
@@ -109,9 +109,9 @@ class Lot:
 
     def _each_alone(
         self, options: NightlyJob, periods: Sequence[date]
-    ) -> Iterator[tuple[Mapping[date, Counts], Evaluation]]:
+    ) -> Iterator[tuple[Mapping[date, RowCounts], Evaluation]]:
         """Evaluations in which no period's rows depend on another period."""
-        sets: list[Mapping[date, Counts | None]] = [{period: None} for period in periods]
+        sets: list[Mapping[date, RowCounts | None]] = [{period: None} for period in periods]
         if len(periods) > 1 and not depends_on_neighbours(options):
             source = self._source.only(periods)
             with self._telling(periods):
@@ -126,8 +126,7 @@ class Lot:
                 if self._required in some:
                     raise
                 continue
-            whole = Counts(found.n_read, found.n_used, found.exclusions)
-            yield {period: own or whole for period, own in some.items()}, found
+            yield {period: own or found.counts for period, own in some.items()}, found
 
     def _pooled(self, options: NightlyJob, periods: Collection[date]) -> Evaluation:
         """An evaluation with these periods' windows and pasts."""

@@ -174,9 +174,7 @@ class _Night:
             result.tables,
             settings=Settings.of(self._job, self._first, self._last, result.matched),
             inputs=feed.source.description,
-            n_read=result.counts.n_read,
-            n_used=result.counts.n_used,
-            exclusions=result.counts.exclusions,
+            counts=result.counts,
             grain=self._job.period,
             period=period,
         )

@@ -49,9 +49,7 @@ def run_once(given: Job, *, dry_run: bool, in_memory: InMemory) -> dict[str, pl.
         tables,
         settings=without_secrets(given),
         inputs=source.description,
-        n_read=evaluation.n_read,
-        n_used=evaluation.n_used,
-        exclusions=evaluation.exclusions,
+        counts=evaluation.counts,
     )
     if given.out and not dry_run:
         publish(given.out, tables, JOB_TABLES)

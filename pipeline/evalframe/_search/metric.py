@@ -1,7 +1,5 @@
 """The one metric that a search judges by."""
 
-from dataclasses import replace
-
 from evalframe._dataset.dataset import Dataset
 from evalframe._errors import InputError
 from evalframe._interface import option
@@ -26,11 +24,7 @@ def chosen_metric(dataset: Dataset, options: SearchOptions, cautions: Cautions) 
             f"{metric.label} rests on a single row, which is seldom evidence about a segment.",
             "A mean, such as mse, finds far more.",
         )
-    view_metrics = next(one for one in task.views([metric]) if one.metrics)
-    # Several outputs are searched one by one; their mean would repeat the findings.
-    return replace(
-        view_metrics, metrics=[metric], targets=[None] if metric.across else view_metrics.targets
-    )
+    return task.view_of(metric)
 
 
 def unfit_reason(dataset: Dataset, metric: Metric, model_codes: list[int]) -> str | None:

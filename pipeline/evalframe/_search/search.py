@@ -1,6 +1,6 @@
 """One search, from a source to its findings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,6 +27,7 @@ from evalframe._search.options import SearchOptions
 from evalframe._search.significance import SegmentTester
 from evalframe._search.space import Space, check_shared, load_space
 from evalframe._source import Engine
+from evalframe._tables import RowCounts
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import ViewMetrics
 
@@ -53,9 +54,7 @@ class Search:
     """The `slices` table, but for `run_id`."""
     task: TaskName
     scope: SearchScope
-    n_read: int
-    n_used: int
-    exclusions: Mapping[str, int]
+    counts: RowCounts
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,6 @@ def search_source(source: JoinedSource, options: SearchOptions, engine: Engine) 
             )
         found = [one for own in models for one in _findings(space, own, tried, options, cautions)]
     space.batches.release()
-    profile = space.dataset.profile
     findings = ranked(found, cautions)
     scope = SearchScope(
         view_metrics.metrics[0].label,
@@ -102,8 +100,7 @@ def search_source(source: JoinedSource, options: SearchOptions, engine: Engine) 
         tried,
         cautions.given,
     )
-    task, counts = space.dataset.task.name, profile.counts
-    return Search(findings, task, scope, counts["n_read"], counts["used"], profile.exclusions)
+    return Search(findings, space.dataset.task.name, scope, space.dataset.profile.row_counts)
 
 
 def _models(

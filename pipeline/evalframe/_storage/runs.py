@@ -9,7 +9,7 @@ from typing import Self
 import msgspec
 import polars as pl
 
-from evalframe._tables import TABLES
+from evalframe._tables import TABLES, RowCounts
 from evalframe._version import __version__
 
 
@@ -33,9 +33,7 @@ class Run:
         *,
         settings: msgspec.Struct,
         inputs: Sequence[str],
-        n_read: int,
-        n_used: int,
-        exclusions: Mapping[str, int],
+        counts: RowCounts,
         grain: str = "all",
         period: date | None = None,
     ) -> dict[str, pl.DataFrame]:
@@ -47,10 +45,10 @@ class Run:
             "started_at": self.started_at,
             "finished_at": datetime.now(UTC),
             "version": __version__,
-            "n_read": n_read,
-            "n_used": n_used,
-            "n_excluded": sum(exclusions.values()),
-            "exclusions": _json(dict(exclusions)),
+            "n_read": counts.n_read,
+            "n_used": counts.n_used,
+            "n_excluded": sum(counts.exclusions.values()),
+            "exclusions": _json(dict(counts.exclusions)),
             "settings": _json(settings),
             "inputs": _json(list(inputs)),
             "run_id": self.run_id,

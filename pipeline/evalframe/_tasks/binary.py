@@ -11,7 +11,7 @@ from evalframe._dataset.keys import Key
 from evalframe._dataset.prepare import TUNE, in_splits, usable
 from evalframe._dataset.profile import Profile
 from evalframe._dataset.roles import Roles, TaskColumn
-from evalframe._dataset.task import Encoded, Task
+from evalframe._dataset.task import Encoded, Task, of_model
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._metrics.probability import surprise
@@ -148,9 +148,6 @@ class Binary(Task):
         return {"confusion": matrix, **score_tables(dataset, view_metrics, accumulated, shown)}
 
     def mistakes(self, dataset: Dataset) -> Mapping[str, pl.Expr]:
-        def of_model(values: Array) -> pl.Expr:
-            return pl.lit(pl.Series(values)).gather(pl.col("model_code"))
-
         thresholds, score = dataset.thresholds, SCORE.cast(pl.Float64)
         flag = pl.when(~of_model(thresholds.are_missing)).then(IS_FLAGGED)
         labels = {"truth": self.labels.decode(IS_POSITIVE), "prediction": self.labels.decode(flag)}

@@ -32,7 +32,7 @@ from evalframe._tasks.side_tables import confusion, score_tables
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import KEY, Columns, sum_by_group, weights_of
-from evalframe._totals.views import View, ViewMetrics, by_target, target_number
+from evalframe._totals.views import View, ViewMetrics, WholeRowView, by_target, target_number
 
 TRUE_CLASS, PREDICTED_CLASS = pl.col("true_class"), pl.col("predicted_class")
 _SUM_TOLERANCE = 0.01
@@ -166,20 +166,12 @@ def _classes(roles: Roles, truths: Collection[str], predictions: Collection[str]
 
 
 @dataclass(frozen=True)
-class WholeRows(View):
+class WholeRows(WholeRowView):
     """Multiclass rows, each judged as a whole. `size` counts the class scores."""
 
     has_ranks: bool = False
     """Whether to find the true class's place, which takes two more passes over the scores."""
     numbers: tuple[float, ...] = ()
-
-    @property
-    def targets(self) -> int:
-        return 1
-
-    @property
-    def copies(self) -> int:
-        return 1
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         rows = batch.with_columns(correct=TRUE_CLASS == PREDICTED_CLASS)

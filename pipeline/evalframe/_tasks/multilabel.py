@@ -9,7 +9,7 @@ from evalframe._dataset.dataset import CheckedRows, Dataset, Thresholds
 from evalframe._dataset.hints import sql_name
 from evalframe._dataset.profile import Profile
 from evalframe._dataset.roles import Roles, TaskColumn, several_columns
-from evalframe._dataset.task import Encoded, Task
+from evalframe._dataset.task import Encoded, Task, of_model
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._metrics.probability import surprise
@@ -21,7 +21,7 @@ from evalframe._tasks.side_tables import score_tables
 from evalframe._tasks.thresholds import fixed_thresholds, reaches, threshold_request
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
-from evalframe._totals.views import View, ViewMetrics, by_target
+from evalframe._totals.views import View, ViewMetrics, WholeRowView, by_target
 
 _OPTIONS = ("truth", "score", "prediction")
 
@@ -113,9 +113,6 @@ class Multilabel(Task):
     def mistakes(self, dataset: Dataset) -> Mapping[str, pl.Expr]:
         """The loss is the labels' mean log loss, or else the number of labels that are wrong."""
 
-        def of_model(values: Array) -> pl.Expr:
-            return pl.lit(pl.Series(values)).gather(pl.col("model_code"))
-
         def named(flags: Sequence[pl.Expr]) -> pl.Expr:
             names = (pl.when(a).then(pl.lit(b)) for a, b in zip(flags, self.labels, strict=True))
             return pl.concat_str(names, separator=", ", ignore_nulls=True)
@@ -181,16 +178,8 @@ def _flag_columns(labels: int) -> tuple[list[pl.Expr], list[pl.Expr]]:
     return true, flagged
 
 
-class LabelCounts(View):
+class LabelCounts(WholeRowView):
     """Multilabel rows, each judged as a whole. `size` counts the labels."""
-
-    @property
-    def targets(self) -> int:
-        return 1
-
-    @property
-    def copies(self) -> int:
-        return 1
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         true, flagged = _flag_columns(self.size)

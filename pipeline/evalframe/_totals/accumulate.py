@@ -56,6 +56,7 @@ def accumulate(
 
     The curves of the first `n_drawn` groups are kept, with at most `points` points each.
     """
+    totals = list({one.name: one for one in totals}.values())  # Formulas may share a total.
     size = rows.group_index.n_groups * view.targets
     by_row, by_step = row_accumulators(totals), curve_accumulators(totals)
     tallied = tally(rows, view, by_row)

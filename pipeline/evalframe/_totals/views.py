@@ -85,6 +85,18 @@ class View:
         """Fill in the totals of rows that the view left out."""
 
 
+class WholeRowView(View):
+    """Judges each row once, over all its classes or labels together."""
+
+    @property
+    def targets(self) -> int:
+        return 1
+
+    @property
+    def copies(self) -> int:
+        return 1
+
+
 @dataclass(frozen=True)
 class ViewMetrics:
     """A view of the rows, and the metrics that are computed on it."""
