@@ -31,6 +31,8 @@ def own_process() -> Iterator[None]:
     # Polars' jemalloc does the same after half a second. With few arenas, threads reuse memory.
     arenas = max(1, (os.cpu_count() or 1) // 2)
     os.environ.setdefault("_RJEM_MALLOC_CONF", f"narenas:{arenas},dirty_decay_ms:10000")
+    # NumPy's and SciPy's idle threads would each spin for a tenth of a second when they start.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         yield
     finally:

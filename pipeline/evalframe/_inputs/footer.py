@@ -23,7 +23,14 @@ class Footer:
         with stored.open() as file:
             self._metadata = pyarrow.parquet.read_metadata(file)
         self._groups = list(map(self._metadata.row_group, range(self._metadata.num_row_groups)))
-        self._leaves = list(map(self._metadata.schema.column, range(self._metadata.num_columns)))
+
+    @cached_property
+    def _leaves(self) -> list[Any]:
+        return list(map(self._metadata.schema.column, range(self._metadata.num_columns)))
+
+    @cached_property
+    def _columns_as_text(self) -> str:
+        return str(self._metadata.schema).partition("\n")[2]  # The first line is an address.
 
     @cached_property
     def row_groups(self) -> list[range]:
@@ -36,14 +43,15 @@ class Footer:
 
     @cached_property
     def layout(self) -> Hashable:
-        """Equal for files whose columns have the same names, order and types."""
-        _, _, columns = str(self._metadata.schema).partition("\n")  # The first line is an address.
-        return columns, (self._metadata.metadata or {}).get(b"ARROW:schema")
+        """Equal for files whose columns have the same names, order, types and writer."""
+        arrow = (self._metadata.metadata or {}).get(b"ARROW:schema")
+        return self._columns_as_text, arrow, self._metadata.created_by
 
     @property
     def suits_polars(self) -> bool:
         """Polars lacks some encodings, and trusts a total that some writers have got wrong."""
-        fixed = [i for i, c in enumerate(self._leaves) if c.physical_type == "FIXED_LEN_BYTE_ARRAY"]
+        leaves = self._leaves if "fixed_len_byte_array" in self._columns_as_text else []
+        fixed = [i for i, c in enumerate(leaves) if c.physical_type == "FIXED_LEN_BYTE_ARRAY"]
         return self._metadata.num_rows == sum(map(len, self.row_groups)) and all(
             _RARE_ENCODINGS.isdisjoint(group.column(leaf).encodings)
             for group in self._groups

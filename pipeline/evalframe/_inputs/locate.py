@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import takewhile
+from itertools import groupby, takewhile
 from pathlib import PurePath, PurePosixPath
 from urllib.parse import unquote
 
@@ -103,7 +103,7 @@ def _named_file(path: str) -> Location:
             f"{path}: {other[0]} files are not read. Save it as Parquet or CSV.{lines}"
         )
     folder, name = os.path.split(path)
-    return _location(path, folder, name, _format(path) or Format.TEXT, None)
+    return next(_locations(folder, [(path, name, _format(path) or Format.TEXT)], {}))
 
 
 def _data_files(listed: Listing) -> tuple[list[Location], list[str]]:
@@ -116,11 +116,8 @@ def _data_files(listed: Listing) -> tuple[list[Location], list[str]]:
             files.append((path, name, _format(path)))
     held = {form for _, _, form in files}
     chosen = next((group for group in _IN_A_FOLDER if group & held), set())
-    locations = [
-        _location(path, root, name, form, listed.objects.get(path))
-        for path, name, form in files
-        if form and form in chosen
-    ]
+    read = ((path, name, form) for path, name, form in files if form and form in chosen)
+    locations = list(_locations(root, read, listed.objects))
     return locations, [name for _, name, form in files if form not in chosen]
 
 
@@ -158,14 +155,24 @@ def _real_path(path: str) -> str:
     return path if is_remote(path) else os.path.realpath(path)
 
 
-def _location(path: str, root: str, name: str, form: Format, file: StoredFile | None) -> Location:
+def _locations(
+    root: str, files: Iterable[tuple[str, str, Format]], objects: Mapping[str, StoredFile]
+) -> Iterator[Location]:
+    """`files` has each one's path, name below `root`, and format. A folder is looked at once."""
     above = PurePath(root).parts
     # Naming one partition's folder, or a file in it, must not lose the partition.
     named = list(takewhile(lambda folder: "=" in folder, reversed(above)))[::-1]
-    pairs = [folder.partition("=") for folder in (*named, *PurePath(name).parts[:-1])]
-    partitions = {
-        unquote(column): None if value in ("", _HIVE_NULL) else unquote(value)
-        for column, is_partition, value in pairs
-        if column and is_partition
-    }
-    return Location(path, form, partitions, file or StoredFile.at(path), _real_path(path))
+    for below, some in groupby(files, lambda file: os.path.dirname(file[1])):
+        pairs = [folder.partition("=") for folder in (*named, *PurePath(below).parts)]
+        partitions = {
+            unquote(column): None if value in ("", _HIVE_NULL) else unquote(value)
+            for column, is_partition, value in pairs
+            if column and is_partition
+        }
+        real_folder = _real_path(os.path.join(root, below))
+        for path, name, form in some:
+            is_plain = not (is_remote(path) or os.path.islink(path))
+            real = (
+                os.path.join(real_folder, os.path.basename(name)) if is_plain else _real_path(path)
+            )
+            yield Location(path, form, partitions, objects.get(path) or StoredFile.at(path), real)

@@ -1,6 +1,6 @@
 """One file or frame of an input, with the columns that its path adds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -28,6 +28,11 @@ class Member:
         own = self.table.columns
         held = {folded(column) for column in own}
         return [*own, *(column for column in self.partitions if folded(column) not in held)]
+
+    @property
+    def likeness(self) -> Hashable:
+        """Equal for members with the same columns, types and partition values."""
+        return self.table.layout, *self.partitions.items()
 
     @property
     def origin(self) -> Origin:

@@ -58,6 +58,10 @@ class ParquetFile(Table):
         return list(self._schema)
 
     @property
+    def layout(self) -> Hashable:
+        return type(self), self._layout
+
+    @property
     def is_empty(self) -> bool:
         return not self._height
 

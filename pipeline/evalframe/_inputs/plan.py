@@ -81,7 +81,7 @@ class Conversion:
     parse: Parser | None = None
     is_zoneless: bool = False
 
-    @property
+    @cached_property
     def signature(self) -> Hashable:
         """Equal for files in which one wanted column is converted in the same way."""
         field, parse = self.field, self.parse

@@ -1,7 +1,7 @@
 """An input as one table, whatever files or frame it is made of."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 
@@ -120,11 +120,16 @@ class TableSource:
         self, wants: Mapping[str, Want], batch_rows: int, run: Runner
     ) -> dict[Member, dict[str, Conversion]]:
         members = self._filled
-        fields = {
-            key: self._fields(want)
-            for key, want in wants.items()
-            if want.kind is not Kind.POSITION and members
+        read = {
+            key: want for key, want in wants.items() if want.kind is not Kind.POSITION and members
         }
+        # One file is planned for all that are like it, unless the plan depends on their cells.
+        firsts: dict[Hashable, Member] = {}
+        stand_ins = {member: firsts.setdefault(member.likeness, member) for member in members}
+        fields = {key: self._fields(want, set(firsts.values())) for key, want in read.items()}
+        if any(field.question for some in fields.values() for field in some):
+            stand_ins = {member: member for member in members}
+            fields = {key: self._fields(want, stand_ins) for key, want in read.items()}
         asked: dict[Member, list[Question]] = {member: [] for member in members}
         for field in (field for some in fields.values() for field in some):
             if field.question and field.question not in asked[field.member]:
@@ -136,7 +141,7 @@ class TableSource:
                 planned[conversion.field.member][key] = conversion
                 if conversion.is_zoneless:
                     self._warn_of_no_zone(wants[key])
-        return planned
+        return {member: planned[stand_ins[member]] for member in members}
 
     @cached_property
     def _filled(self) -> Sequence[Member]:
@@ -160,8 +165,9 @@ class TableSource:
             )
         return [(member, own) for member, own in found if own is not None]
 
-    def _fields(self, want: Want) -> list[Field]:
-        fields = [Field(member, own, want) for member, own in self._everywhere(want.column)]
+    def _fields(self, want: Want, members: Container[Member]) -> list[Field]:
+        found = self._everywhere(want.column)
+        fields = [Field(member, own, want) for member, own in found if member in members]
         if want.may_nest and all(f.stored.is_nested() or f.stored == pl.Null for f in fields):
             return fields
         for field in fields:

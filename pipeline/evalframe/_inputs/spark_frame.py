@@ -46,7 +46,11 @@ class SparkSource(TableSource):
     def load(self, engine: Engine, wants: Mapping[str, Want]) -> Batches:
         assert isinstance(engine, SparkEngine)
         positions = [key for key, want in wants.items() if want.kind is Kind.POSITION]
-        fields = [self._fields(want)[0] for key, want in wants.items() if key not in positions]
+        fields = [
+            self._fields(want, [self._member])[0]
+            for key, want in wants.items()
+            if key not in positions
+        ]
         self._survey(engine, fields)
         wanted = self._plan(wants, engine.batch_rows, in_turn)[self._member]
         columns, steps = Recipes().of_file(wanted)

@@ -52,6 +52,11 @@ class Table(ABC):
     def columns(self) -> Sequence[str]: ...
 
     @property
+    def layout(self) -> Hashable:
+        """Equal for tables that are known to have the same columns and types."""
+        return id(self)
+
+    @property
     def is_empty(self) -> bool:
         """Whether it is known to have no rows. Its types are then ignored."""
         return False

@@ -50,7 +50,8 @@ class TableLogs:
         return bool(self._names_in(os.path.join(folder, DELTA_LOG)))
 
     def refuse_tables(self, address: str, parquet_paths: Iterable[str]) -> None:
-        for folder in dict.fromkeys(above for path in parquet_paths for above in _above(path)):
+        one_a_folder = {os.path.dirname(path): path for path in parquet_paths}.values()
+        for folder in dict.fromkeys(above for path in one_a_folder for above in _above(path)):
             for kind, (log, entry, advice) in _TABLE_LOGS.items():
                 names = self._names_in(os.path.join(folder, log))
                 if any(re.search(entry, name) for name in names):
