@@ -105,7 +105,7 @@ def open_store(url: str) -> tuple[ObjectStore, str]:
 
 @lru_cache(maxsize=16)
 def _client(scheme: str, bucket: str, settings: frozenset[tuple[str, str]]) -> ObjectStore:
-    """obstore reads the variables itself. They are an argument so that a change is seen."""
+    """`settings` keys the cache, so that changed environment variables give a new client."""
     common: dict[str, Any] = {
         "client_options": {"allow_http": True},
         "retry_config": {"max_retries": RETRIES},

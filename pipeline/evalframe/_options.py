@@ -133,7 +133,7 @@ def parse(kind: type[S], given: Mapping[str, Any]) -> S:
 
 
 def _zone_name(zone: str) -> str:
-    """Polars also takes `utc` and `+02:00`. This is its name for them, which Python knows too."""
+    """Turns a spelling that only Polars takes, such as `utc` or `+02:00`, into a standard name."""
     import polars as pl  # Here, since the command line imports this module even for its help.
 
     try:

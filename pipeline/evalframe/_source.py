@@ -43,7 +43,7 @@ class Batches(Protocol):
 class Engine(Protocol):
     @property
     def batch_rows(self) -> int:
-        """How many narrow rows one batch may hold."""
+        """How many rows of a few columns one batch may hold."""
 
     @property
     def result_bytes(self) -> int:
@@ -53,7 +53,7 @@ class Engine(Protocol):
 
 
 class Kind(Enum):
-    """How a column is read. Its type is the same in every batch, but for a float's width."""
+    """How a column is read. Its type is the same in every batch, though a float's width varies."""
 
     NUMBER = auto()
     """A float in the width that its file has (Float64 from any other type); NaN is null."""
@@ -72,16 +72,20 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Want:
+    """A request to a `Source` for one column."""
+
     column: str
     kind: Kind
     timezone: str = "UTC"
     is_label: bool = True
-    """Among labels in a text file `NA` is missing; in other text it is a value, as in a KEY."""
+    """Whether a text file's `NA` means a missing value in a VALUE column. In a KEY it is text."""
     may_nest: bool = False
     """A VALUE that is stored as a list or a struct is read as it is, instead of being refused."""
 
 
 class Source(Protocol):
+    """An input as one table, from which columns are loaded as they are needed."""
+
     @property
     def columns(self) -> Sequence[str]: ...
 

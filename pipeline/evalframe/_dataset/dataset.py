@@ -34,6 +34,7 @@ class CheckedRows:
     source: Source
     engine: Engine
     periods_only: bool
+    """Whether this is a job's night, which writes no rows of grain `all`."""
 
     @property
     def models(self) -> list[str]:
@@ -65,7 +66,7 @@ class Thresholds:
     cutoffs: Array
     """NaN where there is none; infinite where it is best to flag nothing."""
     predicts: Array
-    """Whether the prediction column flags rows instead."""
+    """Whether the model has a column of predicted labels, which is used in place of a cut-off."""
 
     @classmethod
     def unused(cls, models: int) -> "Thresholds":
@@ -77,11 +78,14 @@ class Thresholds:
 
     @property
     def shown(self) -> Array:
+        """The cut-offs as the tables give them."""
         return np.where(np.isfinite(self.cutoffs), self.cutoffs, np.nan)
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """The encoded rows, with all that is needed to turn their totals back into tables."""
+
     rows: GroupedRows
     groups: Groups
     roles: Roles
@@ -101,7 +105,7 @@ class Dataset:
     """If only some metrics need the truth: the same groups, with the unlabelled rows too."""
 
     def covering(self, needs_truth: bool) -> "Dataset":
-        """The rows that such a metric covers."""
+        """The rows that a metric covers: the unlabelled ones too, if it needs no truth."""
         return self if needs_truth else self.with_unlabelled or self
 
     def views(self) -> list[ViewMetrics]:

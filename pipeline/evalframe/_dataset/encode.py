@@ -38,7 +38,7 @@ class Encoding:
         if self.seed is not None:
             hashes = batch["cluster" if "cluster" in batch.columns else "example"].to_numpy()
             if self.keeps_hashes:
-                columns["unit"] = hashes
+                columns["unit_hash"] = hashes
             else:
                 columns["bucket"] = bucket_of(hashes, self.seed)
         return pl.DataFrame(columns)

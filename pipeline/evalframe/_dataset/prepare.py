@@ -34,7 +34,10 @@ REASONS = (
 
 
 def is_receipt(batch: pl.DataFrame) -> bool:
-    """Whether this is the one-row batch of counts that `Preparation` yields before each batch."""
+    """Whether this is the one-row batch of counts that `Preparation` yields before each batch.
+
+    A step cannot return anything but batches, so that is how it reports the rows that it dropped.
+    """
     return "n_read" in batch.columns
 
 
@@ -194,7 +197,10 @@ class Preparation:
 
 @dataclass(frozen=True)
 class Stacking:
-    """Makes a batch of prepared rows into one for each model, with bands and `excluded`."""
+    """Turns a wide table into a long one, by yielding a copy of the batch for each model column.
+
+    It also replaces each `--bin` column by its band, and adds `excluded`.
+    """
 
     roles: Roles
     edges: Mapping[str, Edges]

@@ -26,7 +26,7 @@ from evalframe._tables import RowCounts
 
 LEAST_CONFIDENCE = 0.5
 """Of two labels, the predicted one has at least this probability."""
-# A low score among a batch's first rows rules out the warnings that need all scores' range.
+# The scores' range serves only warnings that one low score rules out, so look at a few rows first.
 _FIRST_ROWS = 1024
 
 
@@ -60,7 +60,7 @@ class ScoreRange:
 @dataclass(frozen=True)
 class Profile:
     counts: Counter[str] = field(default_factory=Counter)
-    """Mostly of the input's rows; `usable` and the task's own counts take a row once a model."""
+    """Of input rows. In a wide table, `usable` and the task's counts take each once per model."""
     truth: ColumnProfile = ColumnProfile()
     prediction: ColumnProfile = ColumnProfile()
     keys: Mapping[str, pl.Series] = field(default_factory=dict)

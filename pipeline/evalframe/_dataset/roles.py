@@ -47,7 +47,7 @@ class Roles:
     cluster: str | None
     role: str | None
     query: str | None = None
-    """Its rows make one unit. The `ids` then tell only one query's rows apart."""
+    """A query's rows make one unit. The `ids` then need only differ within each query."""
     time: Want | None = None
     period: Grain | None = None
     rolling: tuple[int, ...] = ()

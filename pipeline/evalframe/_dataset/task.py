@@ -49,7 +49,7 @@ class Task(ABC):
     predicts_numbers: ClassVar[bool] = False
     """Whether `calibration` holds predicted and true numbers, and not scores and shares."""
     has_label_coverage: ClassVar[bool] = True
-    """Whether a unit that is left out is one that lacks a label, so that their share tells."""
+    """Whether units are left out for lack of a label, so that the share kept is label coverage."""
     swayed_by_prevalence: ClassVar[tuple[str, ...]] = ()
     """The metrics with which a search misses weak segments when positives are rare."""
 
@@ -108,8 +108,7 @@ class Task(ABC):
         """The views of the encoded rows, each with the metrics that are computed on it."""
 
     def view_of(self, metric: Metric) -> ViewMetrics:
-        """For the commands that judge by one metric. They take several outputs one by one, which
-        says more than their mean would."""
+        """The view for one metric. It keeps several outputs apart, with no mean over them."""
         own = next(one for one in self.views([metric]) if one.metrics)
         return replace(own, metrics=[metric], targets=[None] if metric.across else own.targets)
 

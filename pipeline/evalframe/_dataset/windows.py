@@ -1,4 +1,4 @@
-"""Which stretches of time get groups: single periods, rolling windows, and their pasts.
+"""Which spans of time get groups: single periods, rolling windows, and their pasts.
 
 Periods are numbered along the calendar, so a period with no rows still takes its place in a window.
 """
@@ -23,7 +23,7 @@ _FIRST_MONDAY = -3
 
 @dataclass(frozen=True)
 class Periods:
-    """What the caller knows of the periods, and the rows do not show."""
+    """What a job knows about the periods that the loaded rows cannot show."""
 
     wanted: Collection[date] | None = None
     """Those to write rows for; by default, all. The others count only in windows and pasts."""
@@ -35,9 +35,10 @@ class Periods:
 
 @dataclass(frozen=True)
 class Spans:
-    """Stretches of periods that do not overlap, so that one level can hold them all.
+    """Spans that do not overlap, so that one level can hold them all.
 
-    A span is numbered by the code of its first period that has rows.
+    A span is a run of neighbouring periods. It is numbered by the code of its first period
+    that has rows.
     """
 
     grain: str
@@ -135,7 +136,7 @@ class _Timeline:
             "last_period": last,
             "is_hidden": np.full(last.size, not is_shown),
             "is_past": np.full(last.size, is_past),
-            # A past makes do with the periods that there are.
+            # A window needs all its periods, whereas a past may be shorter than was asked.
             "is_incomplete": (first < self._first) & (not is_past),
             "is_waiting": last > self._last_ready,
         }

@@ -19,7 +19,7 @@ P = TypeVar("P")
 T = TypeVar("T")
 MERGE_EVERY = 16
 MERGE_BYTES = 32 * 10**6
-_LOTS = 32
+_MOST_SCATTERS = 32
 _SCATTERED_ROW_BYTES = 60
 
 
@@ -84,11 +84,11 @@ class LocalBatches:
             fragments = scattered(batches, column, self.engine.batch_rows * _SCATTERED_ROW_BYTES)
             return [(value, self.engine.shelf.hold(rows)) for value, rows in fragments]
 
-        # Each task makes a fragment for every value, so a long input gets larger tasks, not more.
-        lot = 1 + len(self.parts) // _LOTS
-        lots = (self.parts[first : first + lot] for first in range(0, len(self.parts), lot))
+        # Each task makes a fragment for every value, so limit the tasks to limit the fragments.
+        each = 1 + len(self.parts) // _MOST_SCATTERS
+        shares = (self.parts[first : first + each] for first in range(0, len(self.parts), each))
         by_value = defaultdict(list)
-        for some in self.engine.run(scatter, lots):
+        for some in self.engine.run(scatter, shares):
             for value, held in some:
                 by_value[value].append(held)
         return self._of([by_value[value] for value in sorted(by_value)])

@@ -24,15 +24,15 @@ Profiles = dict[date, Profile]
 
 
 def wants_of(source: Source, options: Options) -> Mapping[str, Want]:
-    """All that an evaluation may load."""
+    """Every column that an evaluation with these options may load."""
     return Preparation.of(_roles(source, options), options, source, is_resampled=True).wants
 
 
 def depends_on_neighbours(options: Options) -> bool:
-    """Whether it decides things that no profile shows.
+    """Whether periods must be evaluated one by one, because no profile shows what they decide.
 
-    These are whether ids recur across folds, which rows make a query, and whether every value is
-    0 or 1.
+    Those decisions are whether ids recur across folds, which rows make a query, and whether
+    every value is 0 or 1.
     """
     return bool(options.fold or options.query or options.value)
 
@@ -44,7 +44,7 @@ def alike_periods(
     roles = _roles(source, options)
     preparation = replace(Preparation.of(roles, options, source, False), hashes_rows=False)
     edges = {key: one for key, one in roles.bins.items() if not isinstance(one, int)}
-    # A period that lacks a reference is warned of, so then the segments count too.
+    # A period that lacks the reference segment gets a warning, so then segments must match too.
     segments = roles.segments if options.reference else {}
     keys = {"model": ("model", roles.model or "")}
     keys |= {key: ("by", want.column) for key, want in segments.items()}

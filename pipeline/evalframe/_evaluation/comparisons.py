@@ -64,7 +64,7 @@ def compare(
     for needs_truth, own in groupby(views, attrgetter("needs_truth")):
         progress("Pairing the models")
         rows, groups = _shared_rows(dataset.covering(needs_truth), baseline)
-        if needs_truth == views[-1].needs_truth:  # The last covers the most rows.
+        if needs_truth == views[-1].needs_truth:  # Check once, on the widest set of rows.
             grain = options.period if periods_only else "all"
             _check_overlap(
                 dataset, groups.filter(is_compared, grain=grain), options.baseline, periods_only
@@ -190,7 +190,7 @@ def _errors(
     dataset: Dataset,
     options: Options,
 ) -> dict[int, dict[ErrorMethod, Errors]]:
-    """For each estimate, by each method that one of its groups uses."""
+    """The errors of the differences, by each estimate's `id` and by each method in use."""
 
     def using(*sources: ErrorMethod) -> list[MetricValues]:
         pairs = zip(estimates, methods, strict=True)

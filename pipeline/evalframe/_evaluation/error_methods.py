@@ -8,6 +8,7 @@ from evalframe._metrics.selection import Metric
 from evalframe._options import Options
 from evalframe._totals.kernels.arrays import Array
 
+# These closed forms hold better than replicates do, so they stay in use under `--bootstrap`.
 _BEAT_THE_BOOTSTRAP = ("wilson", "delong")
 
 
@@ -20,6 +21,7 @@ def clustered_groups(dataset: Dataset) -> Array:
 
 
 def of_values(metric: Metric, options: Options, clustered: bool) -> ErrorMethod:
+    """For one model's own value."""
     is_wanted = options.has_gaps or not options.no_intervals
     formula, is_asked = metric.formula, _asks_for_replicates(options)
     if clustered:
@@ -42,7 +44,7 @@ def of_differences(metric: Metric, options: Options, clustered: bool) -> ErrorMe
 
 
 def by_group(dataset: Dataset, plain: ErrorMethod, clustered: ErrorMethod) -> Array:
-    """As a column."""
+    """Each group's method, in an array of one column that broadcasts over the targets."""
     return np.where(clustered_groups(dataset), clustered, plain).astype(np.int8)[:, None]
 
 

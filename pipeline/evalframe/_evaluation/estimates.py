@@ -31,8 +31,10 @@ class MetricValues:
     columns: Columns
     """`value`, `status` and `size`, and those of the formula's other parts that were wanted."""
     basis_moments: list[Moments] = field(default_factory=list)
+    """How the weight of each kind of row in `Formula.basis` varied among the replicates."""
 
     def overrule(self, groups: Array | np.bool, status: str) -> None:
+        """Makes these groups' values undefined, with `status` as the reason."""
         for name, values in self.columns.items():
             values[groups] = STATUSES.index(status) if name == "status" else np.nan
 
@@ -42,7 +44,7 @@ class MetricValues:
         return np.nan_to_num(self.columns.get("inverse_df", np.zeros(1)))
 
     def as_estimate(self) -> Estimate:
-        """With all that the formula knows. The caller adds the error and where it comes from."""
+        """The values, sizes and limits. The caller adds the standard error and its method."""
         metric, columns = self.metric, self.columns
         low, high = (np.array(bound, float) for bound in metric.bounds)
         return Estimate(
@@ -92,7 +94,7 @@ def expressions_of(
     extras = {"floor": formula.floor, "ceiling": formula.ceiling, "inverse_df": formula.inverse_df}
     extras["unseen_variance"] = formula.unseen_variance
     if with_interval:
-        extras |= {"unit": formula.unit, "noise": formula.noise}
+        extras |= {"typical_error": formula.typical_error, "noise": formula.noise}
         extras["share_below"] = formula.tangent.share_below if formula.tangent else None
     wanted |= {name: extra for name, extra in extras.items() if extra is not None}
     return wanted

@@ -133,7 +133,7 @@ def _variation(pairs: Pairs, estimate: Estimate, each: int) -> tuple[OverTime, F
 
 
 def _times(estimate: Estimate, factor: Floats) -> Estimate:
-    scaled = ("value", "error", "bias", "unit", "ceiling")
+    scaled = ("value", "error", "bias", "typical_error", "ceiling")
     return replace(estimate, **{name: getattr(estimate, name) * factor for name in scaled})
 
 

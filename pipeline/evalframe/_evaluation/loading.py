@@ -53,7 +53,11 @@ def load_dataset(
     periods_only: bool = False,
     periods: Periods | None = None,
 ) -> Dataset:
-    """Rows that may be resampled get a `bucket`, or with `keeps_hashes` their hash as `unit`."""
+    """Runs the passes from Prepare to Encode.
+
+    Rows that may be resampled get a `bucket`, or with `keeps_hashes` a whole `unit_hash`.
+    `keeps_ids` carries the ids along, for the `worst` table.
+    """
     _check_pairing(roles, options)
     cautions.warn_of_index_columns(source, roles, options, engine)
     progress("Reading the input")
@@ -124,7 +128,8 @@ def load_dataset(
     progress("Finding the segments")
     dataset = encoded(rows, units)
     if roles.needs_truth and not all(one.needs_truth for one in metrics):
-        # Rows that are left out have groups too, so both datasets number the groups alike.
+        # Metrics that need no truth also cover the unlabelled rows, so encode those too. Rows that
+        # are left out already have groups, so both datasets number the groups alike.
         wider = replace(stacking, roles=roles.keeping_unlabelled())
         every_row = replace(rows, batches=prepared.spread(wider), roles=wider.roles)
         dataset = replace(dataset, with_unlabelled=encoded(every_row, task.units(every_row)))
@@ -158,6 +163,7 @@ def _check_pairing(roles: Roles, options: ColumnOptions) -> None:
 
 
 def _edges(prepared: Batches, roles: Roles, engine: Engine) -> dict[str, Edges]:
+    """The edges of each `--bin` column's bands. Quantiles are those of the usable test rows."""
     tested = (
         in_splits(prepared.spread(Stacking(roles, {})), TEST).map(usable).map(weighing_something)
     )

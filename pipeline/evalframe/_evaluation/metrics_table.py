@@ -35,8 +35,8 @@ from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.slopes import totals_for_slopes
 from evalframe._totals.views import ViewMetrics
 
-# The best of many thresholds flatters. Replicates search only near the sample's own best, and so
-# show about half of that bias.
+# A metric that picks the best of many thresholds is biased upwards. Replicates search only near the
+# sample's own best threshold, and so show about half of that bias.
 _HIDDEN_BIAS = 2
 _FEWEST_TO_CORRELATE = 60
 _UNKNOWN = np.array(np.nan)
@@ -64,16 +64,18 @@ class _Finished:
 
 @dataclass
 class MetricsTable:
+    """Call `accumulate` and `add` for each view, and then `estimates` for the table."""
+
     dataset: Dataset
     options: Options
     pairs: Array | None = None
-    """Two groups in each row, which a gap holds against each other."""
+    """For `gaps`: a row for each group that is compared, with its number and its reference's."""
     _results: list[_Finished] = field(default_factory=list)
     _replicates: list[tuple[MetricValues, Array]] = field(default_factory=list)
 
     @cached_property
     def replicates(self) -> int:
-        """0 if no error needs any."""
+        """How many bootstrap replicates to draw: 0 if no standard error needs them."""
         metrics = (one for view_metrics in self.dataset.views() for one in view_metrics.metrics)
         is_needed = self.options.keep_replicates or any(map(self._is_resampled, metrics))
         return (self.options.replicates or DEFAULT_REPLICATES) * is_needed
@@ -85,7 +87,7 @@ class MetricsTable:
     def accumulate(
         self, view_metrics: ViewMetrics, points: int
     ) -> AbstractContextManager[Accumulated]:
-        """What `add` needs, with at most `points` points of each curve that is shown."""
+        """Takes the totals that `add` needs, and at most `points` points of each shown curve."""
         totals = totals_for([self._wanted(metric) for metric in view_metrics.metrics])
         sloped = [one for one in view_metrics.metrics if self._slope_passes(one)]
         totals += [used for one in sloped for used in totals_for_slopes(one.formula)]
@@ -104,6 +106,7 @@ class MetricsTable:
         )
 
     def add(self, view_metrics: ViewMetrics, accumulated: Accumulated) -> None:
+        """Runs the view's formulas on the totals, and finds each value's standard error."""
         dataset = self.dataset.covering(view_metrics.needs_truth)
         groups = dataset.groups.table
         estimates = estimate(
@@ -160,7 +163,7 @@ class MetricsTable:
         return Inferred(rows, estimate)
 
     def correlations(self) -> Array:
-        """Of the errors of the `pairs`, in the order of `estimates`' rows.
+        """The correlation of each pair's two errors, in the order of `estimates`' rows.
 
         They are 0 unless a cluster can lie in both groups.
         """
@@ -182,6 +185,7 @@ class MetricsTable:
         )
 
     def _wanted(self, metric: Metric) -> dict[str, pl.Expr]:
+        """The parts of the metric's formula that its value and its interval need."""
         methods = self._methods(metric)
         has_interval = bool(methods.any())
         uses_closed_form = ((methods != ErrorMethod.NONE) & (methods < ErrorMethod.SLOPE)).any()
@@ -194,7 +198,7 @@ class MetricsTable:
     def _errors(
         self, accumulated: Accumulated, estimates: Sequence[MetricValues]
     ) -> dict[int, dict[ErrorMethod, Errors]]:
-        """For each estimate, those that need more than the totals."""
+        """The errors from slopes and from replicates, by each estimate's `id` and by method."""
         found: dict[int, dict[ErrorMethod, Errors]] = {id(one): {} for one in estimates}
         for clustered, method in ((False, ErrorMethod.SLOPE), (True, ErrorMethod.CLUSTER_SLOPE)):
             some = [one for one in estimates if clustered in self._slope_passes(one.metric)]
@@ -208,6 +212,7 @@ class MetricsTable:
         return found
 
     def _estimate(self, one: MetricValues, errors: Mapping[ErrorMethod, Errors]) -> Estimate:
+        """Gives each group the closed-form error, or the one of `errors` that its method names."""
         own, method = one.columns, self._methods(one.metric)
         if not method.any():
             return one.as_estimate()
@@ -219,7 +224,7 @@ class MetricsTable:
             method=method,
             error=np.where(method != ErrorMethod.NONE, closed_form, np.nan),
             binomial_error=closed_form if one.metric.formula.method == "binomial" else _UNKNOWN,
-            unit=own.get("unit", self._unit(one.metric)),
+            typical_error=own.get("typical_error", self._typical_error(one.metric)),
             inverse_df=one.inverse_df,
         )
         if "share_below" in own and not is_resampled:
@@ -238,8 +243,8 @@ class MetricsTable:
         """A count of the rows that the metric covers, as a column."""
         return self.dataset.covering(metric.needs_truth).groups.table[name].to_numpy()[:, None]
 
-    def _unit(self, metric: Metric) -> Array:
-        """The default for `Estimate.unit`. It is unknown for a user's own metric."""
+    def _typical_error(self, metric: Metric) -> Array:
+        """The default for `Estimate.typical_error`. It is unknown for a user's own metric."""
         if metric.scale == "count":
             rows = np.maximum(self._of_groups(metric, "n"), 1)
             return np.asarray(self._of_groups(metric, "weight") / rows)
@@ -257,7 +262,7 @@ class MetricsTable:
         return self.options.keep_replicates or bool(is_used)
 
     def _slope_passes(self, metric: Metric) -> list[bool]:
-        """For each time that the metric's influences are summed, whether it is by cluster."""
+        """An entry for each pass that sums the metric's influences: True if it sums by cluster."""
         methods = self._methods(metric)
         by_row = (methods == ErrorMethod.SLOPE).any() and not metric.has_tangent_variance
         return [False] * bool(by_row) + [True] * bool((methods == ErrorMethod.CLUSTER_SLOPE).any())
@@ -266,7 +271,7 @@ class MetricsTable:
         dataset = self.dataset
         each = sum(len(one.targets) * len(one.metrics) for one in dataset.views())
         fit = dataset.rows.result_bytes // (Correlations.BYTES * each * len(dataset.groups.table))
-        # The check of the table's size has made room for about this many.
+        # The check of the metrics table's size has left room for about `_FEWEST_TO_CORRELATE`.
         return min(self.replicates, max(fit // 2, _FEWEST_TO_CORRELATE))
 
     def _resample(

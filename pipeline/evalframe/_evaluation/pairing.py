@@ -18,14 +18,14 @@ from evalframe._source import as_text
 from evalframe._totals.group_index import GroupedRows, GroupIndex
 from evalframe._totals.influences import PAIRS_A_PART
 
-# One model's truth may have been stored as Float32.
+# Two models' truths must agree, but one of them may have been stored as Float32.
 _TRUTH_TOLERANCE = 1e-6
 
 
 def paired_rows(dataset: Dataset, baseline: int) -> GroupedRows:
-    """Two rows an example: group 2g is group g's model and 2g + 1 the baseline on the same rows.
+    """Two rows for each example: the model's in group 2g, and the baseline's in group 2g + 1.
 
-    Segments and weights are those of the model's own row.
+    The segment, which decides g, and the weight are those of the model's own row.
     """
     rows = dataset.rows
     partitions = -(-2 * rows.count // rows.batch_rows)

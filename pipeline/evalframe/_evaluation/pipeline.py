@@ -69,7 +69,7 @@ def evaluate_source(
     periods_only: bool = False,
     periods: Periods | None = None,
 ) -> Evaluation:
-    """With `periods_only` there are no rows of grain `all`, and labels may all be missing."""
+    """A job sets `periods_only`: no rows of grain `all` are written, and no label is required."""
     roles = with_groups(roles_of(source, options), source.columns, options)
     references = parse_references(options.reference, roles, source.columns)
     dataset = load_dataset(
@@ -105,6 +105,7 @@ def evaluate_source(
         tables["worst"] = worst_rows(dataset, shown, options.worst, source, engine)
     progress("Finishing the tables")
     every_group = metrics.estimates()
+    # psi has no value for one group alone, so it goes to `gaps` and to no other table.
     of_one_group = (pl.col("metric") != "psi") | (not any(map(is_psi, dataset.metrics)))
     gaps = shifts = None
     if pairs:

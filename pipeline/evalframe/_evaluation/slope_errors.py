@@ -27,7 +27,7 @@ class Errors:
     correlation: Array | float = 0.0
     """By pair of groups and target."""
     sum_error: Array | float = np.nan
-    """Of two paired values, for a metric that is best at zero."""
+    """The standard error of the sum of two paired values, for a metric that is best at zero."""
 
 
 @np.errstate(all="ignore")
@@ -93,7 +93,10 @@ def _rounding(one: MetricValues) -> Array:
 
 
 def _unseen_variance_of_difference(one: MetricValues) -> Array | float:
-    """It can explain a difference away, but two models that agree do not differ by it."""
+    """Both sides' `unseen_variance`, but at most their squared difference.
+
+    With that cap, two models that agree on every row still have a standard error of 0.
+    """
     if (unseen := one.columns.get("unseen_variance")) is None:
         return 0.0
     value = one.columns["value"]

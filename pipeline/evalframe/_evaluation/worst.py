@@ -80,7 +80,7 @@ class _WorstRows:
         return self.merge(found)
 
     def _contenders(self, batch: pl.DataFrame, column: str) -> Array:
-        """Marks the rows that reach their cell's last place, which is cheaper than a sort."""
+        """Marks the rows whose loss is among their cell's `most` largest, without sorting."""
         last = batch.group_by(column).agg(pl.col("loss").top_k(self.most).min())
         least = np.zeros(int(last[column].to_numpy().max(initial=0)) + 1)
         least[last[column].to_numpy()] = last["loss"].to_numpy()
@@ -96,7 +96,7 @@ class _WorstRows:
 
 
 def _row_numbers(positions: Array, source: Source, engine: Engine) -> Array:
-    """A position only rises with the row, so count the rows of the input before each one."""
+    """Positions are in order but have gaps, so count the input's rows before each one."""
     every_row = source.load(engine, {"position": Want("", Kind.POSITION)})
     return np.asarray(every_row.reduce(partial(_rows_before, positions), partial(reduce, np.add)))
 

@@ -112,7 +112,7 @@ class Contrast:
         return low, high
 
     def shortfall_interval(self) -> Interval:
-        """The same for the shortfall. The metric must be better when higher or when lower."""
+        """`family_interval` for the shortfall. The metric must be better when higher or lower."""
         low, high = self.family_interval()
         low, high = np.where(self.estimate.better == Better.LOWER, (low, high), (0 - high, 0 - low))
         return low, high
@@ -148,8 +148,7 @@ class Contrast:
     def statistic(self, bias: Floats | float = 0.0) -> Floats:
         """The shortfall, less the part that `bias` explains, in standard errors.
 
-        This and `p_worse` are for screening: a caller may hold it against other statistics and
-        test the least of them.
+        The search takes the lesser of this and a statistic of its own, and gives it to `p_worse`.
         """
         own, other, excess = self.estimate, self.reference, self.shortfall - bias
         of_difference = standardised(np.abs(own.value - other.value) - bias, self.error)
@@ -228,7 +227,7 @@ class Contrast:
 
 
 def standardised(shortfall: Floats, error: Floats) -> Floats:
-    """The one over the other, or 0 where either is undefined."""
+    """The shortfall in standard errors, or 0 where either is undefined."""
     return np.nan_to_num(shortfall / error, nan=0.0, posinf=np.inf, neginf=-np.inf)
 
 

@@ -20,7 +20,7 @@ def degrees_of_freedom(size: Floats) -> Floats:
 
 
 def size_for_t(size: Floats, inverse_df: Floats) -> Floats:
-    """The smaller size whose degrees of freedom allow for `inverse_df`."""
+    """The size at which Student's t has 1 / df = 1 / (size - 1) + `inverse_df`."""
     return np.where(inverse_df > 0, 1 + 1 / (1 / degrees_of_freedom(size) + inverse_df), size)
 
 
@@ -44,7 +44,7 @@ def t_p(statistic: Floats, size: Floats) -> Floats:
 
 
 def least_p(size: Floats) -> Floats:
-    """The sign test's p-value if all the units agree. No test of so few can show more."""
+    """The least p-value that so few units can support: the sign test's, when they all agree."""
     return np.minimum(2.0 ** (1 - size), 1.0)
 
 

@@ -77,16 +77,16 @@ class Estimate:
     size: Floats = constant(np.inf)
     """The effective number of independent units: rows, or the clusters that hold them."""
     rows: Floats = constant(np.inf)
-    """The effective number of rows, whatever the clusters. Both count the scarcest kind of row."""
+    """The effective number of rows, clusters aside. Like `size`, it counts the scarcest kind."""
     inverse_df: Floats = constant(0.0)
-    """Added to one over the degrees of freedom, where the error is less sure than `size` says."""
+    """Added to 1 / df for Student's t, where the error is less certain than `size` suggests."""
     bias: Floats = constant(0.0)
     """How far above the truth the value is expected to be."""
     binomial_error: Floats = constant(np.nan)
     """The error if the value were a share of the positives, for metrics that declare one."""
     share_below: Floats = constant(0.5)
     """For a quantile: how much of its interval lies below the value."""
-    unit: Floats = constant(np.nan)
+    typical_error: Floats = constant(np.nan)
     """How far off one more row might be. It sets the interval when all the rows agree."""
     floor: Floats = constant(np.nan)
     ceiling: Floats = constant(np.nan)
@@ -131,7 +131,7 @@ class Estimate:
 
     @property
     def badness(self) -> Floats:
-        """The value, turned so that more is worse."""
+        """The value, negated or made absolute as needed so that more is worse."""
         signed = np.where(self.better == Better.HIGHER, -self.value, self.value)
         return np.where(self.better == Better.ZERO, np.abs(self.value), signed)
 

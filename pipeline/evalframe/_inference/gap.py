@@ -17,7 +17,7 @@ from evalframe._inference.estimate import Better, Estimate, Flags, Floats, Index
 from evalframe._inference.interval import far_tail_interval, interval, within_limits
 from evalframe._inference.over_time import OverTime
 
-# The normal quantiles at which a p-value looks whether the interval still excludes 0.
+# A p-value is found by building the interval at these normal quantiles, until it holds 0.
 _QUANTILES = (0.5, 1.2, 2.6, 3.3, 4.2, 5.5, 7.0)
 
 
@@ -41,7 +41,10 @@ class _Margins(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Gap(Contrast):
-    """`difference_error` is the rows' own. It allows for any cluster that lies on both sides."""
+    """`difference_error` comes from the rows, and allows for clusters that lie on both sides.
+
+    Against the past, `over_time` has a second error, from how the periods vary. The larger counts.
+    """
 
     over_time: OverTime
 

@@ -37,7 +37,7 @@ class Moments:
 
 
 class Correlations:
-    """Between the replicates of pairs of groups. Those may arrive apart, so they are kept."""
+    """Correlates pairs of groups. It keeps the replicates, as a pair's may arrive apart."""
 
     BYTES = 4
     """What each kept replicate of each series takes."""

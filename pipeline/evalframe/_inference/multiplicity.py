@@ -10,7 +10,7 @@ from evalframe._inference.estimate import Floats
 
 @dataclass(frozen=True)
 class Family:
-    """So many tests, adjusted by Bonferroni's method. They need not be made together."""
+    """`size` tests, adjusted by Bonferroni's method. They need not be made together."""
 
     confidence: float
     size: int = 1

@@ -11,7 +11,7 @@ import numpy as np
 from evalframe._inference.distributions import t_p, t_quantile
 from evalframe._inference.estimate import Flags, Floats, Index
 
-# For one period, a correlation between neighbours is believed from this many standard errors on.
+# When one period is judged, its past counts as correlated only beyond this many standard errors.
 _BELIEVED = 1.5
 # A window's error grows quickly with that correlation, and the pasts that understate it raise most
 # false alarms. So a window takes it to be this many standard errors above its estimate.
@@ -58,7 +58,7 @@ class OverTime:
         return type(self)(self.periods[some], self.error[some], self.cautious_error[some])
 
     def only(self, is_kept: Flags) -> Self:
-        """The others become NaN."""
+        """NaN wherever `is_kept` is false."""
         return type(self)(
             *np.where(is_kept, (self.periods, self.error, self.cautious_error), np.nan)
         )
@@ -71,7 +71,7 @@ class OverTime:
 
 
 def _variance_of_mean(count: Floats, correlation: Floats) -> Floats:
-    """Of so many neighbouring values of a first-order autoregression with a variance of 1."""
+    """The variance of the mean of `count` neighbours in an AR(1) series whose variance is 1."""
     rest = count * (1 - correlation)
     return (1 + correlation) / rest - 2 * correlation * (1 - correlation**count) / rest**2
 

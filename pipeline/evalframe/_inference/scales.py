@@ -17,11 +17,13 @@ from evalframe._inference.distributions import (
 )
 from evalframe._inference.estimate import Estimate, Flags, Floats, Interval, Scale
 
+# With fewer events than about this, a weighted share's trials lean on its effective rows.
 _PRIOR_EVENTS = 5
+# How strongly `_stretch` lengthens an interval, for a mean and for any other metric.
 _SKEW_OF_MEANS = 2.0
 _SKEW_OF_RANKS = 1.0
 _LARGEST_EXPONENT = 20
-# The range of fewer rows holds their median less than 95% of the time.
+# With fewer rows, even their whole range holds the true median less than 95% of the time.
 _FEWEST_IN_ORDER = 6
 
 
@@ -70,6 +72,7 @@ def _stretch(relative_error: Floats, skew: Floats | float) -> Floats:
 
 
 def _proportion(estimate: Estimate, tails: Tails) -> Interval:
+    """A binomial interval, for the number of trials that would give this standard error."""
     share = estimate.value
     implied = share * (1 - share) / estimate.error**2
     # If the rarer outcome has only a few light rows, the error implies far too many trials.
@@ -94,6 +97,10 @@ def _f1(estimate: Estimate, tails: Tails) -> Interval:
 
 
 def _logit(estimate: Estimate, tails: Tails) -> Interval:
+    """On the logit of the value's place between the metric's two bounds.
+
+    `near` is the margin towards the nearer bound, and `far` the longer one away from it.
+    """
     width, is_empirical = estimate.high - estimate.low, estimate.is_empirical
     share = (estimate.value - estimate.low) / width
     slope = 1 / (width * share * (1 - share))
@@ -135,7 +142,7 @@ def _log(estimate: Estimate, tails: Tails) -> Interval:
     near, far = (np.where(is_lone, np.log(2 / tails.alpha), step) for step in (near, far))
     ends = np.sort([bound + distance * np.exp(-near), bound + distance * np.exp(far)], axis=0)
     # Certain and right predictions have a log loss of epsilon, which must count as 0.
-    rounding = 4 * np.finfo(float).eps * np.nan_to_num(estimate.unit)
+    rounding = 4 * np.finfo(float).eps * np.nan_to_num(estimate.typical_error)
     has_scale = ((estimate.error > 0) | is_lone) & (np.abs(distance) > rounding)
     low, high = np.where(has_scale, _unbiased(estimate, *ends), _plain(estimate, tails))
     return low, high
@@ -144,7 +151,9 @@ def _log(estimate: Estimate, tails: Tails) -> Interval:
 def _root(estimate: Estimate, tails: Tails) -> Interval:
     """For the root of a mean: the roots of the ends of that mean's interval."""
     value, error = estimate.value**2, 2 * estimate.value * estimate.error
-    squared = replace(estimate, value=value, error=error, unit=estimate.unit**2, bias=0 * value)
+    squared = replace(
+        estimate, value=value, error=error, typical_error=estimate.typical_error**2, bias=0 * value
+    )
     low, high = _log(squared, tails)
     return np.sqrt(np.maximum(low, 0)), np.sqrt(high)
 
@@ -166,7 +175,7 @@ def _order(estimate: Estimate, tails: Tails) -> Interval:
 
 def _count(estimate: Estimate, tails: Tails) -> Interval:
     """Poisson's score interval, in units of a typical row's weight."""
-    unit = np.where(estimate.error > 0, estimate.error**2 / estimate.value, estimate.unit)
+    unit = np.where(estimate.error > 0, estimate.error**2 / estimate.value, estimate.typical_error)
     quantile = tails.normal_quantile
     centre = estimate.value + unit * quantile**2 / 2
     margin = quantile * np.sqrt(unit * estimate.value + (unit * quantile / 2) ** 2)
@@ -174,8 +183,9 @@ def _count(estimate: Estimate, tails: Tails) -> Interval:
 
 
 def _plain(estimate: Estimate, tails: Tails) -> Interval:
+    """The value ± t standard errors. If all rows agree, it allows for unseen ones that differ."""
     magnitude, quantile = np.abs(estimate.value), tails.t_quantile(estimate)
-    if_agreed = np.fmax(estimate.unit, magnitude) * tails.unseen_share(estimate)
+    if_agreed = np.fmax(estimate.typical_error, magnitude) * tails.unseen_share(estimate)
     if_agreed = np.where(estimate.size < 1.5, np.fmax(quantile * magnitude, if_agreed), if_agreed)
     margin = np.where(estimate.error > 0, quantile * estimate.error, if_agreed)
     margin = np.where(margin > 0, margin, np.nan)

@@ -14,7 +14,7 @@ from evalframe._inference.distributions import normal_quantile
 from evalframe._inference.estimate import Flags, Floats, Index, Interval
 from evalframe._inference.over_time import OverTime
 
-# From here on the root of a noncentral chi-square is normal, and SciPy's search for it is slow.
+# Above this, a noncentral chi-square's root is as good as normal, and SciPy is slow to invert it.
 _LARGE = 1e4
 
 
@@ -58,7 +58,7 @@ class Shift(Contrast):
 
     @cached_property
     def p_adjusted(self) -> Floats:
-        # Doubled, so that a verdict needs an interval that excludes 0.
+        # The chi-square test is one-sided. Doubling it makes verdicts agree with the interval.
         of_rows = 2 * self._p_of_rows
         return self.family.adjust(
             np.fmax(of_rows, self._p_of_periods(self.over_time.cautious_error))
@@ -100,7 +100,7 @@ class Shift(Contrast):
         margin = self.over_time.quantile(alpha) * period_error
         low = self.noise * noncentrality(1 - alpha / 2, -1)
         low = np.fmin(low, (np.sqrt(index) - margin).clip(min=0) ** 2)
-        # Sides that agree more closely than chance would have it still leave room for a shift.
+        # An index that is small by luck must not give an upper end of 0.
         high = self.noise * np.maximum(noncentrality(alpha / 2, 1), quantile**2)
         high = np.fmax(high, (np.sqrt(index) + margin) ** 2)
         return np.minimum(low, index), np.maximum(high, index)

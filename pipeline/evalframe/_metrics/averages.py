@@ -68,5 +68,5 @@ def mean_of_outputs(each: Formula) -> Formula:
     return replace(
         formula,
         undefined=tuple((condition.any(), reason) for condition, reason in undefined),
-        unit=None if each.unit is None else each.unit.mean(),
+        typical_error=None if each.typical_error is None else each.typical_error.mean(),
     )

@@ -53,7 +53,7 @@ class Costs:
         squares = weighted_sum(at_stake**2, 2)
         alarms = weighted_sum(if_wrong**2 * (IS_FLAGGED & ~IS_POSITIVE), 2)
         inverse_df = (squares / (squares + alarms)) ** 2 * squares / total(at_stake) ** 2
-        return replace(formula, unit=total(if_wrong) / WEIGHT, inverse_df=inverse_df)
+        return replace(formula, typical_error=total(if_wrong) / WEIGHT, inverse_df=inverse_df)
 
     def at_best(self, factor: float) -> Formula:
         # Minimise the cost directly: with a huge C, working it out from the saving loses digits.
@@ -66,7 +66,7 @@ class Costs:
             pl.when(pays).then(-best).otherwise(idle),
             threshold=pl.when(pays).then(threshold),
             basis=(IS_POSITIVE,),
-            unit=total(self._if_wrong(factor)) / WEIGHT,
+            typical_error=total(self._if_wrong(factor)) / WEIGHT,
         )
         if not self.fixed:
             return formula

@@ -74,8 +74,8 @@ class Formula:
     """By default it follows from the metric's bounds."""
     basis: tuple[pl.Expr, ...] = (EVERY_ROW,)
     """The kinds of row that the value depends on. The rarest sets the degrees of freedom."""
-    unit: pl.Expr | None = None
-    """A typical error in the metric's unit. It sizes the interval when the rows show no spread."""
+    typical_error: pl.Expr | None = None
+    """How far off one row typically is. It sizes the interval when the rows show no spread."""
     noise: pl.Expr | None = None
     """For a sum of absolute gaps: its expected value from sampling noise, with no true gap."""
     inverse_df: pl.Expr | None = None

@@ -44,7 +44,7 @@ def mean_prediction() -> Formula:
     For an early sign that the model or its traffic has changed. It needs no truth.
     """
     formula = mean(PREDICTION)
-    return replace(formula, unit=formula.value.abs())
+    return replace(formula, typical_error=formula.value.abs())
 
 
 def psi(term: pl.Expr) -> Formula:

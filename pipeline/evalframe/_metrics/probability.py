@@ -77,4 +77,4 @@ def observed_expected() -> Formula:
     To check the scores of rare events, where `ece` is small however wrong they are.
     """
     # With no positives, the interval reaches a share of what the value is if every row is one.
-    return replace(ratio(POSITIVES, total(SCORE)), unit=WEIGHT / total(SCORE))
+    return replace(ratio(POSITIVES, total(SCORE)), typical_error=WEIGHT / total(SCORE))

@@ -23,7 +23,7 @@ def wis() -> Formula:
     To rank quantile forecasts, for which it is the default. It charges for both width and misses,
     in the truth's own unit, and is `mae` if there is only the median.
     """
-    return replace(mean(INTERVAL_SCORE), unit=TRUTH_SD)
+    return replace(mean(INTERVAL_SCORE), typical_error=TRUTH_SD)
 
 
 @metric(task="regression", bounds=(0, 1), parameter=_LEVEL)
@@ -43,4 +43,4 @@ def interval_width(level: float) -> Formula:
     To see how sharp a forecast is. Narrower is better only at the same coverage.
     """
     low, high = _ends(level)
-    return replace(mean(high - low), unit=TRUTH_SD)
+    return replace(mean(high - low), typical_error=TRUTH_SD)

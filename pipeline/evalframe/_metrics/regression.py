@@ -27,7 +27,7 @@ def mse() -> Formula:
 
     When large errors are much worse than small ones. It rewards predicting the mean.
     """
-    return replace(mean(ERROR**2), unit=TRUTH_SD**2)
+    return replace(mean(ERROR**2), typical_error=TRUTH_SD**2)
 
 
 @metric(task="regression", better="lower", bounds=(0, None), default=True)
@@ -36,7 +36,7 @@ def rmse() -> Formula:
 
     The same judgement, in the truth's own unit.
     """
-    return replace(root_of(mse()), unit=TRUTH_SD)
+    return replace(root_of(mse()), typical_error=TRUTH_SD)
 
 
 def root_of(squared: Formula) -> Formula:
@@ -51,7 +51,7 @@ def mae() -> Formula:
 
     When cost grows in step with the error. It rewards predicting the median.
     """
-    return replace(mean(_MISS), unit=TRUTH_SD)
+    return replace(mean(_MISS), typical_error=TRUTH_SD)
 
 
 @metric(task="regression", better="lower", bounds=(0, None), default=True)
@@ -60,7 +60,7 @@ def median_ae() -> Formula:
 
     The typical error, whatever the outliers.
     """
-    return replace(weighted_quantile(0.5), unit=TRUTH_SD)
+    return replace(weighted_quantile(0.5), typical_error=TRUTH_SD)
 
 
 def _explained(unexplained: pl.Expr) -> Formula:
@@ -93,7 +93,7 @@ def bias() -> Formula:
 
     When predictions are added up, as in a budget. Above 0 the model predicts too much.
     """
-    return replace(mean(ERROR), unit=TRUTH_SD)
+    return replace(mean(ERROR), typical_error=TRUTH_SD)
 
 
 @metric(task="regression", better="lower", bounds=(0, None))
@@ -102,7 +102,7 @@ def max_error() -> Formula:
 
     For a hard tolerance. It grows with the number of rows, and no interval for it is reliable.
     """
-    return Formula(largest(_MISS), unit=TRUTH_SD)
+    return Formula(largest(_MISS), typical_error=TRUTH_SD)
 
 
 @metric(task="regression", better="lower", bounds=(0, None))
@@ -149,7 +149,7 @@ def pinball(quantile: float) -> Formula:
 
 
 def mean_pinball(forecast: pl.Expr, level: float) -> Formula:
-    return replace(mean(pinball_loss(forecast - TRUTH, level)), unit=TRUTH_SD / 2)
+    return replace(mean(pinball_loss(forecast - TRUTH, level)), typical_error=TRUTH_SD / 2)
 
 
 def pinball_loss(error: pl.Expr, level: float) -> pl.Expr:

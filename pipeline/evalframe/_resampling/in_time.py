@@ -69,7 +69,8 @@ def _earlier(starts: pl.Series, gap: str | float, column: str) -> pl.Series:
                 f"its units. If they stand for dates, say how with {option('date_format')}, such "
                 "as %Y%m%d."
             )
-        return starts - pl.Series([steps]).cast(starts.dtype)  # Whole times round the gap down.
+        # Where the times are integers, the cast rounds the gap down.
+        return starts - pl.Series([steps]).cast(starts.dtype)
     if str(gap) == "0":
         return starts
     if not _DURATION.fullmatch(str(gap)):

@@ -34,7 +34,7 @@ class Cautions:
 def check_prevalence(
     estimator: Estimator, whole: Candidates, has_scores: bool, cautions: Cautions
 ) -> None:
-    """Warns of a rare class. Against a baseline it does no harm, as both have the same rows."""
+    """Warns of a rare class, except against a baseline: both models then face the same rows."""
     metric = estimator.metric
     if estimator.is_paired or metric.name not in TASKS[metric.task].swayed_by_prevalence:
         return

@@ -25,7 +25,7 @@ DEFAULT_BANDS = "q4"
 MOST_VALUES = 1000
 MOST_GROUPINGS = 2000
 _NEARLY_ALL = 0.98
-# With fewer values than this, a column is a category and its rows are not one customer's.
+# A column with fewer values than this is taken for a category, and not for clusters.
 _FEWEST_CLUSTERS = 100
 _OUTPUT_NAME = re.compile(r"y_(true|pred|score(_.*)?)", re.IGNORECASE)
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|idx)|^index|^unnamed: \d+|^)$|[a-z](Id|ID)$")
@@ -40,7 +40,7 @@ class SearchColumn:
 
 class Searchable(Source, Protocol):
     def behind(self, names: Iterable[str]) -> set[str]:
-        """The columns that have a role, given that these have."""
+        """These columns, those that they are derived from, and the labels' keys."""
 
 
 class NoColumns(InputError):

@@ -25,7 +25,7 @@ class Selection:
 
 
 def select(tester: SegmentTester, pool: Candidates, estimates: GroupEstimates) -> Selection | None:
-    """The first of `pool` is the whole. A pick that fails its full test makes room for others."""
+    """`pool` starts with all the rows. A pick that fails the full test makes room for others."""
     is_open = np.arange(len(pool)) > 0
     overlaps: dict[tuple[int, ...], GroupEstimates] = {}
     for rounds_left in reversed(range(_MOST_ROUNDS)):

@@ -30,7 +30,7 @@ from evalframe._totals.group_index import NO_GROUP, GroupedRows, GroupIndex, Lev
 from evalframe._totals.kernels.arrays import Array, changes
 from evalframe._totals.views import ViewMetrics
 
-# Each level adds a column to the rows, which a sweep holds twice.
+# A pass takes only so many levels, since each adds a column that a sweep holds twice in memory.
 _LEVELS_A_PASS = 20
 _BYTES_A_TOTAL = 400
 _TOTALS_OF_ANY_SERIES = 4
@@ -50,7 +50,7 @@ class GroupEstimates(Estimate):
     """The closed-form error, which takes rows to be independent."""
     difference_error: Array
     sum_error: Array
-    """The errors of the difference and the sum of groups 2g and 2g + 1, held at both."""
+    """The errors of the difference and the sum of groups 2g and 2g + 1. Both groups have them."""
 
     def against(self, whole: Self, family: Family) -> Contrast:
         """For screening one target: each group against its baseline, or else against the whole."""

@@ -54,7 +54,7 @@ class NullDistribution:
         return np.asarray(self._interpolate(1, segments.rows).clip(min=0) / np.sqrt(segments.rows))
 
     def variance(self, segments: Estimate) -> Array:
-        """Clustering adds to it in proportion to the rows that a segment takes from a cluster."""
+        """Each segment's variance. It grows with the rows that it has from each cluster."""
         excess = self.cluster_variance - self.row_variance
         covariance = max(excess / max(self.rows_per_cluster - 1, 1e-9), 0)
         own = self.row_variance + covariance * (segments.rows / segments.size - 1)
@@ -89,7 +89,7 @@ def estimate_random_segments(estimator: Estimator, n: int, min_rows: int) -> lis
 
 def _random_cells(count: int, used: int, seed: int, batch: pl.DataFrame) -> Array:
     """Deals the units into `count` segments. All but the first `used` share one last cell."""
-    hashes = mix(batch["unit"].to_numpy(), seed, _SALT, count)
+    hashes = mix(batch["unit_hash"].to_numpy(), seed, _SALT, count)
     return np.asarray(np.minimum(hashes % np.uint64(count), used), np.int32)
 
 

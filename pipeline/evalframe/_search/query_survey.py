@@ -40,7 +40,10 @@ def survey_queries(
 
 
 def _once_each(keys: Sequence[str], columns: Sequence[str], batch: pl.DataFrame) -> pl.DataFrame:
-    """Each query's first row, and for each column whether another row differs. It can be redone."""
+    """Each query's first row, and for each column whether another row differs.
+
+    Applied to its own results, it merges the parts of a query that lay in several batches.
+    """
     varies = {_VARIES + key: pl.col(key).n_unique() > 1 for key in columns}
     varies |= {key: own | pl.col(key).any() for key, own in varies.items() if key in batch.columns}
     return batch.group_by(keys).agg(pl.first(*columns), **varies)

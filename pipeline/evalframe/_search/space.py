@@ -36,7 +36,7 @@ class Feature:
 
     name: str
     codes: str
-    """The column of the rows that holds places in `key`."""
+    """The name of the encoded column that holds each row's index in `key`."""
     key: Key
     edges: Edges | None
 
@@ -146,7 +146,7 @@ def _lookups(dataset: Dataset) -> Lookups:
 
 def _coded(lookups: Lookups, cells: Sequence[str], seed: int, batch: pl.DataFrame) -> pl.DataFrame:
     codes = {key: table.take(batch[cell].to_numpy()) for key, (cell, table) in lookups.items()}
-    codes["bucket"] = bucket_of(batch["unit"].to_numpy(), seed)
+    codes["bucket"] = bucket_of(batch["unit_hash"].to_numpy(), seed)
     batch = batch.drop(cells).with_columns(pl.Series(key, own) for key, own in codes.items())
     return batch.filter("is_test").drop("is_test") if "is_test" in codes else batch
 

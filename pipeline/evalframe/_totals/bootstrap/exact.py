@@ -54,7 +54,7 @@ def _drawn(
     step = max(1, batch_rows // max(batch.height, 1))
     for first in range(0, len(replicates), step):
         numbers = np.array(replicates[first : first + step])
-        chance = uniform(mix(batch["unit"].to_numpy()[:, None], seed, _SALT, numbers))
+        chance = uniform(mix(batch["unit_hash"].to_numpy()[:, None], seed, _SALT, numbers))
         draws = np.searchsorted(_POISSON_CDF, chance, side="right")
         places, copies = np.nonzero(draws)
         yield batch[places].with_columns(

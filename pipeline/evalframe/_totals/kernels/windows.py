@@ -1,4 +1,4 @@
-"""Window sums over a series' ranges, for the carry."""
+"""Sums over the ranges of a series, as SQL's window functions give, for the carry."""
 
 import numpy as np
 
