@@ -1,5 +1,6 @@
 """The `evalframe` command."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -47,6 +48,9 @@ def _overview(
 
 
 def main() -> None:
+    # Typer takes a few milliseconds to set up each command, so it gets only the one that is run.
+    named = [one for one in app.registered_commands if [one.name] == sys.argv[1:2]]
+    app.registered_commands = named or app.registered_commands
     with own_process():
         try:
             app(prog_name="evalframe")

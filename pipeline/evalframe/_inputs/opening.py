@@ -13,13 +13,6 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._inputs.faults import is_remote, redacted
 from evalframe._inputs.foreign import open_parquet
-from evalframe._inputs.formats.arrow_file import ArrowFile
-from evalframe._inputs.formats.delta import open_delta
-from evalframe._inputs.formats.duck import DuckTable
-from evalframe._inputs.formats.excel import open_sheet
-from evalframe._inputs.formats.iceberg import IcebergTable
-from evalframe._inputs.formats.json_lines import JsonLinesFile
-from evalframe._inputs.formats.postgres import PostgresTable
 from evalframe._inputs.frames import HeldTable, open_frame
 from evalframe._inputs.locate import Format, Location, locate
 from evalframe._inputs.member import Member
@@ -77,6 +70,8 @@ def open_source(data: Any, text: TextOptions) -> TableSource:
 
 def _members(text: TextOptions, schemas: Schemas, at: Location) -> list[Member]:
     if at.format is Format.DELTA:
+        from evalframe._inputs.formats.delta import open_delta
+
         return [Member(file, file.text_partitions) for file in open_delta(at.path)]
     table = _table(at, text, schemas)
     if is_remote(at.path):
@@ -85,20 +80,33 @@ def _members(text: TextOptions, schemas: Schemas, at: Location) -> list[Member]:
 
 
 def _table(at: Location, text: TextOptions, schemas: Schemas) -> Table:
+    """The rarer formats' readers are imported when they are needed, to keep start-up short."""
     match at.format, at.file:
         case Format.PARQUET, StoredFile() as file:
             return open_parquet(at.path, file, schemas)
         case Format.JSON_LINES, StoredFile() as file:
+            from evalframe._inputs.formats.json_lines import JsonLinesFile
+
             return JsonLinesFile(at.path, file)
         case Format.ARROW, StoredFile() as file:
+            from evalframe._inputs.formats.arrow_file import ArrowFile
+
             return ArrowFile(at.path, file)
         case Format.EXCEL, StoredFile() as file:
+            from evalframe._inputs.formats.excel import open_sheet
+
             return open_sheet(at.path, file, text.table, text.decimal)
         case Format.DUCKDB, _:
+            from evalframe._inputs.formats.duck import DuckTable
+
             return DuckTable(at.path, text.table)
         case Format.POSTGRES, _:
+            from evalframe._inputs.formats.postgres import PostgresTable
+
             return PostgresTable(at.path, text.table)
         case Format.ICEBERG, _:
+            from evalframe._inputs.formats.iceberg import IcebergTable
+
             return IcebergTable(at.path)
     return DelimitedFile(at.path, checked_delimiter(text.delimiter))
 

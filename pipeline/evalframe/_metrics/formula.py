@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal, get_args
 
 import polars as pl
@@ -42,6 +43,7 @@ Scale = Literal["proportion", "f1", "logit", "log", "root", "count", "plain"]
 """The scale on which a metric's interval is built."""
 
 
+@cache  # A literal of an enum is slow to build.
 def status(name: str) -> pl.Expr:
     return pl.lit(name, dtype=STATUS)
 
