@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.metrics import log_loss, roc_auc_score
 
 import evalframe
@@ -179,3 +180,33 @@ def test_a_mistake_gets_a_short_error_in_pythons_terms(options, message):
         evaluate(**options)
     assert len(caught.value.args[0]) < 300
     assert "--" not in str(caught.value)
+
+
+def both(scores):
+    return np.column_stack([1 - scores, scores])
+
+
+def test_each_model_may_give_its_two_probabilities():
+    named = evaluate(truth=Y, score={"old": both(OTHER), "new": both(P)}, metrics="roc_auc")
+    assert named.value("roc_auc", model="new") == pytest.approx(AUC)
+    listed = evaluate(truth=Y, score=[both(OTHER), both(P)], metrics="roc_auc")
+    assert listed.metrics["value"].to_list() == pytest.approx([roc_auc_score(Y, OTHER), AUC])
+
+
+@pytest.mark.parametrize("kind", [np.array, csr_matrix])
+def test_labels_come_as_scikit_learn_gives_them(kind):
+    truth = np.column_stack([Y, CLASS == 1])
+    result = evaluate(truth=kind(truth), score=[both(P), both(OTHER)], task="multilabel")
+    expected = roc_auc_score(truth, np.column_stack([P, OTHER]))
+    assert result.value("roc_auc_macro") == pytest.approx(expected)
+
+
+def test_lists_of_labels_are_refused_with_the_way_to_convert_them():
+    labels = [["a", "b"], ["a"], []]
+    with pytest.raises(InputError, match=r"rows of truth= differ in length.*MultiLabelBinarizer"):
+        evaluate(truth=labels, prediction=labels, task="multilabel")
+
+
+def test_quantile_levels_may_be_numbers_that_name_their_columns():
+    table = {"y_true": [1.5, 9.5], "0.1": [1.0, 1.0], "0.9": [2.0, 2.0]}
+    assert evaluate(table, quantile=[0.1, 0.9]).value("interval_coverage") == 0.5

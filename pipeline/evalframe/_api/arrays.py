@@ -30,6 +30,8 @@ def with_table(data: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]
     """The input, and options that name its columns. With no `data`, it is made of their arrays."""
     options = {name: value for name, value in given.items() if value is not None}
     if data is not None:
+        if "quantile" in options:
+            options["quantile"] = _spelt_levels(options["quantile"])
         _refuse_arrays(options)
         return data, options
     arrays = {
@@ -54,6 +56,13 @@ def with_table(data: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]
     matrices = {} if class_score is None else _add_class_scores(table, class_score, options)
     table.check()
     return _with_matrices(table, matrices, options), options
+
+
+def _spelt_levels(given: Any) -> Any:
+    """A quantile's level may be the name of its column, and is then natural to give as a number."""
+    levels = given if isinstance(given, list | tuple) else [given]
+    are_levels = len(levels) < _ITEMS_LOOKED_AT and all(isinstance(one, float) for one in levels)
+    return list(map(str, levels)) if are_levels else given
 
 
 def _refuse_arrays(options: Mapping[str, Any]) -> None:
@@ -135,9 +144,11 @@ Named = list[tuple[str | None, Any]]
 
 def _paired(arrays: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Named]:
     """Each option's columns. Those that pair in order are put in one order by their names."""
-    found = {name: _columns(name, values) for name, values in arrays.items()}
-    if len(found.get("truth", ())) == 1 and _is_matrix(arrays.get("score")):
-        found["score"] = _positive_column(arrays["score"], options)
+    found = {name: _columns(name, values) for name, values in arrays.items() if name != "score"}
+    if "score" in arrays:
+        scores = _positive_scores(arrays["score"], len(found.get("truth", ())), options)
+        found["score"] = _columns("score", scores)
+    found = {name: found[name] for name in arrays}
     for leading, following in (
         ("truth", "score"),
         ("truth", "prediction"),
@@ -160,7 +171,10 @@ def _columns(option_name: str, given: Any) -> Named:
             return [one for values in given for one in _columns(option_name, values)]
     elif _is_matrix(given):
         usual = _USUAL_NAMES.get(option_name, option_name)
-        return [(f"{usual}_{place}", values) for place, values in enumerate(np.asarray(given).T)]
+        return [
+            (f"{usual}_{place}", values)
+            for place, values in enumerate(_matrix(option_name, given).T)
+        ]
     own = getattr(given, "name", None)
     return [(own if isinstance(own, str) else None, _flat(option_name, given))]
 
@@ -181,16 +195,40 @@ def _flat(option_name: str, values: Any) -> Any:
     """A matrix of one column, as a neural network gives, is that column."""
     shape = _shape(values)
     if shape[1:] not in ((), (1,)):
-        hint = " For predict_proba, pass p[:, 1] or use class_score=." * (option_name == "score")
         raise InputError(
-            f"{option_name}= needs one value a row, but an array has the shape {shape}.{hint}"
+            f"{option_name}= needs one value a row, but an array has the shape {shape}."
         )
-    return np.asarray(values).ravel() if shape[1:] else values
+    return _matrix(option_name, values).ravel() if shape[1:] else values
 
 
-def _positive_column(given: Any, options: Mapping[str, Any]) -> Named:
+def _matrix(option_name: str, given: Any) -> np.ndarray:
+    """A sparse one, such as `MultiLabelBinarizer` can give, is filled in."""
+    try:
+        return np.asarray(given.toarray() if hasattr(given, "toarray") else given)
+    except ValueError:
+        raise InputError(
+            f"The rows of {option_name}= differ in length. For lists of labels, give a matrix "
+            "with a column of 0 and 1 for each label, as scikit-learn's MultiLabelBinarizer makes."
+        ) from None
+
+
+def _positive_scores(given: Any, truths: int, options: Mapping[str, Any]) -> Any:
+    """Keeps the positive column of each model's, or each label's, `predict_proba` matrix."""
+
+    def one(values: Any) -> Any:
+        return _positive_column(values, options) if _is_matrix(values) else values
+
+    if isinstance(given, Mapping):
+        return {own: one(values) for own, values in given.items()}
+    if isinstance(given, list | tuple) and given and len(_shape(given[0])) == 2:
+        return list(map(one, given))
+    # Beside several truths, a matrix has a column for each label.
+    return one(given) if truths == 1 else given
+
+
+def _positive_column(given: Any, options: Mapping[str, Any]) -> np.ndarray:
     """With no `positive`, that label is 1 or true, which `predict_proba` lists second."""
-    matrix = np.asarray(given)
+    matrix = _matrix("score", given)
     is_pair = matrix.shape[1] == 2 and matrix.dtype.kind == "f"
     if not (is_pair and np.allclose(matrix.sum(axis=1), 1, atol=1e-3)) or "positive" in options:
         raise InputError(
@@ -198,7 +236,7 @@ def _positive_column(given: Any, options: Mapping[str, Any]) -> Named:
             "positive label's column, as in score=p[:, 1]; or every class's, with class_score=p "
             'and classes=model.classes_; or several models, as in score={"old": p, "new": q}.'
         )
-    return [(None, matrix[:, 1])]
+    return matrix[:, 1]
 
 
 def _add_quantiles(table: _GatheredColumns, given: Any) -> dict[str, str]:
