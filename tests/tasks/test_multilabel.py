@@ -145,3 +145,12 @@ def test_metrics_of_your_own_see_a_rows_counts_or_each_label():
 def test_bad_input_is_refused(topics, options, message):
     with pytest.raises(InputError, match=message):
         evalframe.evaluate(topics, **COLUMNS | options)
+
+
+def test_columns_that_seem_paired_in_the_wrong_order_draw_a_warning(topics):
+    told = r"'p_science' is judged against 'business'.*score=\[\"p_business\", \"p_politics\","
+    with pytest.warns(EvalframeWarning, match=told):
+        evalframe.evaluate(topics, **COLUMNS | {"score": SCORES[::-1]}, metrics="f1")
+    outputs = {"x_true": [0.5], "y_true": [2.5], "pred_x": [0.5], "pred_y": [2.5]}
+    with pytest.warns(EvalframeWarning, match="'pred_y' is judged against 'x_true'"):
+        evalframe.evaluate(outputs, truth=["x_true", "y_true"], prediction=["pred_y", "pred_x"])

@@ -215,3 +215,11 @@ def test_a_job_takes_each_periods_own_labels_and_judges_its_gate(tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             evalframe.run(job | {"labels": job["labels"] | changed}, date=TUESDAY)
+
+
+def test_ratings_that_are_all_relevant_draw_a_warning():
+    rows = pl.DataFrame({"q": [*range(30)] * 2, "stars": [1] * 30 + [5] * 30})
+    rows = rows.with_columns(y_score=-pl.col("stars"))
+    with pytest.warns(EvalframeWarning, match="any order gets the same map"):
+        assert values(rows, truth="stars") == [1]
+    assert values(rows, truth="grade", derive="grade=GREATEST(stars - 3, 0)") == [0.5]

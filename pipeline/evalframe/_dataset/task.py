@@ -42,6 +42,8 @@ class Task(ABC):
     """The most telling metrics, in the order that a reader should meet them."""
     segment_metrics: ClassVar[tuple[str, ...]] = ()
     """The terminal ranks segments by the first of these that was computed."""
+    score_name: ClassVar[str] = "score"
+    """What the `score` column of `worst` holds."""
     has_cutoff: ClassVar[bool] = False
     """Whether one threshold on one score makes the confusion matrix."""
     has_class_targets: ClassVar[bool] = False

@@ -1,11 +1,13 @@
 """The usual columns of a task: a truth, with scores, predictions or class scores."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 
-from evalframe._dataset.roles import TaskColumn, several_columns, single_column
+from evalframe._dataset.roles import Roles, TaskColumn, several_columns, single_column
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._metrics.selection import need_truth
+from evalframe._notices import warn
 from evalframe._options import ColumnOptions
 from evalframe._source import Kind, find_column
 
@@ -62,6 +64,37 @@ def refuse_options(options: ColumnOptions, names: Sequence[str], why: str) -> No
     for name in names:
         if getattr(options, name):
             raise InputError(f"{option(name)} has no meaning here, since {why}. Drop it.")
+
+
+def warn_of_crossed_pairs(roles: Roles) -> None:
+    """Several truths pair with their outputs in order, even where the names say otherwise."""
+    wanted = _stems(roles.truths)
+    for name in ("score", "prediction"):
+        given = [column.name for column in roles.of(name)]
+        stems = _stems(given)
+        if stems != wanted and sorted(stems) == sorted(wanted):
+            meant = [given[stems.index(stem)] for stem in wanted]
+            truth, other = next(
+                (truth, other)
+                for truth, other, own in zip(roles.truths, given, meant, strict=True)
+                if other != own
+            )
+            warn(
+                f"Columns pair in the order given, so {other!r} is judged against {truth!r}. "
+                f"Their names suggest another order: {option(name, meant)}."
+            )
+
+
+def _stems(names: Sequence[str]) -> list[str]:
+    """Without the start and the end that they share: `cat` and `dog` for `p_cat` and `p_dog`."""
+    start = _shared_start(names)
+    rests = [name[start:] for name in names]
+    end = _shared_start([rest[::-1] for rest in rests])
+    return [rest[: len(rest) - end] for rest in rests]
+
+
+def _shared_start(names: Sequence[str]) -> int:
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
 
 
 def _class_scores(columns: Sequence[str], given: Sequence[str]) -> dict[str, str]:

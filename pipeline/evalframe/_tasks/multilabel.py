@@ -16,7 +16,7 @@ from evalframe._metrics.probability import surprise
 from evalframe._metrics.selection import Metric, need_truth
 from evalframe._options import ColumnOptions
 from evalframe._source import Kind
-from evalframe._tasks.columns import refuse_options
+from evalframe._tasks.columns import refuse_options, warn_of_crossed_pairs
 from evalframe._tasks.side_tables import score_tables
 from evalframe._tasks.thresholds import fixed_thresholds, reaches, threshold_request
 from evalframe._totals.accumulate import Accumulated
@@ -64,6 +64,7 @@ class Multilabel(Task):
         for column in _flags(roles):
             if rows := profile.counts[f"not_flags {column.key}"]:
                 raise _not_flags(column, rows)
+        warn_of_crossed_pairs(roles)
         self.labels = roles.truths or roles.scores or roles.predictions
         places = range(len(self.labels))
         self.scores = [column.key for column in roles.of("score")]

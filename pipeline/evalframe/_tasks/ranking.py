@@ -32,6 +32,8 @@ from evalframe._totals.views import View, ViewMetrics
 _NOTHING_RELEVANT, _NO_WEIGHT = (
     REASONS.index(reason) + 1 for reason in ("no_relevant_item", "missing_weight")
 )
+# In fewer queries than this, every item may be relevant by chance.
+_TELLING_QUERIES = 20
 _WHOLE_NDCG = normalised_gain(GRADE, None)
 
 
@@ -42,6 +44,7 @@ class Ranking(Task):
     unit_nouns = ("query", "queries")
     leading_metrics = ("ndcg", "map", "mrr", "recall", "precision")
     segment_metrics = ("ndcg", "ndcg_exp", "map", "mrr")
+    score_name = "whole-list ndcg"
     has_label_coverage = False
 
     @staticmethod
@@ -114,6 +117,14 @@ class Ranking(Task):
                 )
         if rows.source.labels is None and of_rows["ungraded"]:
             warn(f"Some items have no grade in {truth!r}. They count as not relevant.")
+        if counts["usable", ""] >= _TELLING_QUERIES and not counts["mixed", ""]:
+            warn(
+                f"Every item in the queries that are judged has a grade above 0 in {truth!r}, and "
+                "so is relevant: any order gets the same map, mrr, precision and recall. For "
+                "ratings, give the poor ones the grade 0, as in "
+                f"{option('derive', 'grade=GREATEST(stars - 3, 0)')}. Otherwise check that "
+                f"{option('query')} names a whole list, and that its other items are in the table."
+            )
         if uneven := counts["uneven", ""]:
             warn(
                 f"For {uneven:,} queries the models list different numbers of relevant items, so "
@@ -151,14 +162,16 @@ class _Scoring:
         units, lists = self.gathering(items)
         grades = items["truth0"].cast(pl.Float64).fill_null(0).to_numpy()
         scores = items["score"].cast(pl.Float64).to_numpy()
+        of_relevant = lists[grades > 0]
         if self.scope:
             units = self._with_every_model(units)
             owners, best = self._labels_of(units, batch.filter(IS_LABEL))
-            _refuse_invented(lists[grades > 0], owners, len(units))
+            _refuse_invented(of_relevant, owners, len(units))
         else:
-            owners, best = lists[grades > 0], grades[grades > 0]
+            owners, best = of_relevant, grades[grades > 0]
         count = len(units)
         columns = {"rows": np.bincount(lists, minlength=count)}
+        columns["n_irrelevant"] = columns["rows"] - np.bincount(of_relevant, minlength=count)
         if items["score"].has_nulls():
             is_retrieved = ~np.isnan(scores)
             lists, grades, scores = (one[is_retrieved] for one in (lists, grades, scores))
@@ -229,6 +242,7 @@ def _count(keys: Sequence[str], units: pl.DataFrame) -> Counter[tuple[str, str]]
         all=pl.lit(1),
         usable=(pl.col("excluded") == 0).any(),
         empty=is_empty.any(),
+        mixed=((pl.col("excluded") == 0) & (pl.col("n_irrelevant") > 0)).any(),
         uneven=relevant.min() < relevant.max(),
         **{
             "empty rows": pl.col("rows").filter(is_empty).sum(),

@@ -18,7 +18,7 @@ from evalframe._options import ColumnOptions
 from evalframe._source import Kind
 from evalframe._tasks import quantiles
 from evalframe._tasks.calibration import calibration
-from evalframe._tasks.columns import usual_columns
+from evalframe._tasks.columns import usual_columns, warn_of_crossed_pairs
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import View, ViewMetrics, target_number
@@ -51,6 +51,7 @@ class Regression(Task):
         return {"not_flags": not_flags, **quantiles.count_crossed(rows, roles)}
 
     def __init__(self, roles: Roles, options: ColumnOptions, profile: Profile) -> None:
+        warn_of_crossed_pairs(roles)
         self.outputs = roles.truths
         places = range(max(len(self.outputs), 1))
         self.truth_columns = [f"truth{place}" for place in places]

@@ -30,6 +30,7 @@ class Value(Task):
     own_options = ("value", "better", "query")
     title = "Scored examples"
     unit_nouns = ("example", "examples")
+    score_name = "value"
     leading_metrics = ("mean", "pass_at", "quantile")
     segment_metrics = ("mean", "pass_at")
 
