@@ -26,15 +26,15 @@ INTERFACE = ContextVar("interface", default=_PYTHON)
 
 
 @contextmanager
-def using(interface: Interface) -> Iterator[None]:
+def using(interface: Interface) -> Iterator[Interface]:
     token = INTERFACE.set(interface)
     try:
-        yield
+        yield interface
     finally:
         INTERFACE.reset(token)
 
 
-def job_keys(*same: str, **renamed: str) -> AbstractContextManager[None]:
+def job_keys(*same: str, **renamed: str) -> AbstractContextManager[Interface]:
     """Name these options as a job file's keys. The others, such as `date`, stay as they were."""
     outer = INTERFACE.get()
     return using(replace(outer, keys={**outer.keys, **{key: key for key in same}, **renamed}))
@@ -58,6 +58,16 @@ def option(name: str, value: object = None) -> str:
     return " ".join(f"{flag(name)} {_argument(str(each))}" for each in values)
 
 
+def command(name: str, **options: object) -> str:
+    """A command as the user would run it: `evalframe slices -m mae`, or the call in Python."""
+    # A job file's keys are no arguments of another command.
+    with using(Interface(INTERFACE.get().is_command)) as interface:
+        given = [option(key, value) for key, value in options.items()]
+    if interface.is_command:
+        return " ".join(["evalframe", name, *given])
+    return f"evalframe.{name}({', '.join(given)})"
+
+
 def flag(name: str) -> str:
     """For a report's page or a quoted command, which read the same whoever asked for them."""
     return "-m" if name == "metrics" else "--" + name.replace("_", "-")
@@ -70,6 +80,7 @@ def _literal(value: object) -> str:
 
 def _argument(text: str) -> str:
     """`shlex.quote` alone would turn each of SQL's single quotes into five characters."""
-    if "'" not in text:
+    # Inside double quotes a shell expands these, and no backslash protects a `!`.
+    if "'" not in text or re.search(r"[$`!]", text):
         return shlex.quote(text)
-    return '"' + re.sub(r'(["$`\\])', r"\\\1", text) + '"'
+    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'

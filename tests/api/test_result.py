@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from evalframe import InputError, evaluate
+from evalframe import InputError, evaluate, slices
 
 NUMBER = np.arange(48)
 ROWS = pl.DataFrame(
@@ -91,3 +91,11 @@ def test_printing_gives_plain_text_that_speaks_python(result, monkeypatch):
     assert "By size,is_new" in text
     assert "--" not in text
     assert "\x1b" not in text
+
+
+def test_a_search_prints_what_it_tried_and_each_findings_filter():
+    rows = {"y_true": [0.5] * 200, "y_pred": [1.0, 9.0, 2.0, 8.0] * 50, "shop": ["a", "b"] * 100}
+    lines = str(slices(rows)).splitlines()
+    assert lines[0] == "Tried 2 segments of shop in 200 rows, by mae."
+    assert lines[2] == "1. y_pred does worse where shop is b."
+    assert lines[-1] == "where=\"shop = 'b'\""

@@ -199,3 +199,15 @@ def test_users_text_is_never_markup_or_a_control_code(summary):
     text = summary(rows, "--positive [/b] --by g")
     assert all(literal in text for literal in ("[red]m[/]", "[/b]", ":cat:", r"\x1b[2J\n"))
     assert "\x1b" not in text
+
+
+def test_the_worst_rows_numbers_are_rounded(summary):
+    rows = pl.DataFrame({"y_true": [1 / 3, 2.0], "y_pred": [9 / 7, 2.0]})
+    shown = section(summary(rows, "--worst 1"), "Worst rows of y_pred")
+    assert shown[1] == ["0", "0.333", "1.286", "0.952"]
+
+
+def test_the_worst_of_scored_examples_show_their_value_and_no_loss(summary):
+    rows = pl.DataFrame({"stars": [4, 2, 5]})
+    shown = section(summary(rows, "--value stars --worst 1"), "Worst examples of stars")
+    assert shown[:2] == [["id", "value"], ["1", "2.000"]]

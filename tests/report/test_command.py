@@ -77,8 +77,8 @@ def test_a_run_that_is_kept_for_its_checks_is_not_counted_again(tmp_path):
         path.unlink()
     assert world.table("runs")["n_excluded"].to_list() == [40, 40]
     page = evalframe.report(world.store, out=tmp_path / "page.html").read_text()
-    assert "40 predictions" in page
-    assert "80 predictions" not in page
+    assert "40 input rows" in page
+    assert "80 input rows" not in page
 
 
 def test_the_page_has_its_title_counts_examples_once_and_names_no_flag(cli, tmp_path):

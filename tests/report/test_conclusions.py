@@ -242,3 +242,64 @@ def test_a_fall_that_has_passed_is_still_told():
         "The sharpest drop in the results of y_score was on 2025-01-03. "
         f"Its roc_auc went from {before:.3f} to {then:.3f}"
     )
+
+
+def forecasts():
+    """`partial` is the poorest on the small series, but is the only one to skip the large."""
+    random = np.random.default_rng(0)
+    size = np.repeat([1.0, 100.0], 200)
+    rows = pl.DataFrame({"id": range(400), "size": size, "y_true": random.normal(size=400) * size})
+    noise = random.normal(size=400) * size
+    errors = {"full": noise, "poor": 2 * noise, "partial": 3 * noise}
+    each = (
+        rows.with_columns(model=pl.lit(name), y_pred=pl.col("y_true") + error)
+        for name, error in errors.items()
+    )
+    return pl.concat(each).filter((pl.col("model") != "partial") | (pl.col("size") == 1))
+
+
+def test_a_model_that_skips_the_hard_rows_is_not_clearly_ahead():
+    first = conclusions(evalframe.evaluate(forecasts(), metrics="mae"))[0]
+    assert first.startswith("partial has the best mae, but not on the same rows as full.")
+    assert "different rows: 200 and 400. The lead may come from easier rows." in first
+
+
+def test_equal_sizes_do_not_hide_other_rows_that_a_segment_shows():
+    rows = forecasts().filter(pl.col("model") != "poor")
+    rows = rows.filter((pl.col("model") == "partial") | (pl.col("size") == 100))
+    first = conclusions(evalframe.evaluate(rows, metrics="mae", by="size"))[0]
+    assert first.startswith("partial has the best mae, but not on the same rows as full.")
+
+
+def test_a_few_missing_predictions_leave_a_lead_clear():
+    rows = forecasts().filter(pl.col("model") != "partial")[1:]
+    assert conclusions(evalframe.evaluate(rows, metrics="mae"))[0].startswith("full is clearly")
+
+
+@pytest.mark.filterwarnings("ignore::evalframe.EvalframeWarning")
+def test_each_paired_test_is_told_with_the_values_that_it_compared():
+    rows = forecasts()
+    error = (pl.col("y_pred") - pl.col("y_true")).abs().mean()
+    small = dict(rows.filter(size=1).group_by("model").agg(error).iter_rows())
+    told = conclusions(evalframe.evaluate(rows, id="id", metrics="mae", baseline="full"))
+    assert "finds the opposite" in told[0]
+    assert (
+        f"On those, partial has {small['partial']:.2f} and full has {small['full']:.3f}" in told[0]
+    )
+    told = conclusions(evalframe.evaluate(rows, id="id", metrics="mae", baseline="poor"))
+    assert told[2] == (
+        "partial is clearly worse than the baseline, poor, on mae. On the rows shared with it, "
+        f"that is {small['partial']:.2f} against {small['poor']:.2f}."
+    )
+
+
+def test_advice_in_python_names_the_function():
+    assert conclusions(fraud())[-1].endswith(
+        'evalframe.slices(metrics="roc_auc") tests such leads.'
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_a_wide_tables_missing_values_are_counted_in_its_own_rows():
+    result = evalframe.evaluate(value={"a": [None, 1, 0, 1], "b": [1, 1, 0, 0]})
+    assert conclusions(result)[-1] == "1 input row (25%) was left out. Why: missing value."

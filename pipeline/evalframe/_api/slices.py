@@ -13,7 +13,6 @@ from evalframe._engines import open_engine
 from evalframe._metrics.registry import plugin_scope
 from evalframe._notices import progress
 from evalframe._search import (
-    Search,
     SearchOptions,
     SearchSettings,
     check_search_options,
@@ -26,6 +25,7 @@ from evalframe._storage.runs import Run
 OWNED_TABLES = ("slices",)
 
 
+@plugin_scope()
 def slices(
     data: Any = None, *, out: AnyPath | None = None, **options: Unpack[SlicesKeywords]
 ) -> Result:
@@ -44,14 +44,6 @@ def slices(
     Raises:
         InputError: The options or the data cannot be used; the message says why.
     """
-    return search(data, out=out, **options)[0]
-
-
-@plugin_scope()
-def search(
-    data: Any, *, out: AnyPath | None = None, **options: Unpack[SlicesKeywords]
-) -> tuple[Result, Search]:
-    """Also gives what was tried, for the command's summary."""
     run = Run.start("slices")
     if out is not None:
         check_writable(out_folder(out), OWNED_TABLES)
@@ -69,4 +61,4 @@ def search(
     if out is not None:
         progress(f"Writing {out}")
         result.write(out)
-    return result, found
+    return result

@@ -1,8 +1,6 @@
 """`evalframe slices`."""
 
-import re
-import shlex
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,10 +8,6 @@ from evalframe._cli import flags
 from evalframe._cli.flags import Texts
 from evalframe._cli.help import Group
 from evalframe._cli.session import given, session
-from evalframe._wording.numbers import bracketed_interval, number
-
-if TYPE_CHECKING:
-    from evalframe._search import Search
 
 _METRIC_HELP = "The one metric to judge by. Default: log_loss, roc_auc, accuracy or mae."
 _COLUMN_HELP = "Search this column; repeatable. Default: all that describe the rows."
@@ -79,39 +73,19 @@ def command(
       evalframe slices preds/ --id id --baseline champion --out results
     """
     with session():
-        from evalframe._api.slices import search
+        from evalframe._api.slices import slices
         from evalframe._cli.printing import print_table
 
-        result, found = search(inputs, **given(context, "inputs", "format"))
+        result = slices(inputs, **given(context, "inputs", "format"))
         if format is not None:
             print_table(result.slices, format)
-        else:
-            _print_findings(found, baseline, None if out is None else str(out))
+            return
+        from evalframe._report.content import Content
+        from evalframe._report.findings import print_findings
+        from evalframe._report.terminal import Terminal
 
-
-def _print_findings(found: "Search", baseline: str | None, out: str | None) -> None:
-    from evalframe._report.terminal import Terminal
-    from evalframe._tasks import TASKS
-    from evalframe._wording.findings import UNSEEN, finding_claim, finding_evidence, nothing_found
-
-    terminal, scope = Terminal(), found.scope
-    columns = f" of {', '.join(scope.columns)}" if scope.columns else ""
-    rows = found.counts.n_used
-    terminal.say(f"Tried {scope.segments:,} segments{columns} in {rows:,} rows, by {scope.metric}.")
-    if found.findings.is_empty() and scope.segments:
-        terminal.heading(nothing_found(scope.metric, baseline).text)
-        terminal.say(UNSEEN)
-    for row in found.findings.iter_rows(named=True):
-        terminal.heading(f"{row['rank']}. {finding_claim(row).text}")
-        difference = number(row["difference"]) + bracketed_interval(row)
-        evidence = finding_evidence(row, scope.metric, TASKS[found.task].unit_nouns)
-        terminal.say(f"{evidence.text} The difference is {difference}.")
-        terminal.line(f"--where {_for_a_shell(row['predicate'])}")
-    if out is not None:
-        terminal.say("")
-        terminal.line(f"The tables are in {out}")
-
-
-def _for_a_shell(sql: str) -> str:
-    """In double quotes, which read better around SQL, unless a shell would expand something."""
-    return shlex.quote(sql) if re.search(r'["$`\\!]', sql) else f'"{sql}"'
+        terminal = Terminal()
+        print_findings(terminal, Content(result._tables))
+        if out is not None:
+            terminal.say("")
+            terminal.line(f"The tables are in {out}")

@@ -8,7 +8,7 @@ from importlib import import_module
 import polars as pl
 
 from evalframe._errors import InputError
-from evalframe._interface import flag, option
+from evalframe._interface import command, option
 from evalframe._metrics.averages import mean_of_outputs
 from evalframe._metrics.catalogue import CATALOGUE, Declaration, Direction
 from evalframe._metrics.formula import Formula, Scale
@@ -183,7 +183,9 @@ def check_known(text: str) -> None:
     if name not in known:
         meant = metric_meant(name, known)
         hint = f" Did you mean {meant!r}?" if meant else ""
-        raise InputError(f"There is no metric {name!r}.{hint} `evalframe metrics` lists them all.")
+        raise InputError(
+            f"There is no metric {name!r}.{hint} `{command('metrics')}` lists them all."
+        )
 
 
 def need_truth(names: Iterable[str], task: TaskName | None) -> bool:
@@ -201,7 +203,7 @@ def parse_metric(text: str, task: TaskName) -> Metric:
         tasks = " or ".join(other for other, known in CATALOGUE if known == name)
         raise InputError(
             f"{name!r} is a {tasks} metric, and this task is {task}. Set {option('task')} if that "
-            f"is wrong; `evalframe metrics {flag('task')} {task}` lists what fits."
+            f"is wrong; `{command('metrics', task=task)}` lists what fits."
         )
     if declared.parameter is None:
         if has_parameter:

@@ -2,7 +2,7 @@
 
 from evalframe._dataset.dataset import Dataset
 from evalframe._errors import InputError
-from evalframe._interface import option
+from evalframe._interface import command, option
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import Largest, totals_in
 from evalframe._search.cautions import Cautions
@@ -17,7 +17,7 @@ def chosen_metric(dataset: Dataset, options: SearchOptions, cautions: Cautions) 
     if metric.better is None:
         raise InputError(
             f"{metric.label} is neither better nor worse when it is higher, so no segment can be "
-            "weak by it. Choose a metric with a direction; `evalframe metrics` shows them."
+            f"weak by it. Choose a metric with a direction; `{command('metrics')}` shows them."
         )
     if any(isinstance(used, Largest) for used in totals_in([metric.formula.value])):
         cautions.add(

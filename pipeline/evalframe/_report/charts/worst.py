@@ -3,66 +3,64 @@
 import altair as alt
 import polars as pl
 
+from evalframe._report.charts.points import LINE_HEIGHT, numbered, row_axis
 from evalframe._report.charts.section import Figure, Section, showing
 from evalframe._report.charts.style import Palette, data, layered, tips
-from evalframe._report.content import IS_OVERALL, IS_POOLED, Content
+from evalframe._report.content import Content
 from evalframe._report.tables import column, table
+from evalframe._report.worst import facts_of, worst_rows
 from evalframe._wording.numbers import number
 
 MOST_ROWS = 100
 MOST_BARS = 15
-_FACTS = {"truth": "Truth", "prediction": "Prediction", "score": "Score", "loss": "Loss"}
 
 
 def section(content: Content) -> Section:
-    rows = content.rows("worst", IS_OVERALL, IS_POOLED, content.is_drawn).sort("rank")
+    rows = worst_rows(content, content.best_models())
+    units = content.task.unit_nouns[1]
     models = [model for model in content.best_models() if model in rows["model"]]
     return Section(
-        "Worst rows",
-        "The rows that each model got most wrong. Look here first for wrong labels, faulty "
+        f"Worst {units}",
+        f"The {units} on which each model does worst. Look here first for wrong labels, faulty "
         "inputs, and cases that the model has never seen.",
         {
             model if models[1:] else "": [_figure(content, rows.filter(model=model))]
             for model in models
         },
         chooser="Model",
-        omitted=[showing(MOST_ROWS, max(rows["rank"], default=0), "rows")],
+        omitted=[showing(MOST_ROWS, max(rows["rank"], default=0), units)],
     )
 
 
 def _figure(content: Content, rows: pl.DataFrame) -> Figure:
-    facts = {name: heading for name, heading in _FACTS.items() if rows[name].count()}
+    facts = {name: heading.capitalize() for name, heading in facts_of(content, rows).items()}
+    unit = content.task.unit_nouns[0].capitalize()
     rows = rows.head(MOST_ROWS)
-    if content.task.predicts_numbers:
-        rows = rows.with_columns(_as_numbers(rows[name]) for name in ("truth", "prediction"))
     top = rows.head(MOST_BARS)
     texts = {
         name: pl.Series([number(one) if isinstance(one, float) else one for one in top[name]])
         for name in facts
     }
-    bars = top.select("rank", size="loss", series="model", row=pl.format("#{}: {}", "rank", "id"))
-    chart = (
-        data(bars.with_columns(**texts))
-        .mark_bar(size=14)
-        .encode(
-            x=alt.X("size:Q", title="Loss", axis=alt.Axis(tickCount=5)),
-            y=alt.Y("row:N", title=None, sort=alt.SortField("rank"), axis=alt.Axis(labelLimit=140)),
-            tooltip=tips(row="Row", **facts),
-            **Palette(content.best_models(), bars["series"], has_legend=False).colour(),
-        )
+    measure = "loss" if "loss" in facts else "score"
+    label = numbered(pl.col("rank"), pl.format("#{}: {}", "rank", "id"))
+    bars = top.select("id", size=measure, series="model", row=label)
+    base = data(bars.with_columns(**texts))
+    # The worst scores are often 0, which a bar would not show.
+    marks = base.mark_bar(size=14) if measure == "loss" else base.mark_circle(size=90, opacity=1)
+    chart = marks.encode(
+        x=alt.X("size:Q", title=facts[measure], axis=alt.Axis(tickCount=5)),
+        y=row_axis(),
+        tooltip=tips(id=unit, **facts),
+        **Palette(content.best_models(), bars["series"], has_legend=False).colour(),
     )
+    lines = max(row.count("\n") for row in bars["row"])
+    height = (10 + LINE_HEIGHT * lines) * top.height
     has_ids = content.settings.get("id") or content.settings.get("query")
     named = "id" if has_ids else "place in the input, counted from 0"
     numbers = table(
         rows,
-        *(column("Rank", "rank"), column("Row", "id")),
+        *(column("Rank", "rank"), column(unit, "id")),
         *(column(heading, name) for name, heading in facts.items()),
     )
     caption = f"The worst {top.height}, each with its rank and its {named}."
-    return Figure("worst", "", layered(chart, height=24 * top.height), caption, numbers=numbers)
-
-
-def _as_numbers(texts: pl.Series) -> pl.Series:
-    """So that they are rounded and sorted as numbers. A list of several outputs stays text."""
-    numbers = texts.cast(pl.Float64, strict=False)
-    return numbers if numbers.count() == texts.count() else texts
+    return Figure("worst", "", layered(chart, height=height), caption, numbers=numbers)

@@ -36,9 +36,7 @@ def against_baseline(content: Content) -> Iterator[Conclusion]:
                     metric_name,
                 ),
             )
-            values = series([number(row["value"]) for row in rows])
-            evidence = html("That is {}, against {}.", values, number(rows[0]["baseline_value"]))
-            yield Conclusion("plain", claim, evidence)
+            yield Conclusion("plain", claim, _values(content, rows))
     # Segments are listed only for models that are not already worse overall.
     losers = tests.filter(IS_OVERALL, verdict="worse")["model"].to_list()
     local = tests.filter(~IS_OVERALL, ~pl.col("model").is_in(losers), verdict="worse")
@@ -63,6 +61,19 @@ def against_baseline(content: Content) -> Iterator[Conclusion]:
         yield Conclusion(
             "bad", html("Also worse than the baseline in some segment: {}.", series(rest))
         )
+
+
+def _values(content: Content, tests: list[Row]) -> Html:
+    """The baseline has a value of its own for each model that shares other rows with it."""
+    values, others = ([number(row[side]) for row in tests] for side in ("value", "baseline_value"))
+    whole = content.standing.filter(model=tests[0]["baseline"])["n"].to_list()
+    if all([row["n"]] == whole for row in tests):
+        return html("That is {}, against {}.", series(values), others[0])
+    return html(
+        "On the {} shared with it, that is {}.",
+        content.task.unit_nouns[1],
+        series([f"{value} against {other}" for value, other in zip(values, others, strict=True)]),
+    )
 
 
 def leaders_losses(content: Content) -> Iterator[Conclusion]:

@@ -29,13 +29,20 @@ def left_out_rows(content: Content) -> Iterator[Conclusion]:
     reasons = Counter[str]()
     for text in runs["exclusions"]:
         reasons.update(msgspec.json.decode(text, type=dict[str, int]))
-    # A run counts a row once for each model.
-    noun = "prediction" if len(content.models) > 1 else "row"
+    if content.settings.get("value"):
+        # A row with no value is stored as one with no truth, since it may still get one.
+        reasons["missing_value"] = reasons.pop("missing_truth", 0)
+    # A long table has a row for each model, which a reader would take for more examples.
+    noun = "row" if len(content.models) == 1 else "input row"
     claim = html(
         "{} ({}) {} left out{}.",
         *(counted(excluded, noun), percent(excluded / (excluded + used))),
         *("was" if excluded == 1 else "were", content.when),
     )
+    if set(+reasons) == {"no_relevant_item"}:
+        why = "They are in queries with no relevant item, which no ranking can get right or wrong."
+        yield Conclusion("plain", claim, html(why))
+        return
     causes = [f"{count:,} for {spoken(reason)}" for reason, count in reasons.most_common() if count]
     why = spoken(reasons.most_common()[0][0]) if len(causes) == 1 else series(causes, most=8)
     yield Conclusion("caution", claim, html("Why: {}.", why))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from evalframe._interface import command
 from evalframe._report.conclusions.conclusion import Conclusion, Tone
 from evalframe._report.content import IS_OF_THE_DATA, IS_OVERALL, Content
 from evalframe._report.gaps import (
@@ -117,7 +118,7 @@ def _gap(content: Content, lead: Row, there: pl.DataFrame, *, is_first: bool) ->
         "caution" if is_advantage else _TONES.get(lead["verdict"], "caution"),
         _claim(lead),
         join(filter(None, evidence), " "),
-        html("{} says where such a change sits.", code("evalframe explain"))
+        html("{} says where such a change sits.", code(command("explain")))
         if is_past and is_first and lead["better"]
         else Html(),
     )

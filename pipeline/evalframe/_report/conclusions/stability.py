@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from evalframe._inference.multiplicity import Family
+from evalframe._interface import command
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, Content
 from evalframe._report.contrasts import against_values, on_other_rows
@@ -118,7 +119,7 @@ def sharpest_fall(content: Content) -> Iterator[Conclusion]:
             *(name(row["model"]), during(row["grain"], row["period"])),
         ),
         join(evidence),
-        html("{} says where such a change sits.", code("evalframe explain")),
+        html("{} says where such a change sits.", code(command("explain"))),
     )
 
 

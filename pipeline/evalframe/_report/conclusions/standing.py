@@ -1,6 +1,7 @@
 """Which model is ahead, and whether that is clear."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import polars as pl
 
@@ -14,6 +15,8 @@ from evalframe._wording.names import is_window, spoken
 from evalframe._wording.numbers import Row, apart, bracketed_interval, counted, number, p_value
 
 MOST_OTHER_LEADERS = 3
+# A few missing predictions are usual, and should not unsettle a lead.
+MOST_UNSHARED = 0.01
 
 
 def leader(content: Content) -> Iterator[Conclusion]:
@@ -34,7 +37,8 @@ def leader(content: Content) -> Iterator[Conclusion]:
 def _values_only(content: Content, ranked: list[Row]) -> Conclusion:
     values = [html("{} for {}", number(row["value"]), name(row["model"])) for row in ranked]
     first = ranked[0]
-    claim = html("{}{} is {}.", first["metric_name"], content.when, series(values))
+    span = bracketed_interval(first) * (len(ranked) == 1)
+    claim = html("{}{} is {}{}.", first["metric_name"], content.when, series(values), span)
     if len(ranked) > 1:
         return Conclusion("plain", claim)
     others = content.summary.filter(
@@ -42,8 +46,8 @@ def _values_only(content: Content, ranked: list[Row]) -> Conclusion:
     )
     more = [f"{row['metric_name']} is {number(row['value'])}" for row in others.head(3).to_dicts()]
     evidence = html(
-        "That rests on {}{}.{}",
-        *(content.units(first["n"]), bracketed_interval(first)),
+        "That rests on {}.{}",
+        content.units(first["n"]),
         html(" Its {}.", series(more)) if more else "",
     )
     return Conclusion("plain", claim, evidence)
@@ -54,29 +58,34 @@ def _lead(content: Content, ranked: list[Row]) -> Conclusion:
     is_clear, why, advice = _separation(content, first, second)
     # A paired test easily separates two similar models, so the lead over the second can be
     # clear while that over the third is not.
+    is_uneven = _on_other_rows(content, first, second)
+    winners = [first] if is_uneven else [first, second]
     unbeaten = [
         name(other["model"])
         for other in ranked[2:]
-        if is_clear and not any(_separation(content, own, other)[0] for own in (first, second))
+        if is_clear and not any(_separation(content, own, other)[0] for own in winners)
     ]
     is_clear = is_clear and not unbeaten
     if _is_level(first, second):
         is_clear, template = False, "{0} and {1} are level on {2}{3}."
     elif is_clear:
         template = "{0} is clearly ahead on {2}{3}."
+    elif is_uneven and not _tests(content, first, second, "gaps"):
+        template = "{0} has the best {2}{3}, but not on the same {4} as {1}."
     else:
         template = "{0} is ahead on {2}{3}, but not clearly."
     ours, theirs = apart(first["value"], second["value"])
     evidence = [
         html(
-            "It has {}{}, against {} for {}{}.",
+            "{} has {}{}, against {} for {}{}.",
+            name(first["model"]) if "{1}" in template else "It",
             *(ours, bracketed_interval(first), theirs, name(second["model"])),
             ", the next best" * (len(ranked) > 2),
         ),
-        why,
-        html("Its lead over {} is not clear.", series(unbeaten)) if unbeaten else "",
         f"They were judged on different {content.task.unit_nouns[1]}: "
         f"{first['n']:,} and {second['n']:,}." * (first["n"] != second["n"]),
+        why,
+        html("Its lead over {} is not clear.", series(unbeaten)) if unbeaten else "",
         _periods_won(content, first, second),
         _metrics_led_by_others(content, first["model"]),
     ]
@@ -88,6 +97,7 @@ def _lead(content: Content, ranked: list[Row]) -> Conclusion:
             name(second["model"]),
             first["metric_name"],
             content.when,
+            content.task.unit_nouns[1],
         ),
         join(filter(None, evidence), " "),
         Html() if is_clear else advice or _longer_window(content),
@@ -99,27 +109,68 @@ def _is_level(first: Row, second: Row) -> bool:
     return bool(size(first["value"]) == size(second["value"]))
 
 
+def _on_other_rows(content: Content, first: Row, second: Row) -> bool:
+    """Whether two models' sizes, overall or segment by segment, show that their rows differ."""
+    rows = content.rows("metrics", IS_POOLED, pl.col("metric_name") == first["metric_name"])
+    ours, theirs = (pl.col("n").filter(model=row["model"]).sum() for row in (first, second))
+    unshared = (
+        rows.group_by("segment_by", "segment")
+        .agg(surplus=(ours - theirs).abs())
+        .group_by("segment_by")
+        .agg(pl.sum("surplus"))
+    )
+    return bool((unshared["surplus"] > MOST_UNSHARED * max(first["n"], second["n"])).any())
+
+
+def _tests(content: Content, first: Row, second: Row, table: str) -> list[Row]:
+    """The overall rows of `comparisons` or `gaps` that test one model against the other."""
+    pair = [first["model"], second["model"]]
+    other = (
+        pl.col("baseline").is_in(pair)
+        if table == "comparisons"
+        else (pl.col("against") == "model") & pl.col("reference").is_in(pair)
+    )
+    is_about = (pl.col("metric_name") == first["metric_name"]) & pl.col("model").is_in(pair)
+    is_tested = pl.col("p_adjusted").is_not_null()
+    return content.rows(table, IS_OVERALL, IS_POOLED, is_about, other, is_tested).to_dicts()
+
+
+def _on_shared_rows(test: Row, first: Row, second: Row) -> Html:
+    """The values that a paired test compared, where they are not the overall ones."""
+    if "baseline" not in test or test["n"] == first["n"] == second["n"]:
+        return Html()
+    value, other = apart(test["value"], test["baseline_value"])
+    return html(
+        " On those, {} has {} and {} has {}.",
+        *(name(test["model"]), value, name(test["baseline"]), other),
+    )
+
+
 def _separation(content: Content, first: Row, second: Row) -> tuple[bool, Html, Html]:
     """Whether the lead is clear, why, and advice. The pair's own test decides, if there is one."""
     pair = [first["model"], second["model"]]
-    is_about = IS_OVERALL & IS_POOLED & (pl.col("metric_name") == first["metric_name"])
-    is_about &= pl.col("model").is_in(pair) & pl.col("p_adjusted").is_not_null()
-    paired = content.rows("comparisons", is_about, pl.col("baseline").is_in(pair))
-    split = content.rows(
-        "gaps", is_about, pl.col("against") == "model", pl.col("reference").is_in(pair)
-    )
-    for test in [*paired.to_dicts(), *split.to_dicts()]:
+    tests = (_tests(content, first, second, table) for table in ("comparisons", "gaps"))
+    for test in chain(*tests):
         agreeing = "better" if test["model"] == first["model"] else "worse"
         says = {agreeing: "confirms the lead", "unclear": "cannot tell them apart"}
         why = html(
-            "{} {} (adjusted {}).",
+            "{} {} (adjusted {}).{}",
             f"A paired test on their {content.units(test['n'], 'shared')}"
             if "baseline" in test
             else "A test of the gap",
             says.get(test["verdict"], "finds the opposite"),
             p_value(test["p_adjusted"]),
+            _on_shared_rows(test, first, second),
         )
         return test["verdict"] == agreeing, why, Html()
+    if _on_other_rows(content, first, second):
+        units = content.task.unit_nouns[1]
+        advice = html(
+            "{} would compare them on the {} that they share. For the arms of an A/B test, use {}.",
+            *(code(option("baseline", second["model"])), units),
+            code(option("reference", f"{content.settings.get('model') or 'model'}={pair[1]}")),
+        )
+        return False, html("The lead may come from easier {}.", units), advice
     sides = (content.standing.filter(model=model) for model in pair)
     contrast = unpaired(next(sides), next(sides), Family(content.confidence))
     if contrast.verdict[0] == "better":

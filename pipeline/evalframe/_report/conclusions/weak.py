@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from evalframe._inference.multiplicity import Family
-from evalframe._interface import option
+from evalframe._interface import command
 from evalframe._report.conclusions.conclusion import Conclusion
 from evalframe._report.content import HAS_VALUE, IS_OVERALL, IS_POOLED, Content, weakest_first
 from evalframe._report.contrasts import against_values
@@ -18,7 +18,6 @@ from evalframe._wording.segments import places, terms
 
 MOST_FINDINGS_TOLD = 3
 MOST_CAUTIONS_TOLD = 5
-SEARCH = code("evalframe slices")
 # A model can rank equally well in two segments, and still err far more often in one at its cut-off.
 _ERROR_RATES = ("fpr", "fnr", "recall")
 
@@ -113,7 +112,9 @@ def suspect_segments(content: Content) -> Iterator[Conclusion]:
         yield Conclusion(
             "plain",
             html("No segment stands out from the noise on {}{}.", main, content.when),
-            advice=html("{} searches other columns too, with a stronger test.", SEARCH),
+            advice=html(
+                "{} searches other columns too, with a stronger test.", code(command("slices"))
+            ),
         )
 
 
@@ -123,7 +124,6 @@ def _suspect(content: Content, suspects: pl.DataFrame) -> Conclusion:
     worst = there.row(0, named=True)
     value, overall = apart(worst["value"], worst["whole"])
     others = suspects.unique(["segment_by", "segment"], keep="first", maintain_order=True)[1:]
-    by_metric = html(", with {},", code(option("metrics", worst["label"])))
     return Conclusion(
         "caution",
         html("{} looks weak {}{}.", name(worst["model"]), places([worst]), content.when),
@@ -134,7 +134,7 @@ def _suspect(content: Content, suspects: pl.DataFrame) -> Conclusion:
             _likewise(there[1:].to_dicts(), "whole"),
             html(" There are also signs {}.", places(others.to_dicts())) if others.height else "",
         ),
-        html("{}{} tests such leads.", SEARCH, by_metric),
+        html("{} tests such leads.", code(command("slices", metrics=worst["label"]))),
     )
 
 

@@ -6,6 +6,7 @@ from evalframe._interface import INTERFACE, option
 from evalframe._report.changes import print_changes
 from evalframe._report.conclusions import conclusions
 from evalframe._report.content import Content, Tables
+from evalframe._report.findings import print_findings
 from evalframe._report.summary.cells import shortened
 from evalframe._report.summary.gaps import print_gaps
 from evalframe._report.summary.groups import print_periods, print_segments
@@ -53,6 +54,8 @@ def summary_text(tables: Tables) -> str:
     terminal = Terminal(text := StringIO())
     if "changes" in tables:
         print_changes(terminal, Content(tables))
+    elif "slices" in tables:
+        print_findings(terminal, Content(tables))
     else:
         print_summary(terminal, tables, is_written=False)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

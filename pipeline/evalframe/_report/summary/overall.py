@@ -20,6 +20,7 @@ from evalframe._report.summary.cells import (
     with_cutoff,
 )
 from evalframe._report.terminal import Terminal
+from evalframe._report.worst import facts_of, worst_rows
 from evalframe._wording.markup import series
 from evalframe._wording.numbers import Row, column_number, counted, percent
 from evalframe._wording.segments import natural_key
@@ -155,7 +156,8 @@ def _verdicts(tests: pl.DataFrame) -> str:
 
 def print_confusion(terminal: Terminal, content: Content) -> None:
     """Of the best model alone."""
-    cells = content.rows("confusion", IS_OVERALL, IS_POOLED, _is_best(content))
+    is_best = pl.col("model").is_in(content.models[:1])
+    cells = content.rows("confusion", IS_OVERALL, IS_POOLED, is_best)
     if cells.is_empty():
         return
     labels = sorted({*cells["truth"], *cells["predicted"]}, key=natural_key)
@@ -190,21 +192,16 @@ def print_confusion(terminal: Terminal, content: Content) -> None:
 
 
 def print_worst(terminal: Terminal, content: Content) -> None:
-    rows = content.rows("worst", IS_OVERALL, IS_POOLED, _is_best(content)).sort("rank")
+    rows = worst_rows(content, content.models[:1])
     if rows.is_empty():
         return
     terminal.heading(f"Worst {content.task.unit_nouns[1]} of {cut(rows['model'][0])}")
-    texts = [name for name in ("id", "truth", "prediction") if rows[name].count()]
-    numbers = [name for name in ("score", "loss") if rows[name].count()]
+    facts = {"id": "id"} | facts_of(content, rows)
+    shown = rows.head(MOST_WORST).select(list(facts))
     body = (
-        [cut(row[name] or "") for name in texts]
-        + ["" if row[name] is None else column_number(row[name]) for name in numbers]
-        for row in rows.head(MOST_WORST).iter_rows(named=True)
+        [column_number(cell) if isinstance(cell, float) else cut(cell or "") for cell in row]
+        for row in shown.iter_rows()
     )
-    terminal.table([*texts, *numbers], body, texts=len(texts))
+    terminal.table(list(facts.values()), body, texts=shown.dtypes.count(pl.String()))
     if rows.height > MOST_WORST:
         terminal.left_out(f"The worst table has {rows.height - MOST_WORST:,} more.")
-
-
-def _is_best(content: Content) -> pl.Expr:
-    return pl.col("model").is_in(content.models[:1])
