@@ -20,7 +20,8 @@ def is_dense(span: int, count: int) -> bool:
 def search(known: Array, values: Array) -> Array:
     """How many of the sorted `known` are at most each value.
 
-    If few of them lie among the values, comparing with each is several times as fast as a search.
+    If few of them lie among the values, each is compared with all the values. Always searching
+    costs 1.05 on 10M rows, and nothing on 2M.
     """
     if values.size and (low := values.min()) <= (high := values.max()):  # False with a NaN.
         first, end = np.searchsorted(known, [low, high], side="right")
@@ -51,7 +52,10 @@ def index_in(known: Array, values: Array) -> Array:
 
 
 def changes(*columns: Array) -> Array:
-    """Where each run of equal rows starts, followed by the number of rows."""
+    """Where each run of equal rows starts, followed by the number of rows.
+
+    Polars is as fast, but the other kernels call this on arrays, between NumPy steps.
+    """
     flags = np.ones(columns[0].size + 1, bool)
     np.not_equal(columns[0][1:], columns[0][:-1], out=flags[1:-1])
     for column in columns[1:]:
@@ -198,7 +202,10 @@ class Bins:
 
 
 class SortedBins(Bins):
-    """`Bins` for rows that are already sorted by key. `counts` is the rows of each key."""
+    """`Bins` for rows that are already sorted by key. `counts` is the rows of each key.
+
+    `group_by` costs 1.04.
+    """
 
     def __init__(self, keys: Array, counts: Array) -> None:
         self.keys, self.counts = keys[counts > 0], counts[counts > 0]
