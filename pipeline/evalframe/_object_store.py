@@ -31,6 +31,8 @@ _PROVIDERS = {
     "az": ("AZURE_", "the Azure settings: AZURE_STORAGE_ACCOUNT_NAME and the credentials"),
 }
 _SECRET_SETTING = re.compile(r"(AWS|GOOGLE|AZURE)_.*(KEY|KEY_ID|TOKEN|SECRET)")
+_HOSTS = r"(?:\[[^\s\]]*\]|[^\s/?:@\[]|:\d+(?=[,/?]))*"
+_ADDRESS_AND_QUERY = re.compile(rf"(://(?:[^\s/?]*@)?{_HOSTS}(?:/[^\s?]*)?)\?\S*=\S*")
 _SHORTEST_SECRET = 6
 _LONGEST_CAUSE = 300
 
@@ -63,6 +65,8 @@ def redacted(text: str) -> str:
     for name, secret in os.environ.items():
         if _SECRET_SETTING.fullmatch(name) and len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "***")
+    # A query is cut first, since an @ in it would pass for the end of a password.
+    text = _ADDRESS_AND_QUERY.sub(r"\1", text)
     text = re.sub(r"://\S*:\S*@", "://", text)
     return re.sub(r"(://[^\s?]*)\?\S*=\S*", r"\1", text)
 

@@ -1,6 +1,9 @@
 import pytest
 
+import evalframe
 from evalframe import InputError
+from evalframe._jobs.job_file import load_job
+from evalframe._jobs.settings import without_secrets
 from evalframe._metrics.catalogue import CATALOGUE
 from jobs.world import World, day
 
@@ -92,3 +95,34 @@ def test_paths_start_from_the_job_file_wherever_it_lies(tmp_path, inputs):
     mine, builtin = metrics.sort("metric", "model").partition_by("metric")
     assert mine["value"].equals(builtin["value"])
     assert (world.store / "metrics" / "day-2024-03-01.parquet").exists()
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        (dict.fromkeys(("inputs", "out"), "postgresql://me:hunter2@127.0.0.1/db"), "is inside"),
+        ({"inputs": "host=127.0.0.1 password=hunter2"}, "not as KEY=VALUE"),
+        (None, "cannot be read from an address"),
+    ],
+)
+def test_a_password_in_the_wrong_place_is_not_repeated(world, keys, said):
+    job = world.job(**keys) if keys else "postgresql://me:hunter2@127.0.0.1/db"
+    with pytest.raises(InputError, match=said) as caught:
+        evalframe.run(job, date="2024-03-01")
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("given", "recorded"),
+    [
+        ("me:hunter2@db:5432/ml", "db:5432/ml"),
+        ("me:hun?t=er2@db/ml", "db/ml"),
+        ("db:5432/ml?user=me@example.com&password=hunter2", "db:5432/ml"),
+        ("db:5432?password=hun@ter2", "db:5432"),
+        ("[::1]:5432,db:5433/ml?user=me@example.com&password=hunter2", "[::1]:5432,db:5433/ml"),
+        ("me:hunter2@db/ml?application_name=a@b&sslpassword=hunter2", "db/ml"),
+    ],
+)
+def test_an_address_is_recorded_without_its_password(world, given, recorded):
+    job = load_job(world.job(inputs=f"postgresql://{given}"))
+    assert without_secrets(job).inputs == (f"postgresql://{recorded}",)

@@ -65,6 +65,9 @@ def list_local(path: str) -> tuple[str, list[str] | None]:
         return path, list(_walk(path, ""))
     if os.path.exists(path):
         raise InputError(f"{path} is not a regular file. Save the table to a file and name that.")
+    if re.search(r"\bpassword\s*=", path, re.IGNORECASE):
+        # A connection string in libpq's or ODBC's form, which must not be repeated.
+        raise InputError("Give a database as postgresql://USER@HOST/DATABASE, not as KEY=VALUE.")
     if not _WILDCARD.search(path):
         raise InputError(f"{path} does not exist. Check the path.")
     root = PurePath()

@@ -20,6 +20,7 @@ from evalframe._jobs.definition import Gate, Job, NightlyJob
 from evalframe._jobs.gate_rules import check_gate
 from evalframe._jobs.variables import expand
 from evalframe._joining import Labels, Lookup
+from evalframe._object_store import redacted
 from evalframe._options import S, parse
 
 Joined = TypeVar("Joined", bound=Lookup)
@@ -66,6 +67,9 @@ def within_gate(gate: Gate) -> Iterator[None]:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    if not path.exists() and re.match(r"[\w+:]{2,}:/", path.as_posix()):
+        # The address is not repeated, since it may hold a password.
+        raise InputError("A job file cannot be read from an address. Give the path of a TOML file.")
     if not path.exists() or path.is_dir():
         raise InputError(f"There is no job file {path}. Give the path of a TOML file.")
     try:
@@ -132,8 +136,8 @@ def check_job(job: Job) -> None:
     for name in (*job.inputs, *(name for table in tables for name in table.inputs)):
         if job.out and Path(job.out).resolve().is_relative_to(Path(name).resolve()):
             raise InputError(
-                f"`out` is inside the input {name}, where the next run would read its tables. "
-                "Keep the two apart."
+                f"`out` is inside the input {redacted(name)}, where the next run would read its "
+                "tables. Keep the two apart."
             )
     if isinstance(job, NightlyJob):
         _check_nightly(job)
