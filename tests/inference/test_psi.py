@@ -168,3 +168,11 @@ def test_the_index_alone_prints_and_is_stored(cli, tmp_path):
 def test_it_needs_something_to_compare_with(command):
     with pytest.raises(InputError, match="psi compares two groups"):
         command(table("binary"), metrics="psi")
+
+
+@pytest.mark.parametrize("moved_to", [0.1, 0.9])
+def test_a_move_from_a_constant_reference_shows_in_either_direction(moved_to):
+    data = scores(0, 0).with_columns(y_score=pl.when(part=0).then(0.5).otherwise(moved_to))
+    gap = against_first(data, threshold=0.7).gaps.row(0, named=True)
+    assert gap["value"] == pytest.approx(2 * 400 / 401 * np.log(400.5 / 0.5))
+    assert gap["verdict"] == "higher"

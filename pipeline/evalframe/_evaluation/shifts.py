@@ -94,6 +94,9 @@ def _indices(rows: GroupedRows, view: View, pairs: Pairs, sizes: Floats) -> Floa
     groups = np.column_stack([own, other, *([pairs.past.periods_in(other)] if pairs.past else [])])
     width = pairs.past.widths(own) if pairs.past else np.ones(own.size)
     deciles = quantiles(rows, view, other, _DECILES)
+    # Where all nine are one value, lower values need a band apart from it, or no fall could show.
+    lowest = deciles[..., 0]
+    deciles[..., 0] = np.where(lowest == deciles[..., -1], np.nextafter(lowest, -np.inf), lowest)
     cuts = np.concatenate([deciles, np.full((*deciles.shape[:2], 1), np.inf)], axis=2)
     found = np.full((6, own.size, view.targets), np.nan)
     each = groups.shape[1] * cuts[:1].size
