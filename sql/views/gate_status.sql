@@ -24,6 +24,11 @@ WITH verdicts AS (
             )
         )
     )
+    -- A night with no gates at all leaves no checks to tell that by.
+    AND (
+        SELECT settings FROM runs WHERE period IS NOT NULL
+        ORDER BY period DESC, finished_at DESC LIMIT 1
+    ) LIKE '%"gate":[]%' IS NOT TRUE
     GROUP BY gate, grain, period, segment_by, baseline, metric, parameter, bound, run_id
 ),
 newest AS (

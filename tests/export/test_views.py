@@ -321,3 +321,28 @@ def test_a_ranking_has_no_label_coverage_and_no_depth_in_wide_metrics(target, tm
         assert target.sql(f"SELECT DISTINCT n_excluded, label_coverage FROM {view}") == [(1, None)]
     wide = target.sql('SELECT DISTINCT "map", mrr, "precision", recall FROM metrics_wide')
     assert wide == [(0.5, None, None, None)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "finished", "is_settled"),
+    [
+        ({"night": "2024-03-04"}, 5, False),
+        ({"night": "2024-03-05"}, 5, True),
+        ({"night": "2024-03-03", "through": "2024-03-05"}, 5, True),
+        ({"night": "2024-03-03"}, 8, True),
+        ({}, 4, True),
+    ],
+)
+def test_a_period_that_was_last_evaluated_young_never_settles(
+    target, folder_of, settings, finished, is_settled
+):
+    def run(number, settings, finished):
+        at = datetime(2024, 3, finished, 12, tzinfo=UTC)
+        return day(number, command="run", settings=json.dumps(settings), finished_at=at)
+
+    rows = [day(number, value=0.5, grain=grain) for number in (3, 9) for grain in ("day", "7d")]
+    runs = [run(3, settings, finished), run(9, {"gate_lag": 2, "night": "2024-03-09"}, 10)]
+    export(folder_of(metrics=rows, runs=runs), to=target.to)
+    assert target.sql("SELECT DISTINCT period, is_settled FROM latest_metrics") == [
+        (date(2024, 3, 3), is_settled)
+    ]

@@ -144,3 +144,66 @@ def test_keys_that_match_nothing_are_shown_and_gate_lag_is_not_blamed(world):
     world.run(1)
     assert "keys (id) such as '1000000', and the labels such as 'T-1000000'" in world.warnings
     assert "gate_lag" not in world.warnings
+
+
+def test_periods_that_leave_the_lookback_before_they_settle_are_named(world):
+    world.job(lookback=2, labels={"inputs": "labels", "on": "id", "absent": 0, "wait": 2})
+    for number in (1, 2, 3, 4, 7, 8):
+        world.add(number)
+    for number in (3, 4):
+        world.run(number)
+        assert "Last evaluated" not in world.warnings
+    world.run(7)
+    assert "2024-03-03 and 2024-03-04: Last evaluated before the labels were in" in world.warnings
+    assert 'date="2024-03-03" through="2024-03-04"' in world.warnings
+    world.run(3, through=4)
+    assert set(world.table("metrics").filter(pl.col("period").dt.day() < 7)["status"]) == {"ok"}
+    world.run(8)
+    assert "Last evaluated" not in world.warnings
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_day_of_null_scores_does_not_stop_the_nights_after_it(world, labelled):
+    level = {"name": "level", "metric": "mean_score", "min": 0.1}
+    world.job(lookback=2, gate_lag=1, gate=[level])
+    world.add(1)
+    world.add(2, examples(2).with_columns(y_score=pl.lit(None, pl.Float64)), labelled=labelled)
+    world.add(3)
+    checks = world.run(3).checks
+    assert checks["result", "status"].rows() == [("inconclusive", "no_predictions")]
+    assert {period.day for period in world.table("metrics").drop_nulls("value")["period"]} == {1, 3}
+
+
+@pytest.mark.parametrize("in_one_run", [True, False])
+@pytest.mark.parametrize(
+    ("bound", "is_reported"),
+    [
+        ({"min": 20}, True),
+        ({"against": "past", "max_change": 20}, True),
+        ({"against": "past", "max_change": 100}, False),
+        ({"max": 100}, False),
+    ],
+)
+def test_a_volume_gate_reports_a_segment_that_disappears(world, bound, is_reported, in_one_run):
+    world.job(past=3, gate=[{"name": "volume", "metric": "volume", "segment_by": "region"} | bound])
+    for number in range(1, 7):
+        table = examples(number, GOOD)
+        world.add(number, table if number < 5 else table.filter(region="EU"))
+    if not in_one_run:
+        world.run(4)
+    world.run(4 if in_one_run else 5, through=6)
+    doubtful = world.table("checks").filter(pl.col("result") != "pass")
+    found = doubtful.select(pl.col("period").dt.day(), "model", "segment", "status").rows()
+    assert found == [(5, "new", "US", "no_predictions")] * is_reported
+    assert ("new, region = US has no predictions in that day" in world.warnings) == is_reported
+
+
+def test_the_status_is_empty_once_the_last_gate_has_left_the_job(world):
+    for number in (1, 2):
+        world.add(number, examples(number, BROKEN))
+    world.job(gate=[FLOOR])
+    world.run(1)
+    assert gate_status(world) == [("floor", 1, "fail")]
+    world.job()
+    world.run(2)
+    assert gate_status(world) == []

@@ -222,3 +222,11 @@ def test_a_window_against_a_short_past_says_so(world, past, rolling, is_told):
     world.run(1)
     assert ("false alarms" in world.warnings) == is_told
     assert ("past = 13 is too short" in world.warnings) == is_told
+
+
+def test_a_gate_says_when_only_its_reference_has_rows(world):
+    gate = DROP | {"against": "reference", "segment_by": "region"}
+    world.job(by="region", reference="region=EU", gate=[gate])
+    world.add(1, examples(1).filter(region="EU"))
+    assert world.run(1).checks["status"].to_list() == ["no_match"]
+    assert "Nothing in that day is there to compare with 'EU'." in world.warnings

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import evalframe
 from evalframe import InputError
 from jobs.world import ROWS, examples, labels_of, lasting
 
@@ -118,3 +119,10 @@ def test_labels_that_are_still_pending_do_not_cast_doubt_on_the_keys(world):
     world.run(1)
     assert coverage(world) == [(0, ROWS, "no_labels")]
     assert "No label matches" not in world.warnings
+
+
+def test_labels_in_a_database_are_told_where_their_table_is_named(world, duck):
+    duck.sql("CREATE TABLE a (id int, y_true int); CREATE TABLE b (id int)")
+    world.add(1)
+    with pytest.raises(InputError, match=r"with `table`: .* under \[labels\] in a job file"):
+        evalframe.evaluate(world.home / "predictions", labels=duck.to, id="id")

@@ -47,7 +47,9 @@ def check_counts(
                 f"{option('strict', True)} allows no row to be left out, but there are {why}."
             )
         if not counts["usable"] and not waits_for_labels:
-            raise InputError(f"No row can be evaluated: there are {why}.")
+            # A job skips such a period, so that one day's outage does not stop every later night.
+            error = NoRows if periods_only else InputError
+            raise error(f"No row can be evaluated: there are {why}.")
         but = " Metrics that need no truth still count unlabelled rows." * use_unlabelled
         warn(f"{sum(exclusions.values()):,} of {counts['rows']:,} rows were left out: {why}.{but}")
     if counts["n_zero_weight"]:

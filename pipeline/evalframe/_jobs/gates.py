@@ -13,7 +13,7 @@ from evalframe._inference.interval import far_tail_interval
 from evalframe._inference.multiplicity import Family
 from evalframe._jobs.definition import Gate, Job
 from evalframe._metrics.selection import parse_metric
-from evalframe._tables import GROUP_COLUMNS, OVERALL, TABLES
+from evalframe._tables import GROUP_COLUMNS, OVERALL, SEGMENT_VALUES, TABLES
 from evalframe._tasks import TASKS
 
 PASS, FAIL, INCONCLUSIVE = "pass", "fail", "inconclusive"
@@ -30,11 +30,13 @@ def judge(
     period: date | None,
     evaluation: Evaluation | None,
     stopped: Collection[str] = (),
+    before: pl.DataFrame | None = None,
 ) -> pl.DataFrame:
     """`evaluation` is of `job.for_gate(gate)`, or None for a period without predictions.
 
     A job with no `time` has no `period`. The `stopped` models had rows in the period
-    before, and have none in this one.
+    before, and have none in this one. `before` has the checks of that period, for a gate that
+    `watches_segments`.
     """
     found = [
         _nothing(gate, job, period, model, NO_PREDICTIONS)
@@ -49,6 +51,8 @@ def judge(
         if gate.min_coverage is not None:
             is_low = _coverage(checks, evaluation) < gate.min_coverage - ROUNDING
             checks = _unless(checks, pl.lit(is_low), LOW_COVERAGE)
+        if before is not None:
+            found.append(_vanished(gate, before, checks))
         found.append(checks)
     status = NO_MATCH if evaluation else NO_PREDICTIONS
     return (
@@ -60,6 +64,28 @@ def judge(
             baseline=pl.col("baseline").last(),
         )
         .with_columns(result=_result(gate, job))
+    )
+
+
+def watches_segments(gate: Gate, job: Job) -> bool:
+    """Whether a segment that loses all its rows is the very thing that the gate looks for."""
+    is_volume = parse_metric(gate.metric, job.task).name == "volume"
+    return is_volume and gate.segment_by != OVERALL and gate.max is None
+
+
+def _vanished(gate: Gate, before: pl.DataFrame, checks: pl.DataFrame) -> pl.DataFrame:
+    """A check for each segment that a model has lost, unless `max_change` allows so few rows."""
+    grouping = ["model", "grain", "segment_by", "metric"]
+    return (
+        before.filter(pl.col("n") > (gate.max_change or 0))
+        .join(checks, grouping, "semi")
+        .join(checks, [*grouping, *SEGMENT_VALUES], "anti", nulls_equal=True)
+        .with_columns(
+            *(pl.lit(None, pl.Float64).alias(name) for name in _NUMBERS),
+            period=pl.lit(checks["period"][0]),
+            n=pl.lit(0, pl.Int64),
+            status=pl.lit(NO_PREDICTIONS),
+        )
     )
 
 

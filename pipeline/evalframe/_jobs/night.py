@@ -14,7 +14,7 @@ from evalframe._evaluation import OWNED_TABLES, Evaluation
 from evalframe._interface import option
 from evalframe._jobs.definition import Gate, NightlyJob
 from evalframe._jobs.feed import Feed
-from evalframe._jobs.gates import NO_PREDICTIONS, judge
+from evalframe._jobs.gates import NO_PREDICTIONS, judge, watches_segments
 from evalframe._jobs.in_memory import InMemory
 from evalframe._jobs.job_file import within
 from evalframe._jobs.lot import Lot, PeriodResult
@@ -101,6 +101,7 @@ class _Night:
         for period, checks in schedule.changes(self.checks):
             writer.replace("checks", period, checks)
         self._explain_missing_labels(feed)
+        self._warn_of_unsettled_periods(stored)
         for gate in self._job.gate:
             if missed := schedule.missed(gate):
                 self._doubts.append(
@@ -134,6 +135,20 @@ class _Night:
                 if start <= period < periods[-1] and not stretch.counts[period]:
                     self._warnings[message].add(period)
 
+    def _warn_of_unsettled_periods(self, stored: Sequence[date]) -> None:
+        """After missed nights, the lookback passes over periods that still waited for labels."""
+        job = self._job
+        if not stored:
+            return
+        last_settled = self._calendar.shift(max(stored), -max(job.gate_lag, job.wait))
+        if left := [period for period in stored if last_settled < period < self._periods[0]]:
+            dates = f"{option('date', str(min(left)))} {option('through', str(max(left)))}"
+            self._warnings[
+                f"Last evaluated before the labels were in, and now beyond lookback = "
+                f"{job.lookback}. To settle the values, run with {dates}. If there are regular "
+                f"{job.period}s without a run, raise lookback."
+            ].update(left)
+
     def _restate_lot(
         self, stretch: Stretch, periods: Sequence[date], writer: StoreWriter, schedule: Schedule
     ) -> None:
@@ -161,7 +176,9 @@ class _Night:
             self._replace(period, lot.results[period], stretch.feed, writer)
             for gate in schedule.due(period):
                 stopped = self._models_before(period, writer.store) - self._models[period]
-                self._check(gate, job, period, lot.evaluations[job.for_gate(gate), period], stopped)
+                evaluation = lot.evaluations.get((job.for_gate(gate), period))
+                earlier = self._checks_before(gate, period, writer.store)
+                self._check(gate, job, period, evaluation, stopped, earlier)
             # Gates also report an empty period, on the night that would have judged it. That night
             # must have predictions, since a run for one without any stops with an error.
             for gate in job.gate:
@@ -197,13 +214,24 @@ class _Night:
 
     def _models_before(self, period: date, store: Store) -> set[str]:
         """The models of the last period that had predictions, in this run or in the store."""
-        before = max((one for one in self._models if one < period), default=None)
-        if before != self._calendar.shift(period, -1):
-            known = (*self._models, *store.periods("metrics"))
-            before = max((one for one in known if one < period), default=None)
-        if before is None:
+        if (before := self._period_before(period, store)) is None:
             return set()
         return self._models.get(before) or self._models_in(lambda name: store.read(name, before))
+
+    def _checks_before(self, gate: Gate, period: date, store: Store) -> pl.DataFrame | None:
+        """For a gate on segments' volumes, its checks in the last period that had predictions."""
+        if not watches_segments(gate, self._job):
+            return None
+        if (before := self._period_before(period, store)) is None:
+            return None
+        own = self.checks.get(before, TABLES["checks"].empty()).filter(gate=gate.name)
+        return own if own.height else store.read("checks", before).filter(gate=gate.name)
+
+    def _period_before(self, period: date, store: Store) -> date | None:
+        if (previous := self._calendar.shift(period, -1)) in self._models:
+            return previous
+        known = (*self._models, *store.periods("metrics"))
+        return max((one for one in known if one < period), default=None)
 
     def _explain_missing_labels(self, feed: Feed) -> None:
         """Says why gates had no labels: they are late, or they exist and their keys differ."""
@@ -229,8 +257,9 @@ class _Night:
         period: date,
         evaluation: Evaluation | None,
         stopped: Collection[str] = (),
+        before: pl.DataFrame | None = None,
     ) -> None:
-        checks = judge(gate, job, period, evaluation, stopped)
+        checks = judge(gate, job, period, evaluation, stopped, before)
         earlier = self.checks.get(period, checks.clear())
         self.checks[period] = pl.concat([earlier, self._run.mark(checks)])
         if set(checks["status"]) - {NO_PREDICTIONS} == {"no_labels"}:

@@ -62,13 +62,17 @@ def heading(checks: pl.DataFrame, gate: Gate, job: Job, outcome: str) -> str:
 
 def _sentence(check: Row, gate: Gate, job: Job) -> str:
     if check["status"] == NO_PREDICTIONS and check["model"]:
-        return f"{check['model']} has no predictions in that {job.period}. Has it stopped logging?"
+        who = check["model"] if check["segment"] is None else _subject(check)
+        return f"{who} has no predictions in that {job.period}. Has it stopped logging?"
     if check["status"] == NO_PREDICTIONS:
         return f"That {job.period} has no predictions. Check the input, and {gate.lag_key}."
     if check["status"] == NO_MATCH:
         named = {"model": gate.model, "target": gate.target, gate.against: check["baseline"]}
         sought = " and ".join(f"{key} = {name!r}" for key, name in named.items() if name)
         place = f"that {job.period}" if job.period else "the input"
+        if gate.against == "reference":
+            names = f" Check {sought.rpartition(' and ')[0]}." if gate.model or gate.target else ""
+            return f"Nothing in {place} is there to compare with {check['baseline']!r}.{names}"
         return f"Nothing in {place} matches {sought or 'the gate'}. Check the spelling."
     subject = _subject(check)
     if check["status"] == ONE_CLASS:

@@ -10,9 +10,11 @@ import polars as pl
 from msgspec.structs import replace
 
 from evalframe._dataset.hints import sql_name
-from evalframe._errors import listing
+from evalframe._errors import InputError, listing
 from evalframe._inputs import TableSource, open_source
+from evalframe._inputs.formats.database import TableNotNamed
 from evalframe._inputs.listing import is_hidden, list_local
+from evalframe._interface import job_keys
 from evalframe._joining.absent import with_absent
 from evalframe._joining.columns import Computed, Match, Need, SourceColumn, Stored, origins
 from evalframe._joining.definition import Labels, Lookup
@@ -55,7 +57,12 @@ def open_joined(
     def open_table(data: Any, given: Lookup) -> TableSource:
         if opened and given.inputs and given.inputs[0] in opened:
             return opened[given.inputs[0]]
-        return open_source(data, replace(options, table=given.table))
+        try:
+            with job_keys("table"):
+                return open_source(data, replace(options, table=given.table))
+        except TableNotNamed as error:
+            section = "[labels]" if isinstance(given, Labels) else "[[lookup]]"
+            raise InputError(f"{error} That key goes under {section} in a job file.") from None
 
     tables = [(lookup, open_table(lookup.inputs, lookup)) for lookup in lookups]
     if labels:

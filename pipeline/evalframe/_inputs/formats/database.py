@@ -13,12 +13,16 @@ from evalframe._interface import option
 from evalframe._source import find_column
 
 
+class TableNotNamed(InputError):
+    """A database or workbook was given without saying which of its tables to read."""
+
+
 def choose(place: str, noun: str, names: Sequence[str], given: str | None) -> str:
     """The one of `names` that the `table` option means."""
     if not names:
         raise InputError(f"{place} has no {noun}.")
     if given is None:
-        raise InputError(f"{place}: name the {noun} with {option('table')}: {listing(names)}.")
+        raise TableNotNamed(f"{place}: name the {noun} with {option('table')}: {listing(names)}.")
     found = find_column(names, given)
     if found is None:
         raise InputError(f"{place} has no {noun} {given!r}. {suggestion(given, names)}")
