@@ -95,6 +95,16 @@ def test_small_noisy_segments_are_not_suspects():
     assert told[-1].startswith("No segment stands out from the noise on roc_auc.")
 
 
+def test_no_suspect_says_nothing_of_a_grouping_that_its_gaps_tell():
+    rows = scored(2_000, y_score=1).with_columns(
+        shop=pl.int_range(pl.len()) % 4, lot=pl.int_range(pl.len()) % 3
+    )
+    told = conclusions(
+        evalframe.evaluate(rows, by=["shop", "lot"], reference="lot", metrics="roc_auc")
+    )
+    assert any(line.startswith("No segment of shop stands out") for line in told)
+
+
 def test_another_weak_model_is_told_with_its_own_values():
     rows = pl.read_parquet(DATA / "fraud.parquet").filter(model="rules")
     inside = rows.filter(region="LATAM", device="android")

@@ -6,7 +6,8 @@ import msgspec
 
 from evalframe._report.content import Content
 from evalframe._report.terminal import Terminal
-from evalframe._wording.changes import NO_CAUSE, Change, ChangeScope, changes_in, segment_name
+from evalframe._tables import UNDIVIDED
+from evalframe._wording.changes import NO_CAUSE, Change, ChangeScope, changes_in
 from evalframe._wording.markup import Html, code, html
 from evalframe._wording.numbers import Row, column_number, percent
 
@@ -73,20 +74,26 @@ def print_changes(terminal: Terminal, content: Content) -> None:
 
 def _print_parts(terminal: Terminal, change: Change) -> None:
     rows = largest_first(change)
-    parts = list(change.totals)
+    grouping, parts = rows[0]["segment_by"], list(change.totals)
 
     def cells(row: Row) -> list[str]:
         values = (
             "-" if row[one] is None else column_number(row[one]) for one in ("before", "after")
         )
         return [
-            segment_name(row) + " *" * bool(row["rank"]),
+            row["segment"] + " *" * bool(row["rank"]),
             " to ".join(percent(row[one]) for one in ("share_before", "share_after")),
             " to ".join(values),
             *(f"{row[one] + 0:+.{_decimals(change)}f}" for one in (*parts, "contribution")),
         ]
 
-    header = ["segment", "share", change.scope.metric, *parts, "total"]
+    header = [
+        grouping if grouping != UNDIVIDED else "",
+        "share",
+        change.scope.metric,
+        *parts,
+        "total",
+    ]
     terminal.table(header, map(cells, rows[:MOST_SEGMENTS]))
     notes = ["* clearly more than its share of the change"] * bool(change.ranked)
     if more := len(rows[MOST_SEGMENTS:]):

@@ -109,9 +109,11 @@ def suspect_segments(content: Content) -> Iterator[Conclusion]:
     if others.height:
         yield _suspect(content, others.filter(metric_name=others["metric_name"][0]))
     if on_main.height and not (suspects.height or others.height or content.search):
+        groupings = series([name(one) for one in on_main["segment_by"].unique().sort()])
+        among = html(" of {}", groupings) if compared.height else ""
         yield Conclusion(
             "plain",
-            html("No segment stands out from the noise on {}{}.", main, content.when),
+            html("No segment{} stands out from the noise on {}{}.", among, main, content.when),
             advice=html(
                 "{} searches other columns too, with a stronger test.", code(command("slices"))
             ),
