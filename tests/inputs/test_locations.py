@@ -117,6 +117,14 @@ def test_no_path_into_a_table_with_a_log_is_read(read, save, tmp_path, monkeypat
             read(given, N)
 
 
+@pytest.mark.parametrize("name", ["b.parquet", "b.csv", "day=2"])
+def test_a_broken_link_in_a_folder_is_named(read, save, name):
+    folder = save({"n": [1]}, "t/a.parquet").parent
+    (folder / name).symlink_to("gone")
+    with pytest.raises(InputError, match=f"{name} is a symbolic link to gone, which does not"):
+        read(folder, N)
+
+
 def test_a_table_s_neighbours_are_read(read, save):
     save(b"x", "t/_delta_log/0.json")
     save(b"x", "metadata/model.metadata.json")

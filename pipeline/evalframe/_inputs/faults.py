@@ -62,6 +62,11 @@ def _explained(error: BaseException, name: str, damage: str) -> EvalframeError:
         ):
             return EnvironmentFailure(f"{name} could not be fetched ({detail}). {advice(name)}")
     if isinstance(error, FileNotFoundError):
+        if isinstance(error.filename, str) and os.path.islink(error.filename):
+            return InputError(
+                f"{error.filename} is a symbolic link to {os.readlink(error.filename)}, which does "
+                "not exist. Mend the link or remove it."
+            )
         return InputError(f"{name} does not exist. Check the path.")
     if isinstance(error, OSError) and (error.errno or "os error" in said):
         return EnvironmentFailure(f"{name} could not be read: {error.strerror or detail}.")
