@@ -152,6 +152,60 @@ def test_a_median_errors_interval_ends_at_two_order_statistics():
     assert ends(found) == pytest.approx((181**2, 220**2), rel=0.001)
 
 
+def whole_errors(spreads, segments, rows=400):
+    """Two models' errors, which are whole numbers and go closely together."""
+    first, other = np.random.default_rng(0).normal(size=(2, segments * rows))
+    noise = np.array([first, 0.95 * first + np.sqrt(1 - 0.95**2) * other])
+    old, new = (noise * np.array(spreads)[:, None]).round()
+    part = np.arange(first.size) // rows
+    return pl.DataFrame({"y_true": 0.0, "old": old, "new": new, "part": part})
+
+
+def compared_medians(data, **options):
+    asked = {"prediction": ["old", "new"], "baseline": "old", "metrics": "median_ae"}
+    return evalframe.evaluate(data, task="regression", **asked, **options).comparisons
+
+
+@pytest.mark.parametrize("cluster", [None, "pair"])
+def test_equal_medians_of_whole_errors_get_no_verdict(cluster):
+    # Half of the errors are at most 3, so chance decides whether a segment's median is 3 or 4.
+    data = whole_errors((5.2, 5.2), 200).with_columns(pair=pl.int_range(pl.len()) // 2)
+    found = compared_medians(data, by="part", cluster=cluster)
+    assert (found["difference"] != 0).mean() > 0.1
+    assert (found["p_value"] < 0.05).mean() <= 0.05
+    assert set(found["verdict"]) == {"unclear"}
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_clustered_median_of_whole_errors_holds(copies):
+    # The true median is 2, and 46% of the errors are under it. A cluster's rows are copies.
+    data = whole_errors((2.45, 2.45), 300, rows=100).with_row_index("unit")
+    asked = {"prediction": "old", "metrics": "median_ae", "by": "part", "cluster": "unit"}
+    found = evalframe.evaluate(pl.concat([data] * copies), task="regression", **asked).metrics
+    assert ((found["ci_low"] <= 2) & (found["ci_high"] >= 2)).mean() >= 0.93
+
+
+def test_a_mean_of_medians_of_whole_errors_holds():
+    data = whole_errors((2.45, 2.45), 300, rows=200).with_columns(other=0.0)
+    asked = {"truth": ["y_true", "other"], "prediction": ["old", "new"], "by": "part"}
+    found = evalframe.evaluate(data, task="regression", metrics="median_ae", **asked).metrics
+    means = found.filter(pl.col("target").is_null())
+    assert ((means["ci_low"] <= 2) & (means["ci_high"] >= 2)).mean() >= 0.93
+
+
+def test_a_median_of_whole_errors_that_is_firmly_lower_is_better():
+    found = row(compared_medians(whole_errors((4.4, 3.0), 1, rows=2000)))
+    assert (found["difference"], found["verdict"]) == (-1, "better")
+
+
+@pytest.mark.parametrize(("step", "added"), [(0, 0), (1, (1 - 2 / 400) ** 2 / 2)])
+def test_only_tied_scores_add_a_jump_to_a_difference(step, added):
+    # The models rank the rows alike and are 5 apart, so the slopes cancel.
+    errors = pl.int_range(400, eager=True) // 200 if step else pl.int_range(400, eager=True)
+    found = row(compared_medians(pl.DataFrame({"y_true": 0.0, "old": errors, "new": errors + 5})))
+    assert found["std_error"] ** 2 == pytest.approx(added, abs=1e-9)
+
+
 @pytest.mark.parametrize(
     ("name", "task", "has_slope"),
     [

@@ -26,6 +26,7 @@ from evalframe._inference.contrast import Contrast
 from evalframe._inference.estimate import ErrorMethod, Estimate
 from evalframe._inference.interval import error_method_names
 from evalframe._inference.moments import Moments
+from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import Largest, totals_in
 from evalframe._notices import progress
 from evalframe._options import DEFAULT_REPLICATES, Options
@@ -150,13 +151,13 @@ def _compared(
     baseline: int,
     options: Options,
 ) -> list[_ComparedMetric]:
-    wanted = [expressions_of(metric, with_variance=False) for metric in view_metrics.metrics]
     model_codes = np.column_stack([groups["model_code"].to_numpy(), np.full(len(groups), baseline)])
     twice = np.repeat(np.arange(len(groups)), 2)
     methods = [
         by_group(dataset, *(of_differences(metric, options, one) for one in (False, True)))
         for metric in view_metrics.metrics
     ]
+    wanted = list(map(_wanted, view_metrics.metrics, methods))
     totals = totals_for(wanted)
     for metric, method in zip(view_metrics.metrics, methods, strict=True):
         totals += totals_for_slopes(metric.formula) if method.min() < ErrorMethod.BOOTSTRAP else []
@@ -178,9 +179,20 @@ def _compared(
             )
             error = np.where(method == source, found.error, error)
             sum_error = np.where(method == source, found.sum_error, sum_error)
+        if (jumps := one.columns.get("jump_variance")) is not None:
+            with_jumps = np.hypot(error, np.sqrt(np.add(*_sides(jumps))))
+            error = np.where(method < ErrorMethod.BOOTSTRAP, with_jumps, error)
         error = np.where(np.isnan(np.subtract(*_sides(both.value))), np.nan, error)
         parts.append(_ComparedMetric(one, groups["n"].to_numpy()[:, None], both, error, sum_error))
     return parts
+
+
+def _wanted(metric: Metric, method: Array) -> dict[str, pl.Expr]:
+    wanted, tangent = expressions_of(metric, with_variance=False), metric.formula.tangent
+    # Replicates make the jumps themselves.
+    if tangent and tangent.jump_variance is not None and method.min() < ErrorMethod.BOOTSTRAP:
+        wanted["jump_variance"] = tangent.jump_variance
+    return wanted
 
 
 def _errors(

@@ -193,7 +193,17 @@ class MetricsTable:
         # An interval from slopes or replicates is still at least as wide as the binomial one.
         uses_binomial = has_interval and metric.formula.method == "binomial"
         with_variance = bool(uses_closed_form or uses_tangent or uses_binomial)
-        return expressions_of(metric, with_variance, has_interval)
+        wanted, tangent = (
+            expressions_of(metric, with_variance, has_interval),
+            metric.formula.tangent,
+        )
+        if tangent and tangent.tie_factor is not None and ErrorMethod.CLUSTER_SLOPE in methods:
+            wanted |= {"tie_factor": tangent.tie_factor, "variance": tangent.variance}
+        is_sloped = np.isin(methods, (ErrorMethod.SLOPE, ErrorMethod.CLUSTER_SLOPE)).any()
+        if tangent and tangent.jump_variance is not None and metric.across and is_sloped:
+            # A mean of quantiles has no order statistics of its own to show their jumps.
+            wanted["jump_variance"] = tangent.jump_variance
+        return wanted
 
     def _errors(
         self, accumulated: Accumulated, estimates: Sequence[MetricValues]
@@ -237,6 +247,14 @@ class MetricsTable:
                     for name in ("error", "size", "bias", "inverse_df")
                 }
                 estimate = replace(estimate, **changed)
+        if "jump_variance" in own:
+            with_jumps = np.hypot(estimate.error, np.sqrt(own["jump_variance"]))
+            estimate = replace(estimate, error=with_jumps)
+        if "tie_factor" in own:
+            # An interval a little narrower than that of single rows would lose a whole tied value.
+            widened = np.maximum(estimate.error * own["tie_factor"], closed_form)
+            is_tied = (method == ErrorMethod.CLUSTER_SLOPE) & ~np.isnan(widened)
+            estimate = replace(estimate, error=np.where(is_tied, widened, estimate.error))
         return estimate
 
     def _of_groups(self, metric: Metric, name: str) -> Array:

@@ -64,7 +64,10 @@ def mean_of_outputs(each: Formula) -> Formula:
     formula = over_targets(truediv, each.defined_value, each.defined_value.is_not_null())
     if each.tangent:
         summed = (each.tangent.line, *formula.summed[1:])
-        formula = replace(formula, summed=summed, tangent=replace(each.tangent, share_below=None))
+        jumps = each.tangent.jump_variance
+        jumps = None if jumps is None else jumps.mean() / jumps.count()
+        tangent = replace(each.tangent, share_below=None, jump_variance=jumps, tie_factor=None)
+        formula = replace(formula, summed=summed, tangent=tangent)
     return replace(
         formula,
         undefined=tuple((condition.any(), reason) for condition, reason in undefined),

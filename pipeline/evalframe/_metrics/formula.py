@@ -61,6 +61,10 @@ class Tangent:
     """What those slopes give for independent rows."""
     share_below: pl.Expr | None = None
     """For a quantile: how much of its interval lies below the value."""
+    jump_variance: pl.Expr | None = None
+    """For a quantile: the variance, unseen by slopes, of its jumps between tied scores."""
+    tie_factor: pl.Expr | None = None
+    """For a quantile: how many times too small ties make the slopes. NaN with no tie nearby."""
 
 
 @dataclass(frozen=True, eq=False)
