@@ -10,10 +10,12 @@ import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
+
+from evalframe._records import record
 
 
-@dataclass(frozen=True)
+@record
 class Interface:
     is_command: bool = False
     keys: Mapping[str, str] = field(default_factory=dict)

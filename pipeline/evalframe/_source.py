@@ -1,7 +1,6 @@
 """What the evaluation asks of any input, and of any engine that holds its rows."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol, TypeVar
 
@@ -9,6 +8,7 @@ import polars as pl
 
 from evalframe._errors import InputError, listing, suggestion
 from evalframe._interface import option
+from evalframe._records import record
 
 T = TypeVar("T")
 Part = Callable[[], Iterable[pl.DataFrame]]
@@ -70,7 +70,7 @@ class Kind(Enum):
     """No column: an Int64 that rises with the row's place in the input, however it is cut."""
 
 
-@dataclass(frozen=True)
+@record
 class Want:
     """A request to a `Source` for one column."""
 

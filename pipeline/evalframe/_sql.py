@@ -1,20 +1,20 @@
 """Users' SQL expressions, each computed from one row at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._records import record
 from evalframe._source import as_text, require_column
 
 _QUOTING = "Text goes in 'single quotes', and a column's name, if it needs any, in \"double\" ones."
 _LONGEST_CELL = 60
 
 
-@dataclass(frozen=True)
+@record
 class RowSql:
     sql: str
     option_name: str

@@ -1,9 +1,10 @@
 """The stored format: each output table's fixed schema and key."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import polars as pl
+
+from evalframe._records import record
 
 FORMAT_VERSION = 1
 FORMAT_VERSION_KEY = "evalframe.format_version"
@@ -19,7 +20,7 @@ PERIOD_UNITS = {"day": "d", "week": "w", "month": "mo"}
 Columns = dict[str, pl.DataType]
 
 
-@dataclass(frozen=True)
+@record
 class RowCounts:
     """What `runs` records of an input's rows."""
 
@@ -48,7 +49,7 @@ GROUP_COLUMNS = tuple(_GROUP)
 METRIC_COLUMNS = tuple(_METRIC)
 
 
-@dataclass(frozen=True)
+@record
 class TableSchema:
     schema: pl.Schema
     key: tuple[str, ...]

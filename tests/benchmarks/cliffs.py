@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from polars.testing import assert_series_equal
 from tables import REGIONS, named
 from timing import timed
 
@@ -37,12 +38,13 @@ def evaluated(path, *options):
 
 def baselines(folder):
     daily = ("--time", "day", "--period", "day", "--curves", "0")
-    for label, examples, models, options in (
-        ("250,000 examples, 2 models, by day over a year", 250_000, 2, daily),
-        ("10,000 examples, 50 models", 10_000, 50, ()),
+    for label, size, options in (
+        ("250,000 examples, 2 models, by day over a year", (250_000, 2), daily),
+        ("750,000 examples, 2 models, by day over three years", (750_000, 2, 1096), daily),
+        ("10,000 examples, 50 models", (10_000, 50), ()),
     ):
         path = folder / "rows.parquet"
-        predictions(examples, models).write_parquet(path)
+        predictions(*size).write_parquet(path)
         plain = evaluated(path, *options)
         own = evaluated(path, *options, "--id", "id", "--baseline", "model0")
         yield f"--baseline, {label}", own.seconds, "no baseline", plain.seconds, 4
@@ -74,6 +76,7 @@ def many_classes(folder):
     yield "1,000 class scores", seconds[1000], "100 class scores", seconds[100], 8
     own = timed(*command, "-m", "accuracy", "--format", "csv")
     by_hand = timed("-c", ACCURACY_BY_HAND, path)
+    assert pl.read_csv(own.output.encode())["value"].item() == float(by_hand.output)
     yield "Accuracy alone, of 1,000 class scores", own.seconds, "NumPy", by_hand.seconds, 5
 
 
@@ -86,18 +89,15 @@ def awkward_files(folder):
     for number, some in enumerate(rows.iter_slices(len(rows) // 5000)):
         some.write_parquet(many / f"{number}.parquet")
     plain = evaluated(one).seconds
+    values = pl.read_parquet(folder / "out" / "metrics.parquet")["value"]
     for label, path, read in (
         ("2M rows in 5,000 Parquet files", many, "read_parquet"),
         ("2M rows of CSV", text, "read_csv"),
     ):
         by_polars = timed("-c", f"import sys, polars; polars.{read}(sys.argv[1])", path).seconds
-        yield (
-            label,
-            evaluated(path).seconds,
-            f"one Parquet file plus {read}",
-            plain + by_polars,
-            1.5,
-        )
+        own = evaluated(path).seconds
+        assert_series_equal(pl.read_parquet(folder / "out" / "metrics.parquet")["value"], values)
+        yield label, own, f"one Parquet file plus {read}", plain + by_polars, 1.5
 
 
 CLIFFS = (baselines, many_classes, awkward_files)

@@ -3,9 +3,11 @@
 python tests/benchmarks/nights.py [windows|backfill]
 """
 
+import shutil
 import sys
 import tempfile
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -26,7 +28,8 @@ by = ["region"]
 def run(home, name, job, *dates):
     path = home / f"{name}.toml"
     path.write_text(job.replace('"store"', f'"{name}"'))
-    return timed("-m", "evalframe", "run", path, *dates)
+    empty_the_store = partial(shutil.rmtree, home / name, ignore_errors=True)
+    return timed("-m", "evalframe", "run", path, *dates, before=empty_the_store)
 
 
 def windows(home):

@@ -4,6 +4,8 @@ python tests/benchmarks/peers.py NAME FILE
 """
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 GROUPINGS = ([], ["region"], ["device"], ["region", "device"])
 SEGMENTS = ["model", "region", "device"]
@@ -45,7 +47,7 @@ def polars_ds(path):
 
 
 def polars_scors(path):
-    """Sums are taken at the finest grouping, and each model is sorted once for all groupings."""
+    """Sums at the finest grouping. Models share threads, and are sorted once for all groupings."""
     import polars as pl
     from scors import Order, average_precision, roc_auc
 
@@ -75,8 +77,7 @@ def polars_scors(path):
     ]
     values = _by_polars(cells.lazy().cast({pl.Categorical: pl.String}), GROUPINGS, metrics)
 
-    ranked = []
-    for (model,), own in rows.partition_by("model", as_dict=True, include_key=False).items():
+    def areas(model, own):
         own = own.sort(score, descending=True)
         for keys in GROUPINGS:
             needed = own.select(*keys, truth, score)
@@ -85,8 +86,12 @@ def polars_scors(path):
             )
             for segment, group in groups.items():
                 arrays = group["y_true"].to_numpy(), group["y_score"].to_numpy()
-                areas = (of(*arrays, order=Order.DESCENDING) for of in (roc_auc, average_precision))
-                ranked.append((model, " / ".join(segment) or "(all)", *areas))
+                both = (of(*arrays, order=Order.DESCENDING) for of in (roc_auc, average_precision))
+                yield (*model, " / ".join(segment) or "(all)", *both)
+
+    models = rows.partition_by("model", as_dict=True, include_key=False)
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        ranked = list(chain(*pool.map(list, map(areas, models, models.values()))))
     ranked = pl.DataFrame(
         ranked, ["model", "segment", "roc_auc", "average_precision"], orient="row"
     )

@@ -75,7 +75,7 @@ def points():
     measured[command] = own
     show("**Points**: 10M rows, 336 groups, 8 metrics", own)
     must(beside_peer("Polars with scors", scors, own) >= 1.4, "1.4 x as fast as Polars with scors")
-    against("clickhouse_sql", "chdb", path, own)
+    must(against("clickhouse_sql", "chdb", path, own) >= 1.4, "1.4 x as fast as chdb")
     must(against("polars_ds", "polars-ds", path, own) >= 4, "4 x as fast as polars-ds")
     floor = timed(HERE / "peers.py", "floor", path)
     show(
@@ -101,6 +101,9 @@ def groups():
 
 
 def tasks():
+    own = ours("tied", 10 * M, *POINTS)
+    beside_points("**Ties**: points, with scores of three decimals", own)
+    against("polars_scors", "Polars with scors", table("tied", 10 * M), own)
     weighted = ours("binary", 10 * M, *POINTS, "--weight", "weight")
     beside_points("**Weights**: points, weighted", weighted)
     against("scikit_learn_weighted", "pandas with scikit-learn", table("binary", 10 * M), weighted)
@@ -145,6 +148,19 @@ def growth():
     table("binary", 100 * M).unlink()
 
 
+def tight():
+    out, limit = Path(folder.name, "out"), ("--memory-limit", "1GB")
+    daily = ("--time", "day", "--period", "day", "--by", "region", "--out", out)
+    drawn = ("--method", "bootstrap", "--out", out / "split.parquet")
+    for label, command in {
+        "5M rows by day and region over three years": ("evaluate", table("dated", 5 * M), *daily),
+        "`split`, 25 bootstrap samples of 500,000 rows": ("split", table("binary", M // 2), *drawn),
+    }.items():
+        own = timed("-m", "evalframe", *command, *limit)
+        show(f"**In 1 GB**: {label}", own)
+        must(own.peak_gb < 1, f"{label} in 1 GB")
+
+
 def start_up():
     own = timed("-m", "evalframe", "evaluate", table("binary", 1000 / SCALE))
     ratio = own.seconds / timed("-c", "import polars").seconds
@@ -162,7 +178,7 @@ def script(name):
 
 # Those with no required ratio come last, so that a run that is cut short loses the least.
 SECTIONS = (
-    {section.__name__: section for section in (points, groups, start_up, gaps, bootstrap)}
+    {section.__name__: section for section in (points, groups, start_up, gaps, bootstrap, tight)}
     | {
         name: script(name)
         for name in ("cliffs", "search", "changes", "nights", "history", "ranking")

@@ -1,6 +1,6 @@
 """Makes the benchmarks' seeded tables: four models that score the same examples.
 
-python tests/benchmarks/tables.py binary|regression|multiclass ROWS FILE
+python tests/benchmarks/tables.py binary|tied|dated|regression|multiclass ROWS FILE
 """
 
 import sys
@@ -35,6 +35,17 @@ def binary(random, count):
         yield {"y_true": truth, "y_score": 1 / (1 + np.exp(-margin))}
 
 
+def tied(random, count):
+    """Scores with three decimals, as many logs keep them."""
+    for outputs in binary(random, count):
+        yield outputs | {"y_score": outputs["y_score"].round(3).clip(0.001, 0.999)}
+
+
+def dated(random, count):
+    days = np.datetime64("2023-01-01") + random.integers(1096, size=count)
+    return (outputs | {"day": days} for outputs in binary(random, count))
+
+
 def regression(random, count):
     truth = random.normal(50, 10, count)
     for model in range(MODELS):
@@ -59,7 +70,7 @@ def frames(task, rows):
 
 
 def main(task, rows, path):
-    tasks = {"binary": binary, "regression": regression, "multiclass": multiclass}
+    tasks = {task.__name__: task for task in (binary, tied, dated, regression, multiclass)}
     tables = (frame.to_arrow() for frame in frames(tasks[task], int(rows)))
     first = next(tables)
     with pq.ParquetWriter(path, first.schema) as writer:

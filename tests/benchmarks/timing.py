@@ -46,10 +46,11 @@ def _once(command):
         return Timed(seconds, usage.ru_maxrss * _PEAK_UNIT / 1e9, output.read())
 
 
-def timed(*command):
+def timed(*command, before=lambda: None):
     """The median of up to `MOST_REPEATS` runs; a slow command runs once."""
-    runs = [_once(command)]
+    runs = []
     while len(runs) < MOST_REPEATS and sum(run.seconds for run in runs) < REPEAT_FOR_SECONDS:
+        before()
         runs.append(_once(command))
     return _median(runs)
 

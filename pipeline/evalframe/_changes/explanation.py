@@ -1,6 +1,6 @@
 """One explanation, from a source to the `changes` table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,7 @@ from evalframe._joining import JoinedSource
 from evalframe._metrics.formula import STATUSES
 from evalframe._notices import progress
 from evalframe._options import TaskName
+from evalframe._records import record
 from evalframe._source import Engine
 from evalframe._tables import TABLES, RowCounts
 from evalframe._totals.accumulate import accumulate
@@ -43,7 +44,7 @@ class ExplainSettings(ExplainOptions, frozen=True, kw_only=True):
     explained: ChangeScope
 
 
-@dataclass(frozen=True)
+@record
 class Explanation:
     changes: pl.DataFrame
     """The table, but for `run_id`."""

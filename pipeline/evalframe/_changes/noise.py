@@ -6,7 +6,6 @@ rules were checked by simulation: after a change, run tests/studies/changes.py.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from evalframe._changes.sides import Sides
 from evalframe._changes.unit_sums import UnitSums
 from evalframe._evaluation.past import FEWEST_PERIODS
 from evalframe._inference.over_time import OverTime, correlation_with_next
+from evalframe._records import record
 from evalframe._totals.kernels.arrays import Array
 
 _VALUES_AT_ONCE = 2**18
@@ -22,7 +22,7 @@ _SIGNS = np.array([-1.0, 1.0])[:, None, None]
 _ENOUGH_PERIODS = 7
 
 
-@dataclass(frozen=True)
+@record
 class RowNoise:
     """By segment and target."""
 
@@ -32,7 +32,7 @@ class RowNoise:
     """The effective number of buckets that the errors rest on."""
 
 
-@dataclass(frozen=True)
+@record
 class _Moves:
     """What each unit adds to the errors: by segment, side, unit and target."""
 

@@ -5,7 +5,7 @@ shares, the classes' shares within each segment, and the blend of each class's r
 sides. Each is credited with the integral of the metric's slope in its own direction.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -17,6 +17,7 @@ from evalframe._dataset.limits import check_output
 from evalframe._interface import option
 from evalframe._metrics.selection import Metric
 from evalframe._notices import progress, warn
+from evalframe._records import record
 from evalframe._totals.accumulate import accumulate
 from evalframe._totals.group_index import NO_GROUP, GroupIndex, Level
 from evalframe._totals.influences import UNIT, influences
@@ -48,7 +49,7 @@ _CLOSE, _FAR = 1e-3, 0.02
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True)
+@record
 class SegmentWeights:
     class_column: str | None
     weights: Array
@@ -86,7 +87,7 @@ def split_change(
     return parts
 
 
-@dataclass(frozen=True)
+@record
 class _Path:
     """Of one grouping. Arrays have a row for each of its segments."""
 

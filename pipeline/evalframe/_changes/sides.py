@@ -1,7 +1,7 @@
 """Loads both sides as one dataset, and numbers each segment's two groups."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from evalframe._errors import InputError
 from evalframe._evaluation.loading import load_dataset, roles_of
 from evalframe._interface import option
 from evalframe._options import Options
+from evalframe._records import record
 from evalframe._search.columns import NoColumns, choose_columns
 from evalframe._search.options import SearchOptions
 from evalframe._source import Engine
@@ -25,7 +26,7 @@ from evalframe._totals.group_index import NO_GROUP, GroupedRows, GroupIndex, Lev
 from evalframe._totals.kernels.arrays import Array
 
 
-@dataclass(frozen=True)
+@record
 class Sides:
     """Segment s has the group 2s before, and 2s + 1 after."""
 

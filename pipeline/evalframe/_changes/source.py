@@ -1,7 +1,6 @@
 """The rows that `before` or `after` selects, with a column that says which."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -11,6 +10,7 @@ from evalframe._changes.options import ExplainOptions
 from evalframe._dataset.cautions import SIDE
 from evalframe._dataset.conditions import Condition
 from evalframe._joining import JoinedSource
+from evalframe._records import record
 from evalframe._search.survey import survey
 from evalframe._source import Batches, Engine, Kind, LabelSource, Want, require_column
 
@@ -18,7 +18,7 @@ BEFORE, AFTER, BOTH = 1, 2, 3
 """The values of the column `SIDE`. It is 0 in a row that is kept only to tune a threshold on."""
 
 
-@dataclass(frozen=True)
+@record
 class SidedSource:
     source: JoinedSource
     conditions: Sequence[Condition]

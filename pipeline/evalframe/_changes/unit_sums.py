@@ -1,7 +1,7 @@
 """Each segment's weight and influence on its side's overall value, by bucket and by period."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 from evalframe._changes.sides import Sides
 from evalframe._dataset.limits import check_output
 from evalframe._interface import option
+from evalframe._records import record
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.bootstrap.buckets import BUCKETS
 from evalframe._totals.group_index import GroupIndex
@@ -31,7 +32,7 @@ from evalframe._totals.sums import (
 _SUMS_A_ROW = 4
 
 
-@dataclass(frozen=True)
+@record
 class UnitSums:
     """Only the sums that have rows are held."""
 
@@ -57,7 +58,7 @@ class UnitSums:
         return found[0], found[1]
 
 
-@dataclass(frozen=True)
+@record
 class _Units:
     """How the rows of one crossing are assigned to units."""
 

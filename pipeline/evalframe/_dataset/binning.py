@@ -1,15 +1,15 @@
 """`--calibration-bins`: how many bins, and whether they are equal in width or in weight."""
 
 import re
-from dataclasses import dataclass
 from typing import Self
 
 from evalframe._dataset.limits import MOST_BANDS
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._records import record
 
 
-@dataclass(frozen=True)
+@record
 class Binning:
     count: int = 10
     """0 for no `calibration` table."""

@@ -1,7 +1,7 @@
 """An input as it is being loaded, and once its rows are encoded and its groups are known."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from evalframe._errors import InputError, listing, suggestion
 from evalframe._interface import option
 from evalframe._metrics.selection import Metric
 from evalframe._notices import warn
+from evalframe._records import record
 from evalframe._source import Batches, Engine, Source
 from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import ViewMetrics
 
 
-@dataclass(frozen=True)
+@record
 class CheckedRows:
     """The input with one row for each model and example, before it is encoded."""
 
@@ -59,7 +60,7 @@ class CheckedRows:
                 warn(f"{message} in a period that has {listing(self.models)}.")
 
 
-@dataclass(frozen=True)
+@record
 class Thresholds:
     """Arrays with a value for each model."""
 
@@ -82,7 +83,7 @@ class Thresholds:
         return np.where(np.isfinite(self.cutoffs), self.cutoffs, np.nan)
 
 
-@dataclass(frozen=True)
+@record
 class Dataset:
     """The encoded rows, with all that is needed to turn their totals back into tables."""
 

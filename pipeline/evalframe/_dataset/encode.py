@@ -1,7 +1,6 @@
 """Turns a task's units into the numbers that are accumulated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -11,11 +10,12 @@ from evalframe._dataset.groups import CellCoder
 from evalframe._dataset.prepare import usable
 from evalframe._dataset.task import Task
 from evalframe._metrics.totals import OTHER_COLUMNS
+from evalframe._records import record
 from evalframe._totals.bootstrap.buckets import bucket_of
 from evalframe._totals.kernels.arrays import Array
 
 
-@dataclass(frozen=True)
+@record
 class Encoding:
     task: Task
     thresholds: Thresholds

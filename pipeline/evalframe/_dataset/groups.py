@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -15,6 +14,7 @@ from evalframe._dataset.roles import Grouping, Roles
 from evalframe._dataset.windows import OUTSIDE, SPAN_COLUMNS, Periods, Spans, find_spans
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._records import record
 from evalframe._source import Batches
 from evalframe._tables import GROUP_COLUMNS, NULL_LABEL, OVERALL, SEGMENT_VALUES
 from evalframe._totals.group_index import NO_GROUP, GroupIndex, Level
@@ -35,7 +35,7 @@ def _too_many() -> InputError:
     )
 
 
-@dataclass(frozen=True)
+@record
 class Cells:
     """Rows are summed by cell, and cells by group, so that groupings can share one pass.
 
@@ -119,7 +119,7 @@ class Cells:
         return merged
 
 
-@dataclass(frozen=True)
+@record
 class CellCoder:
     cells: Cells
     occurring: Sequence[Array]
@@ -132,7 +132,7 @@ class CellCoder:
         return columns
 
 
-@dataclass(frozen=True)
+@record
 class Groups:
     table: pl.DataFrame
     """A row for each group: first those that are shown, then hidden ones, then training rows'.
@@ -203,7 +203,7 @@ def find_groups(
     )
 
 
-@dataclass(frozen=True)
+@record
 class _LevelBuilder:
     cells: Cells
     grouping: Grouping

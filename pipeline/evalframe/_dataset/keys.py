@@ -1,10 +1,9 @@
 """Segment values, models and labels as small integers, so that no text is sorted or grouped."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
+from evalframe._records import record
 from evalframe._source import as_text
 from evalframe._totals.kernels.arrays import Array, index_in, is_dense
 
@@ -14,7 +13,7 @@ _MOST_COMPARED = 2000
 _FIRST_ROWS = 4096
 
 
-@dataclass(frozen=True)
+@record
 class Key:
     """The distinct values of a column. A value's code is its index among them."""
 

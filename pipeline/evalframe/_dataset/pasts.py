@@ -1,6 +1,5 @@
 """Links each period's or window's group to the groups of its past."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -8,6 +7,7 @@ import polars as pl
 
 from evalframe._dataset.groups import Groups
 from evalframe._options import Grain
+from evalframe._records import record
 from evalframe._tables import GROUP_COLUMNS
 from evalframe._totals.group_index import NO_GROUP
 from evalframe._totals.kernels.arrays import Array
@@ -15,7 +15,7 @@ from evalframe._totals.kernels.arrays import Array
 _SAME_BUT_FOR_TIME = [name for name in GROUP_COLUMNS if name not in ("grain", "period")]
 
 
-@dataclass(frozen=True)
+@record
 class Pasts:
     past_of_group: Array
     """The group that pools the periods before each one starts, or else `NO_GROUP`."""

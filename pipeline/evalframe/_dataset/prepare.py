@@ -1,7 +1,6 @@
 """Reads the needed columns under fixed names, drops and marks rows, and refuses bad values."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
 from typing import Self
@@ -17,6 +16,7 @@ from evalframe._dataset.roles import Roles, TaskColumn
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._options import ColumnOptions
+from evalframe._records import record
 from evalframe._resampling.hashing import fingerprint, mix
 from evalframe._source import Batches, Kind, Source, Want
 from evalframe._tables import PERIOD_UNITS
@@ -57,7 +57,7 @@ def _in_splits(splits: Sequence[int], batch: pl.DataFrame) -> pl.DataFrame:
     return batch.filter(pl.col("split").is_in(splits)) if "split" in batch.columns else batch
 
 
-@dataclass(frozen=True)
+@record
 class Preparation:
     roles: Roles
     where: Condition | None
@@ -195,7 +195,7 @@ class Preparation:
         return batch
 
 
-@dataclass(frozen=True)
+@record
 class Stacking:
     """Turns a wide table into a long one, by yielding a copy of the batch for each model column.
 

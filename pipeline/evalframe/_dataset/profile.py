@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import reduce
 
 import polars as pl
@@ -21,6 +21,7 @@ from evalframe._dataset.prepare import (
     weighing_something,
 )
 from evalframe._dataset.roles import Roles, TaskColumn
+from evalframe._records import record
 from evalframe._source import Kind, as_text
 from evalframe._tables import RowCounts
 
@@ -30,7 +31,7 @@ LEAST_CONFIDENCE = 0.5
 _FIRST_ROWS = 1024
 
 
-@dataclass(frozen=True)
+@record
 class ColumnProfile:
     """What a truth or prediction column holds."""
 
@@ -45,7 +46,7 @@ class ColumnProfile:
         return ColumnProfile(None if too_many else labels, self.kinds | other.kinds)
 
 
-@dataclass(frozen=True)
+@record
 class ScoreRange:
     low: float = math.inf
     high: float = -math.inf
@@ -57,7 +58,7 @@ class ScoreRange:
         )
 
 
-@dataclass(frozen=True)
+@record
 class Profile:
     counts: Counter[str] = field(default_factory=Counter)
     """Of input rows. In a wide table, `usable` and the task's counts take each once per model."""
@@ -82,7 +83,7 @@ class Profile:
         return RowCounts(self.counts["n_read"], self.counts["used"], self.exclusions)
 
 
-@dataclass(frozen=True)
+@record
 class Profiling:
     stacking: Stacking
     keys: Mapping[str, tuple[str, str]]

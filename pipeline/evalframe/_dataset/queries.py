@@ -1,7 +1,6 @@
 """Gathers each query's rows, for the tasks whose unit is a query."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,6 +11,7 @@ from evalframe._dataset.hints import sql_name
 from evalframe._dataset.roles import TaskColumn
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._records import record
 from evalframe._resampling.hashing import fingerprint
 from evalframe._source import Batches, as_text
 from evalframe._totals.kernels.arrays import Array
@@ -36,7 +36,7 @@ def _without(columns: Sequence[str], batch: pl.DataFrame) -> pl.DataFrame:
     return batch.drop(columns, strict=False)
 
 
-@dataclass(frozen=True)
+@record
 class Gathering:
     """Finds the units of a batch that holds whole queries: one for each model, fold and split."""
 

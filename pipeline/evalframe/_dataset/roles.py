@@ -1,7 +1,7 @@
 """Which of the input's columns plays which part."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from evalframe._dataset.bins import BinRequest, parse_bins
 from evalframe._dataset.limits import MOST_CROSSED
@@ -9,10 +9,11 @@ from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions, Grain, Options
+from evalframe._records import record
 from evalframe._source import Kind, Want, find_column, require_column
 
 
-@dataclass(frozen=True)
+@record
 class TaskColumn:
     """An input column that holds a truth or a model's output."""
 
@@ -30,14 +31,14 @@ class TaskColumn:
     """What the option calls it, such as the class of a class score."""
 
 
-@dataclass(frozen=True)
+@record
 class Grouping:
     name: str
     """The columns as the user gave them."""
     keys: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Roles:
     columns: Mapping[str, TaskColumn]
     """By the name that each is read under."""

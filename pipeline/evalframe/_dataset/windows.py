@@ -4,7 +4,6 @@ Periods are numbered along the calendar, so a period with no rows still takes it
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -13,6 +12,7 @@ import polars as pl
 from evalframe._dataset.exclusions import NoRows
 from evalframe._dataset.roles import Roles
 from evalframe._options import Grain
+from evalframe._records import record
 from evalframe._tables import PERIOD_UNITS
 from evalframe._totals.kernels.arrays import Array, changes
 
@@ -21,7 +21,7 @@ OUTSIDE = -1
 _FIRST_MONDAY = -3
 
 
-@dataclass(frozen=True)
+@record
 class Periods:
     """What a job knows about the periods that the loaded rows cannot show."""
 
@@ -33,7 +33,7 @@ class Periods:
     """Later periods are younger than `wait`, so their labels are not yet a fair sample."""
 
 
-@dataclass(frozen=True)
+@record
 class Spans:
     """Spans that do not overlap, so that one level can hold them all.
 

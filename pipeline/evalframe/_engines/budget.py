@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +10,7 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._notices import warn
+from evalframe._records import record
 
 MB = 10**6
 SMALLEST_LIMIT = 64 * MB
@@ -26,7 +26,7 @@ _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
-@dataclass(frozen=True)
+@record
 class Budget:
     batch_rows: int
     workers: int
@@ -40,6 +40,8 @@ def budget_for(memory_limit: str | int | None) -> Budget:
     usable = max(limit - INTERPRETER_BYTES, SMALLEST_LIMIT)
     working_rows = int(0.35 * usable / WORKING_BYTES_PER_ROW)
     workers = max(1, min(pl.thread_pool_size(), working_rows // 100_000))
+    if 1 < workers < working_rows // MOST_BATCH_ROWS:
+        workers += 1  # It keeps a core busy while another worker waits for Python's lock.
     return Budget(
         batch_rows=min(MOST_BATCH_ROWS, working_rows // workers),
         workers=workers,

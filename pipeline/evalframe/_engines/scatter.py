@@ -7,6 +7,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+_MOST_FILTERS = 8
+
 
 def scattered(
     batches: Iterable[pl.DataFrame], column: str, most_bytes: int
@@ -25,8 +27,13 @@ def scattered(
 
 
 def _partitioned(batch: pl.DataFrame, column: str) -> Iterator[tuple[int, pl.DataFrame]]:
-    """`partition_by` hashes each value, which takes twice as long as a radix sort of small ones."""
+    """`partition_by` hashes each value, which takes twice as long as filters or a radix sort."""
     values = batch[column].shrink_dtype().to_numpy()
+    if values.size and 0 < int(values.max()) - int(values.min()) < _MOST_FILTERS:
+        for value in range(int(values.min()), int(values.max()) + 1):
+            if (rows := batch.filter(batch[column] == value)).height:
+                yield value, rows
+        return
     order = np.argsort(values, kind="stable").astype(np.uint32)
     ordered = values.take(order)
     starts = [0, *np.flatnonzero(ordered[1:] != ordered[:-1]) + 1] if values.size else []

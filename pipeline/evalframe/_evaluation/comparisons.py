@@ -1,7 +1,7 @@
 """The `comparisons` table: each model against the baseline, on the rows that they share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 
@@ -30,6 +30,7 @@ from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import Largest, totals_in
 from evalframe._notices import progress
 from evalframe._options import DEFAULT_REPLICATES, Options
+from evalframe._records import record
 from evalframe._tables import GROUP_COLUMNS, OVERALL
 from evalframe._totals.accumulate import Accumulated, accumulate
 from evalframe._totals.group_index import GroupedRows
@@ -39,7 +40,7 @@ from evalframe._totals.sums import COUNT, Columns, densely, sum_by_group
 from evalframe._totals.views import ViewMetrics
 
 
-@dataclass(frozen=True)
+@record
 class _ComparedMetric:
     """One metric. In `values` and `both`, group 2g is a model's and 2g + 1 is the baseline's."""
 

@@ -12,6 +12,7 @@ from evalframe._inference.moments import Moments
 from evalframe._metrics.formula import STATUSES, effective_rows
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import EVERY_ROW, IS_POSITIVE, TOLERANCE, Total, total, totals_in
+from evalframe._records import record
 from evalframe._totals.accumulate import Accumulated, apply
 from evalframe._totals.bootstrap.buckets import BUCKETS, bucket_replicates
 from evalframe._totals.bootstrap.exact import exact_replicates
@@ -68,7 +69,7 @@ class MetricValues:
         return np.fmin.reduce([self.columns["size"], *counts]).clip(min=1)  # type: ignore[no-any-return]
 
 
-@dataclass(frozen=True)
+@record
 class Resampling:
     replicates: int
     seed: int

@@ -1,7 +1,7 @@
 """The `gaps` table: groups against a reference segment, a reference model, or their own past."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -16,12 +16,13 @@ from evalframe._inference.estimate import Array, Estimate, Floats, Scale
 from evalframe._inference.gap import Gap
 from evalframe._inference.interval import error_method_names
 from evalframe._inference.over_time import OverTime
+from evalframe._records import record
 from evalframe._tables import GROUP_COLUMNS, METRIC_COLUMNS
 
 NO_REFERENCE = "no_reference"
 
 
-@dataclass(frozen=True)
+@record
 class Pairs:
     """Which groups are held against which."""
 

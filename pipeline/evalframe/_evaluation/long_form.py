@@ -1,7 +1,6 @@
 """Turns arrays by group and target into the rows of an output table, in that table's order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, Self, TypeVar
 
@@ -15,12 +14,13 @@ from evalframe._inference.gap import Gap
 from evalframe._inference.multiplicity import HolmFamilies
 from evalframe._inference.shift import Shift
 from evalframe._metrics.formula import STATUSES
+from evalframe._records import record
 from evalframe._tables import OVERALL
 
 Inference = TypeVar("Inference", Estimate, Contrast, Gap, Shift)
 
 
-@dataclass(frozen=True)
+@record
 class Inferred(Generic[Inference]):
     """An output table's rows, with the estimate or the contrast behind each."""
 
@@ -34,7 +34,7 @@ class Inferred(Generic[Inference]):
         return type(self)(self.rows.filter(is_kept), self.inference[is_kept.to_numpy()])
 
 
-@dataclass(frozen=True)
+@record
 class LongForm:
     """A row for each group, metric and target."""
 

@@ -27,6 +27,7 @@ from evalframe._inference.moments import Correlations, Moments
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import CurveBest, totals_in
 from evalframe._options import DEFAULT_REPLICATES, Options
+from evalframe._records import record
 from evalframe._tables import GROUP_COLUMNS
 from evalframe._totals.accumulate import Accumulated, accumulate
 from evalframe._totals.curves.carry import likely_rounds
@@ -53,7 +54,7 @@ def _bias(one: MetricValues, moments: Moments) -> Array:
     return np.asarray(np.fmax(_HIDDEN_BIAS * moments.bias, one_miss))
 
 
-@dataclass(frozen=True)
+@record
 class _Finished:
     values: MetricValues
     estimate: Estimate

@@ -1,7 +1,7 @@
 """Puts each model beside the baseline, on the examples that both scored."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._metrics.totals import OTHER_COLUMNS
 from evalframe._notices import warn
+from evalframe._records import record
 from evalframe._source import as_text
 from evalframe._totals.group_index import GroupedRows, GroupIndex
 from evalframe._totals.influences import PAIRS_A_PART
@@ -69,7 +70,7 @@ def _with_partition(partitions: int, batch: pl.DataFrame, keep: int | None = Non
     return batch[:keep].with_columns(partition=(pl.col("example") % partitions).cast(pl.Int64))
 
 
-@dataclass(frozen=True)
+@record
 class _Pairing:
     task: Task
     group_index: GroupIndex

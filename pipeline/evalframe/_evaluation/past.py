@@ -1,6 +1,5 @@
 """`--past`: each period's or window's past, and how much the periods in it vary."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,7 @@ from evalframe._dataset.windows import window_grain
 from evalframe._inference.estimate import Array, Flags, Floats
 from evalframe._inference.over_time import correlation_with_next
 from evalframe._options import Grain
+from evalframe._records import record
 from evalframe._tables import OVERALL, PERIOD_UNITS
 from evalframe._totals.group_index import NO_GROUP
 
@@ -19,7 +19,7 @@ FEWEST_PERIODS = 3
 _VALUES_AT_ONCE = 2**20
 
 
-@dataclass(frozen=True)
+@record
 class Past:
     dataset: Dataset
     grain: Grain

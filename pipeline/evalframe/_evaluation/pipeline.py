@@ -1,7 +1,7 @@
 """One evaluation, from a source to its tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,7 @@ from evalframe._interface import option
 from evalframe._metrics.selection import is_psi
 from evalframe._notices import progress, warn
 from evalframe._options import Options, TaskName
+from evalframe._records import record
 from evalframe._source import Engine, Source
 from evalframe._tables import TABLES, RowCounts
 from evalframe._totals.kernels.arrays import Array
@@ -48,7 +49,7 @@ FEWEST_CURVE_POINTS = 10
 """Default curves are left out rather than thinned to fewer points, which show no shape."""
 
 
-@dataclass(frozen=True)
+@record
 class Evaluation:
     tables: Mapping[str, pl.DataFrame]
     """Those that were computed, in their stored form but for `run_id`."""
@@ -210,6 +211,8 @@ def _curve_points(
         check_output("curves", rows(options.curves), room, remedy)
         return options.curves
     left = max(rows_that_fit(room) - metric_rows, 0)
+    if rows(DEFAULT_CURVE_POINTS) > left:
+        left //= 2  # A run with this many groups needs room to work in, too.
     choices = range(DEFAULT_CURVE_POINTS, FEWEST_CURVE_POINTS - 1, -1)
     points = next((points for points in choices if rows(points) <= left), 0)
     if points < DEFAULT_CURVE_POINTS:

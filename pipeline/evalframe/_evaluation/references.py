@@ -1,7 +1,6 @@
 """`--reference`: which group each segment or model is held against."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
@@ -10,6 +9,7 @@ from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing, suggestion
 from evalframe._interface import option
 from evalframe._notices import warn
+from evalframe._records import record
 from evalframe._source import as_text, find_column
 from evalframe._tables import NULL_LABEL, OVERALL, SEGMENT_VALUES
 
@@ -17,7 +17,7 @@ MODEL = "model"
 _PLACE = ("model", "grain", "period", "segment_by", *SEGMENT_VALUES, "fold")
 
 
-@dataclass(frozen=True)
+@record
 class Reference:
     column: str
     key: str

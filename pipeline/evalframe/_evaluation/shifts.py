@@ -1,7 +1,6 @@
 """`psi`: the rows of `gaps` that compare two groups' whole distributions of scores."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -16,6 +15,7 @@ from evalframe._inference.shift import Shift, stability_index
 from evalframe._metrics.selection import is_psi
 from evalframe._metrics.totals import Sum, totals_in
 from evalframe._notices import progress
+from evalframe._records import record
 from evalframe._totals.accumulate import accumulate
 from evalframe._totals.distribution import quantiles, weights_up_to
 from evalframe._totals.group_index import NO_GROUP, GroupedRows
@@ -28,7 +28,7 @@ _PRIOR_CLUSTERS = 5
 _BYTES_A_CUT = 200
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class _Distributed(View):
     """Another view's rows, all counted as positive, with `term` as their score."""
 

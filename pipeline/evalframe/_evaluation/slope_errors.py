@@ -1,13 +1,14 @@
 """Standard errors with no replicates, from the slopes of the metrics."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from evalframe._evaluation.estimates import MetricValues
 from evalframe._metrics.formula import Formula
 from evalframe._metrics.totals import TOLERANCE, total
+from evalframe._records import record
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.bootstrap.buckets import BUCKETS
 from evalframe._totals.kernels.arrays import Array
@@ -16,7 +17,7 @@ from evalframe._totals.squares import squares
 from evalframe._totals.views import View
 
 
-@dataclass(frozen=True)
+@record
 class Errors:
     """What slopes or replicates tell of one metric, by group and target."""
 

@@ -5,7 +5,6 @@ order of their ids, so the result does not depend on how the rows were divided.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
@@ -16,6 +15,7 @@ from evalframe._dataset.limits import check_output
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._notices import progress
+from evalframe._records import record
 from evalframe._source import Engine, Kind, Source, Want, as_text
 from evalframe._tables import GROUP_COLUMNS
 from evalframe._totals.group_index import NO_GROUP, GroupIndex
@@ -53,7 +53,7 @@ def worst_rows(
     return groups.select(GROUP_COLUMNS)[rows["group"]].hstack(rows)
 
 
-@dataclass(frozen=True)
+@record
 class _WorstRows:
     group_index: GroupIndex
     shown: Array

@@ -1,7 +1,6 @@
 """Decides which of a database's periods an export may drop, and which it must keep."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
@@ -10,13 +9,14 @@ from evalframe._errors import InputError
 from evalframe._export.database import Database, place
 from evalframe._export.ledger import KEPT, LEDGER, Ledger
 from evalframe._interface import option
+from evalframe._records import record
 from evalframe._storage.identity import Holdings, Identity
 from evalframe._tables import TABLES
 
 Mode = Literal["plain", "merge", "replace"]
 
 
-@dataclass(frozen=True)
+@record
 class ExportedFolder:
     """The folder that is being exported."""
 

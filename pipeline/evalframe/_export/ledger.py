@@ -1,13 +1,14 @@
 """What an export records in the schema for the next one."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date
 
 import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._export.database import Database, place
+from evalframe._records import record
 from evalframe._storage.identity import Holdings
 from evalframe._tables import FORMAT_VERSION
 
@@ -25,7 +26,7 @@ SCHEMAS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Ledger:
     digests: Mapping[str, str | None] = field(default_factory=dict)
     """Each of our tables and views; a view has the digest of its definition."""

@@ -4,7 +4,7 @@ Comparisons, gaps, gates, the search and the report all ask it here. The constan
 simulation: after a change, run the studies in tests/studies/.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -32,6 +32,7 @@ from evalframe._inference.estimate import (
 )
 from evalframe._inference.interval import within_limits
 from evalframe._inference.multiplicity import Family
+from evalframe._records import record
 
 _ROUNDING = 1e-12
 # The skewness that a verdict assumes for the difference between two unbounded losses.
@@ -39,7 +40,7 @@ _SKEWNESS = 1.8
 _VERDICTS = ("unclear", "better", "worse", "higher", "lower")
 
 
-@dataclass(frozen=True)
+@record
 class Contrast:
     """Estimates against their references, element by element. NaN is never evidence."""
 

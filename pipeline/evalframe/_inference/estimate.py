@@ -1,15 +1,16 @@
 """An estimate: a metric's value, with what is known about its sampling error."""
 
 # `constant` returns a dataclass field, so no default is shared.
-# ruff: noqa: RUF009
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from enum import IntEnum
 from typing import Any, Self
 
 import numpy as np
 import numpy.typing as npt
+
+from evalframe._records import record
 
 Array = npt.NDArray[Any]
 Floats = npt.NDArray[np.float64]
@@ -63,7 +64,7 @@ def constant(default: float) -> Any:
     return field(default_factory=lambda: np.array(default))
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Estimate:
     """Any number of estimates, as arrays of one shape. NaN means undefined or unknown.
 
@@ -101,7 +102,7 @@ class Estimate:
     def __post_init__(self) -> None:
         for one in fields(self):
             own = np.broadcast_to(getattr(self, one.name), np.shape(self.value))
-            object.__setattr__(self, one.name, own)
+            setattr(self, one.name, own)
 
     def __getitem__(self, some: Index) -> Self:
         return self.combine([self], lambda arrays: arrays[0][some])

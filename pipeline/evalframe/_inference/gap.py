@@ -5,7 +5,7 @@ two shares this is Newcombe's interval). So they inherit each metric's scale, an
 a small side shows no spread. After a change, run tests/studies/gaps.py.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -16,6 +16,7 @@ from evalframe._inference.distributions import normal_p, normal_quantile, t_quan
 from evalframe._inference.estimate import Better, Estimate, Flags, Floats, Index, Interval
 from evalframe._inference.interval import far_tail_interval, interval, within_limits
 from evalframe._inference.over_time import OverTime
+from evalframe._records import record
 
 # A p-value is found by building the interval at these normal quantiles, until it holds 0.
 _QUANTILES = (0.5, 1.2, 2.6, 3.3, 4.2, 5.5, 7.0)
@@ -39,7 +40,7 @@ class _Margins(NamedTuple):
         return _Margins(own, other, self.correlation)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Gap(Contrast):
     """`difference_error` comes from the rows, and allows for clusters that lie on both sides.
 

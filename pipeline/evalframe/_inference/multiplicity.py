@@ -1,14 +1,13 @@
 """Families of tests. The chance of any false verdict in a family is at most 1 - confidence."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from evalframe._inference.estimate import Floats
+from evalframe._records import record
 
 
-@dataclass(frozen=True)
+@record
 class Family:
     """`size` tests, adjusted by Bonferroni's method. They need not be made together."""
 
@@ -28,7 +27,7 @@ class Family:
         return np.minimum(p * self.size, 1.0)
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class HolmFamilies(Family):
     """Tests that are made together, so that Holm's more powerful method can adjust them."""
 

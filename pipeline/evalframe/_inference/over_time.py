@@ -3,13 +3,13 @@
 The constants were chosen by simulation: after a change, run tests/studies/gaps.py.
 """
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from evalframe._inference.distributions import t_p, t_quantile
 from evalframe._inference.estimate import Flags, Floats, Index
+from evalframe._records import record
 
 # When one period is judged, its past counts as correlated only beyond this many standard errors.
 _BELIEVED = 1.5
@@ -21,7 +21,7 @@ FEWEST_PERIODS_FOR_A_WINDOW = 14
 _MOST_CORRELATION = 0.9
 
 
-@dataclass(frozen=True)
+@record
 class OverTime:
     """All NaN for a contrast that is not against the past."""
 

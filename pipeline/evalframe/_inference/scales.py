@@ -4,7 +4,7 @@ The constants were chosen by simulation: after a change, run tests/studies/cover
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from evalframe._inference.distributions import (
     wilson,
 )
 from evalframe._inference.estimate import Estimate, Flags, Floats, Interval, Scale
+from evalframe._records import record
 
 # With fewer events than about this, a weighted share's trials lean on its effective rows.
 _PRIOR_EVENTS = 5
@@ -27,7 +28,7 @@ _LARGEST_EXPONENT = 20
 _FEWEST_IN_ORDER = 6
 
 
-@dataclass(frozen=True)
+@record
 class Tails:
     """The chance that an interval misses, half on each side."""
 

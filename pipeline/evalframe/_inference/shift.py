@@ -3,7 +3,7 @@
 After a change, run tests/studies/gaps.py.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -13,6 +13,7 @@ from evalframe._inference.contrast import Contrast
 from evalframe._inference.distributions import normal_quantile
 from evalframe._inference.estimate import Flags, Floats, Index, Interval
 from evalframe._inference.over_time import OverTime
+from evalframe._records import record
 
 # Above this, a noncentral chi-square's root is as good as normal, and SciPy is slow to invert it.
 _LARGE = 1e4
@@ -26,7 +27,7 @@ def stability_index(own: Floats, other: Floats, is_band: Flags) -> Floats:
     return np.asarray(np.nansum((first - second) * np.log(first / second), axis=-1))
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Shift(Contrast):
     """The estimate is the index and the reference is 0, so the `difference` is the index too.
 

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import PurePath, PurePosixPath
@@ -16,12 +16,13 @@ from evalframe._errors import EnvironmentFailure, InputError
 from evalframe._inputs.faults import is_remote, reading
 from evalframe._inputs.stored import StoredFile
 from evalframe._object_store import open_store
+from evalframe._records import record
 
 _WILDCARD = re.compile(r"[*?\[]")
 _PAGE_KEYS = 1000
 
 
-@dataclass(frozen=True)
+@record
 class Listing:
     root: str
     below: list[str] | None

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby, takewhile
 from pathlib import PurePath, PurePosixPath
@@ -15,6 +14,7 @@ from evalframe._inputs.listing import Listing, checked_address, is_hidden, list_
 from evalframe._inputs.stored import StoredFile
 from evalframe._inputs.table_logs import TableLogs
 from evalframe._notices import warn
+from evalframe._records import record
 
 
 class Format(Enum):
@@ -51,7 +51,7 @@ _MARKER = re.compile(r"(\.(crc|md5|sha\d*|tmp)|\$folder\$|~|^SUCCESS)$|^~\$", re
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-@dataclass(frozen=True)
+@record
 class Location:
     path: str
     format: Format

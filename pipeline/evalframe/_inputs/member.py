@@ -1,7 +1,7 @@
 """One file or frame of an input, with the columns that its path adds."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import polars as pl
@@ -9,13 +9,14 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._inputs.stored import Origin, StoredFile
 from evalframe._inputs.table import Table
+from evalframe._records import record
 from evalframe._source import Kind, find_column
 
 Question = tuple[str, Kind]
 """A column whose cells must be inspected, and the kind of value that is wanted from it."""
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Member:
     table: Table
     partitions: Mapping[str, str | None] = field(default_factory=dict)

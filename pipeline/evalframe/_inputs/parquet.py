@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
 from itertools import pairwise
@@ -28,6 +27,7 @@ from evalframe._inputs.table import (
     rows_per_batch,
     slot,
 )
+from evalframe._records import record
 
 # A file with fewer rows is read whole: studying its row groups would cost more than it saves.
 FEW_ROWS = 50_000
@@ -150,7 +150,7 @@ class ParquetFile(Table):
         return reading(self.name, self.damage)
 
 
-@dataclass(frozen=True)
+@record
 class _Reader:
     file: StoredFile
     names: Sequence[str]

@@ -1,7 +1,7 @@
 """The picklable readers that an engine runs, and how fragments are packed into them."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from itertools import groupby
 from typing import TypeVar
@@ -14,13 +14,14 @@ from evalframe._inputs.faults import reading
 from evalframe._inputs.stored import Origin
 from evalframe._inputs.table import Fragment
 from evalframe._inputs.text import Parser, present
+from evalframe._records import record
 from evalframe._source import Part
 
 MOST_PIECES_A_PART = 200
 R = TypeVar("R")
 
 
-@dataclass(frozen=True)
+@record
 class Recipe:
     """How one file's own columns become the wanted ones."""
 
@@ -38,7 +39,7 @@ class Recipe:
         return rows.select(self.selected).collect()
 
 
-@dataclass(frozen=True)
+@record
 class FragmentReader:
     origin: Origin
     fragment: Fragment

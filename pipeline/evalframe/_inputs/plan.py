@@ -1,7 +1,6 @@
 """Works out, for each file, how its columns become the wanted ones."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 import polars as pl
@@ -23,10 +22,11 @@ from evalframe._inputs.text import (
     warn_of_stray_word,
 )
 from evalframe._options import TextOptions
+from evalframe._records import record
 from evalframe._source import Kind, Want
 
 
-@dataclass(frozen=True)
+@record
 class Field:
     """A wanted column in one file."""
 
@@ -72,7 +72,7 @@ class Field:
         return pl.Series([self.member.partitions[self.column]], dtype=pl.String)
 
 
-@dataclass(frozen=True)
+@record
 class Conversion:
     field: Field
     dtype: pl.DataType

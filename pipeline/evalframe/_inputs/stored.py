@@ -4,18 +4,18 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from evalframe._errors import EnvironmentFailure, InputError
 from evalframe._inputs.faults import anchored, is_remote, reading
 from evalframe._object_store import open_store
+from evalframe._records import record
 
 if TYPE_CHECKING:
     from obstore import ObjectMeta
 
 
-@dataclass(frozen=True)
+@record
 class StoredFile:
     path: str
     """As a process in any working folder can open it."""
@@ -52,7 +52,7 @@ class StoredFile:
         )
 
 
-@dataclass(frozen=True)
+@record
 class Origin:
     """Where a table's rows come from, for a process that reads some of them."""
 

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from zoneinfo import ZoneInfo
 
 import polars as pl
+
+from evalframe._records import record
 
 NARROW_ROW_BYTES = 128
 CELL_BYTES = 16
@@ -15,7 +16,7 @@ Scan = tuple[pl.LazyFrame, int]
 """The columns that were asked for, named by `slot`, and how many rows they have."""
 
 
-@dataclass(frozen=True)
+@record
 class SmallFile:
     """A whole file that can be read in one scan with others of the same `layout`."""
 
@@ -25,7 +26,7 @@ class SmallFile:
     scan: Callable[[list[str]], pl.LazyFrame]
 
 
-@dataclass(frozen=True)
+@record
 class Fragment:
     read: Callable[[], Iterable[Scan]]
     """Picklable. Each of its results fits in a batch."""

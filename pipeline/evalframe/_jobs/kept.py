@@ -1,7 +1,7 @@
 """Rows that are read and joined once, and then serve several evaluations."""
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import date
 from functools import partial
 from typing import Self
@@ -13,6 +13,7 @@ from evalframe._jobs.definition import Gate, Job
 from evalframe._jobs.job_file import within_gate
 from evalframe._jobs.periods import Calendar
 from evalframe._joining import JoinedSource
+from evalframe._records import record
 from evalframe._source import Batches, Engine, LabelSource, Want
 
 
@@ -35,7 +36,7 @@ class Kept:
             self._made.popitem()[1].release()
 
 
-@dataclass(frozen=True)
+@record
 class KeptSource:
     joined: JoinedSource
     job: Job

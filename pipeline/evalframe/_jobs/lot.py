@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
 
@@ -20,6 +19,7 @@ from evalframe._jobs.periods import Calendar
 from evalframe._jobs.stretch import Stretch
 from evalframe._joining.time_range import ALL_TIME
 from evalframe._notices import holding_warnings, warn
+from evalframe._records import record
 from evalframe._source import Source
 from evalframe._tables import TABLES, RowCounts
 
@@ -27,7 +27,7 @@ from evalframe._tables import TABLES, RowCounts
 _NEARBY_PERIODS = 8
 
 
-@dataclass(frozen=True)
+@record
 class PeriodResult:
     tables: dict[str, pl.DataFrame]
     counts: RowCounts

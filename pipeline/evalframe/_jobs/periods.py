@@ -1,7 +1,6 @@
 """Calendar arithmetic. A period is named by its first date."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -10,10 +9,11 @@ import polars as pl
 from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._options import Grain
+from evalframe._records import record
 from evalframe._wording.names import period_name
 
 
-@dataclass(frozen=True)
+@record
 class Calendar:
     grain: Grain
 

@@ -5,7 +5,6 @@ import re
 import textwrap
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from evalframe._interface import flag
 from evalframe._jobs.job_file import parse_job
 from evalframe._jobs.variables import escape
 from evalframe._metrics.selection import label_column, parse_metric
+from evalframe._records import record
 from evalframe._tables import OVERALL
 from evalframe._tasks import TASKS
 from evalframe._wording.names import printable
@@ -27,7 +27,7 @@ _PLACED = ("out", "task", "time", "period", "timezone", "labels")
 """The given options that are written with a section of their own, and not with the rest."""
 
 
-@dataclass(frozen=True)
+@record
 class Starter:
     inputs: Sequence[str]
     given: Mapping[str, Any]

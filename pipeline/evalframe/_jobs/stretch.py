@@ -6,7 +6,7 @@ and of predictions that have no partitions or statistics.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -19,6 +19,7 @@ from evalframe._joining import JoinedSource
 from evalframe._joining.reader import TIME, Join, Span, during, is_during
 from evalframe._joining.sieve import HASH, Sieve, hashed
 from evalframe._notices import warn
+from evalframe._records import record
 from evalframe._source import Batches, Engine, Want
 
 
@@ -94,7 +95,7 @@ class Stretch:
             rows.release()
 
 
-@dataclass(frozen=True)
+@record
 class _SpanReader:
     stretch: Stretch
     span: Span

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
 
@@ -10,12 +9,13 @@ import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._joining.columns import Computed, Match, Need, SourceColumn
+from evalframe._records import record
 from evalframe._source import Engine, Kind, Want, as_text
 
 Value = bool | int | float | str
 
 
-@dataclass(frozen=True)
+@record
 class Waiting:
     """Which periods are old enough for a missing label to mean something."""
 

@@ -4,7 +4,7 @@ Tables are numbered in the order in which they are joined. The predictions are t
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 import polars as pl
@@ -14,16 +14,17 @@ from evalframe._errors import InputError
 from evalframe._inputs import convert_batch
 from evalframe._interface import option
 from evalframe._options import TextOptions
+from evalframe._records import record
 from evalframe._source import Batches, Kind, Want
 
 
-@dataclass(frozen=True)
+@record
 class Stored:
     table: int
     name: str
 
 
-@dataclass(frozen=True)
+@record
 class Match:
     """Whether the table has a row for the prediction. It is null while that cannot be known."""
 
@@ -31,7 +32,7 @@ class Match:
     name: str = "(has a label)"
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Computed:
     name: str
     inputs: Mapping[str, "Need"]
@@ -47,7 +48,7 @@ class Computed:
 SourceColumn = Stored | Match | Computed
 
 
-@dataclass(frozen=True)
+@record
 class Need:
     """A column, and how to read it."""
 
@@ -98,7 +99,7 @@ def load_computing(
     return rows.map(partial(_with_computed, steps, list(needs), text))
 
 
-@dataclass(frozen=True)
+@record
 class _Step:
     compute: Callable[[pl.DataFrame], pl.Series]
     inputs: Mapping[str, str]

@@ -5,7 +5,6 @@ with all of them. Otherwise both sides are regrouped by the hash of their key.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,6 +13,7 @@ import polars.selectors as cs
 
 from evalframe._errors import InputError
 from evalframe._joining.sieve import HASH, Sieve
+from evalframe._records import record
 from evalframe._source import Batches, Engine, as_text
 
 MATCHED, LATEST = "join matched", "join latest"
@@ -21,7 +21,7 @@ _PART, _IS_RIGHT, _WIDTHS = "join part", "join is right", "join widths"
 _NARROW_FLOATS = {"h": pl.Float16(), "f": pl.Float32()}
 
 
-@dataclass(frozen=True)
+@record
 class JoinKeys:
     names: Mapping[str, str]
     """The key columns of both sides' batches, each with its name in the right table."""
@@ -85,7 +85,7 @@ def _concatenated(batches: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(batches, how="vertical_relaxed")
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class _Parts:
     """Hashes fall into buckets, and a bucket has one part unless a common key overfills it.
 
@@ -124,7 +124,7 @@ def _added(sizes: list[np.ndarray]) -> np.ndarray:
     return np.asarray(np.sum(sizes, axis=0))
 
 
-@dataclass(frozen=True)
+@record
 class _Join:
     keys: JoinKeys
     left: pl.Schema

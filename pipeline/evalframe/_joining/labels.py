@@ -1,7 +1,7 @@
 """The labels on their own, including those that match no prediction."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 import polars as pl
@@ -17,6 +17,7 @@ from evalframe._joining.columns import (
 from evalframe._joining.join import JoinKeys
 from evalframe._joining.reader import Join, TableReader
 from evalframe._joining.sieve import HASH
+from evalframe._records import record
 from evalframe._source import Batches, Engine, Want, count_rows
 
 LABELS = 1
@@ -24,7 +25,7 @@ LABELS = 1
 _PART = "labels part"
 
 
-@dataclass(frozen=True)
+@record
 class LabelsAlone:
     named: Mapping[str, SourceColumn]
     tables: TableReader

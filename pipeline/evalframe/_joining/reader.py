@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Protocol
@@ -15,6 +15,7 @@ from evalframe._joining.columns import Need, Needs, Stored, load_computing, refu
 from evalframe._joining.join import LATEST, JoinKeys
 from evalframe._joining.sieve import hashed
 from evalframe._options import TextOptions
+from evalframe._records import record
 from evalframe._source import Batches, Engine, Kind, Want
 
 TIME = "join time"
@@ -22,7 +23,7 @@ Span = tuple[date, date]
 """From the first date up to, but not including, the second."""
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Join:
     """The labels or a lookup."""
 
@@ -43,7 +44,7 @@ class Reader(Protocol):
         """The table's rows that may match, with the key, its hash and any LATEST column."""
 
 
-@dataclass(frozen=True)
+@record
 class TableReader:
     table: TableSource
     text: TextOptions

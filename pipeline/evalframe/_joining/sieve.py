@@ -1,7 +1,6 @@
 """A filter that drops the rows of a joined table that cannot match, as they are read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Self
 
@@ -9,6 +8,7 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
+from evalframe._records import record
 from evalframe._resampling.hashing import fingerprint
 from evalframe._source import Batches, Engine
 
@@ -22,7 +22,7 @@ def hashed(keys: Sequence[str], batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns(pl.Series(HASH, fingerprint(batch.select(keys)).view(np.int64)))
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Sieve:
     """A Bloom filter of one bit for each HASH. It keeps all rows that match, and a few others."""
 

@@ -14,6 +14,7 @@ from evalframe._metrics.formula import Formula
 from evalframe._metrics.registry import Registry
 from evalframe._metrics.reserved import RESERVED
 from evalframe._options import TaskName
+from evalframe._records import record
 
 Direction = Literal["higher", "lower", "zero"]
 Scope = Literal["rows", "classes", "pairs", "cuts"]
@@ -56,7 +57,7 @@ class Parameter:
         return f"{self.symbol} is {kind} in {span}{default}" + ", or left out" * self.optional
 
 
-@dataclass(frozen=True)
+@record
 class Declaration:
     name: str
     task: TaskName

@@ -1,6 +1,6 @@
 """What a binary model's mistakes cost, at the threshold in use and at the best one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import polars as pl
 
@@ -17,11 +17,12 @@ from evalframe._metrics.totals import (
     total,
     weighted_sum,
 )
+from evalframe._records import record
 
 _C = Parameter("C", example=10, low=0, default=1)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Costs:
     """The cost of mistakes, before a miss is multiplied by C."""
 

@@ -19,6 +19,7 @@ from evalframe._metrics.totals import (
     total,
     weighted_sum,
 )
+from evalframe._records import record
 
 Reason = Literal[
     "no_positives",
@@ -48,7 +49,7 @@ def status(name: str) -> pl.Expr:
     return pl.lit(name, dtype=STATUS)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Tangent:
     """The sampling error of a value that is read at one cut of a curve, as a median is.
 

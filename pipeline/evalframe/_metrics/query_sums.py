@@ -4,12 +4,12 @@ As with totals, a function records how to compute the sum and returns the column
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import polars as pl
 
 from evalframe._errors import InputError, listing
 from evalframe._metrics.totals import column_name
+from evalframe._records import record
 
 GRADE = pl.col("grade")
 RANK = pl.col("rank")
@@ -21,7 +21,7 @@ N_RELEVANT = pl.col("n_relevant")
 _OF_GAINS, _OF_DISCOUNTS = {"grade"}, {"rank", "hits", "is_first_hit"}
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class QuerySum:
     name: str
     gain: pl.Expr

@@ -1,7 +1,7 @@
 """From the names that users type to the metrics that are computed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 
@@ -16,6 +16,7 @@ from evalframe._metrics.names import metric_meant
 from evalframe._metrics.totals import Count, CurveSum, CurveTotal, Spread, Sum, Total, totals_in
 from evalframe._metrics.vetting import vetted
 from evalframe._options import TaskName
+from evalframe._records import record
 
 # Importing them declares the built-in metrics, in the order that listings show.
 for _family in (
@@ -40,7 +41,7 @@ _SCORE_COLUMNS = {"score", "true_class_score", "squared_scores", "classes_above"
 _FLAG_COLUMNS = {"flagged", "flagged_labels", "found_labels"}
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Metric:
     """A metric with its parameter filled in. It holds no function, so it can be pickled."""
 

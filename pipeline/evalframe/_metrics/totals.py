@@ -5,13 +5,15 @@ So a formula is a plain Polars expression, and its column names say what to accu
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, reduce
 from hashlib import blake2b
 from operator import add
 
 import polars as pl
 import polars.selectors as cs
+
+from evalframe._records import record
 
 IS_POSITIVE = pl.col("positive")
 IS_FLAGGED = pl.col("flagged")
@@ -63,7 +65,7 @@ class Step:
     negatives = pl.col("negatives")
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Total:
     name: str
     term: pl.Expr
@@ -75,13 +77,13 @@ class Total:
         return [self.name]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Sum(Total):
     power: int
     """The power of the weight that multiplies each term."""
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Count(Total):
     """A sum whose term depends only on the outcome, so it follows from TN, FP, FN and TP."""
 
@@ -97,7 +99,7 @@ class Count(Total):
         return reduce(add, parts)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Spread(Total):
     """The sum of squares about the mean, with each row's weight raised to `power`."""
 
@@ -112,7 +114,7 @@ class CurveTotal(Total):
     pass
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class CurveSum(CurveTotal):
     slopes: Mapping[str, pl.Expr] = field(default_factory=dict)
     """The term's derivative by each Step column. With them a row's influence is known."""

@@ -1,9 +1,8 @@
 """An explained change, as the terminal, the conclusions and the waterfall all need it."""
 
-from dataclasses import dataclass
-
 import msgspec
 
+from evalframe._records import record
 from evalframe._report.content import Content
 from evalframe._report.terminal import Terminal
 from evalframe._tables import UNDIVIDED
@@ -15,7 +14,7 @@ MOST_CHANGES = 7
 MOST_SEGMENTS = 8
 
 
-@dataclass(frozen=True)
+@record
 class _Settings:
     """Those of `explain` that a reader is told."""
 
@@ -25,7 +24,7 @@ class _Settings:
     explained: ChangeScope
 
 
-@dataclass(frozen=True)
+@record
 class Explained:
     sides: Html
     """A sentence that says which rows were compared."""

@@ -1,13 +1,12 @@
 """The geometry of ROC and PR curves, from the points that the `curves` table keeps."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from evalframe._inference.distributions import normal_quantile, wilson
 from evalframe._inference.estimate import Floats
 from evalframe._inference.multiplicity import Family
+from evalframe._records import record
 
 MOST_POINTS = 300
 COUNTS = ("tp", "fp", "fn", "tn")
@@ -16,7 +15,7 @@ _FEWEST_FALSE_ALARMS = 5
 _RATES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9])
 
 
-@dataclass(frozen=True)
+@record
 class CurveCrossing:
     fpr: float
     stricter_leader: str
@@ -26,7 +25,7 @@ class CurveCrossing:
     """The false-alarm rates at which each lead is clearest."""
 
 
-@dataclass(frozen=True)
+@record
 class Sampled:
     """A ROC curve, and how many independent rows of each class it is worth."""
 

@@ -1,10 +1,10 @@
 """A chart's numbers as a table, which touch, a keyboard and a screen reader can reach."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import polars as pl
 
+from evalframe._records import record
 from evalframe._wording.markup import Html, html, join, name
 from evalframe._wording.names import spoken
 from evalframe._wording.numbers import Row, amount, interval, number
@@ -13,7 +13,7 @@ MOST_ROWS = 600
 _NO_VALUE = Html("&ndash;")
 
 
-@dataclass(frozen=True)
+@record
 class TableColumn:
     heading: str
     text: Callable[[Row], str]

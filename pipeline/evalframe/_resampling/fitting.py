@@ -1,19 +1,19 @@
 """Fits any estimator that has `fit` and `predict`, and collects its predictions and scores."""
 
 import copy
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from evalframe._errors import InputError
+from evalframe._records import record
 from evalframe._resampling.units import Integers
 
 Array = npt.NDArray[Any]
 
 
-@dataclass(frozen=True)
+@record
 class ModelOutput:
     predictions: Array
     classes: Array | None

@@ -1,7 +1,6 @@
 """Index columns as the row positions that a training loop needs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import polars as pl
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._notices import warn
+from evalframe._records import record
 from evalframe._resampling.hashing import fingerprint
 from evalframe._resampling.index import ROW, TEST, TRAIN
 from evalframe._resampling.options import INDEX_COLUMNS
@@ -20,7 +20,7 @@ INDEX_NAMES = tuple(dict.fromkeys(name for names in INDEX_COLUMNS.values() for n
 FOLD_NAMES = ("repeat", "fold")
 
 
-@dataclass(frozen=True)
+@record
 class Fold:
     """One fit. A row occurs in `train` as often as it was drawn."""
 

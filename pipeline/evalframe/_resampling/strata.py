@@ -1,20 +1,19 @@
 """Each unit's stratum, and a shuffle that keeps every stratum's units next to each other."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._notices import warn
+from evalframe._records import record
 from evalframe._resampling.hashing import Hashes, fingerprint, mix
 from evalframe._resampling.units import Integers, Units
 from evalframe._source import as_text
 from evalframe._tables import NULL_LABEL
 
 
-@dataclass(frozen=True)
+@record
 class Strata:
     hashes: Hashes
     of_unit: Integers

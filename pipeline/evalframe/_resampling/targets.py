@@ -1,7 +1,6 @@
 """Writes the truth and a model's output as columns from which `evaluate` can infer the task."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import polars as pl
 
 from evalframe._errors import InputError, listing
 from evalframe._options import TaskName
+from evalframe._records import record
 from evalframe._resampling.fitting import Array, ModelOutput, one_column
 from evalframe._source import as_text
 
@@ -31,7 +31,7 @@ def checked_truth(y: Any) -> Array:
     return values.to_numpy() if values.dtype.is_numeric() or values.dtype == pl.Boolean else truth
 
 
-@dataclass(frozen=True)
+@record
 class Numbers:
     def truth(self, values: Array) -> pl.Series:
         return pl.Series("y_true", values).cast(pl.Float64)
@@ -40,7 +40,7 @@ class Numbers:
         return [pl.Series("y_pred", output.predictions.astype(np.float64))]
 
 
-@dataclass(frozen=True)
+@record
 class Classes:
     labels: list[Any]
     shown: pl.Series

@@ -1,7 +1,5 @@
 """The units that a split assigns: clusters if there are any, and otherwise examples."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import numpy.typing as npt
 import polars as pl
@@ -9,12 +7,13 @@ import polars as pl
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._notices import warn
+from evalframe._records import record
 from evalframe._resampling.hashing import Hashes, fingerprint
 
 Integers = npt.NDArray[np.int64]
 
 
-@dataclass(frozen=True)
+@record
 class SplitColumns:
     """The columns that a split depends on, under the user's names."""
 
@@ -26,7 +25,7 @@ class SplitColumns:
     times: pl.Series | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Units:
     """Units in the order of their hashes, which no row order or column type can change."""
 

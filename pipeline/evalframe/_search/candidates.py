@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._records import record
 from evalframe._search.space import Feature
 from evalframe._source import Batches
 from evalframe._totals.kernels.arrays import Array
@@ -18,7 +18,7 @@ from evalframe._totals.kernels.arrays import Array
 MOST_COMBINATIONS = 5_000_000
 
 
-@dataclass(frozen=True)
+@record
 class Crossing:
     """Some columns of codes. A cell is one combination of their values; with none, all rows."""
 
@@ -37,7 +37,7 @@ class Crossing:
         return cells
 
 
-@dataclass(frozen=True)
+@record
 class Segment:
     crossing: Crossing
     cell: int
@@ -54,7 +54,7 @@ class Segment:
         return inside
 
 
-@dataclass(frozen=True)
+@record
 class Candidates:
     """The segments to try. The first is the whole: all of the model's rows."""
 

@@ -1,10 +1,11 @@
 """What a reader must know to take a search's findings, or their absence, the right way."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from evalframe._interface import option
 from evalframe._metrics.selection import parse_metric
 from evalframe._notices import warn
+from evalframe._records import record
 from evalframe._search.candidates import Candidates
 from evalframe._search.estimator import Estimator
 from evalframe._tasks import TASKS
@@ -13,13 +14,13 @@ RARE = 0.03
 """Below this share, log loss can miss a two-column segment whose scores are random."""
 
 
-@dataclass(frozen=True)
+@record
 class Caution:
     claim: str
     advice: str
 
 
-@dataclass(frozen=True)
+@record
 class Cautions:
     """Each is given as a warning, and also stored so that the report can show it."""
 

@@ -4,7 +4,6 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 import polars as pl
@@ -15,6 +14,7 @@ from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._notices import progress, warn
+from evalframe._records import record
 from evalframe._resampling.options import INDEX_COLUMNS
 from evalframe._search.options import SearchOptions
 from evalframe._search.query_survey import survey_queries
@@ -31,7 +31,7 @@ _OUTPUT_NAME = re.compile(r"y_(true|pred|score(_.*)?)", re.IGNORECASE)
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|idx)|^index|^unnamed: \d+|^)$|[a-z](Id|ID)$")
 
 
-@dataclass(frozen=True)
+@record
 class SearchColumn:
     name: str
     bands: str | None

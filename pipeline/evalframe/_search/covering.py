@@ -1,13 +1,14 @@
 """Sequential covering: each finding must still be weak without the rows of those before it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from evalframe._inference.estimate import Array
+from evalframe._records import record
 from evalframe._search.candidates import Candidates, Segment
 from evalframe._search.estimator import GroupEstimates
 from evalframe._search.significance import SegmentTester, SegmentTests
@@ -17,7 +18,7 @@ _MOST_ROUNDS = 4
 _TIE = 1e-9
 
 
-@dataclass(frozen=True)
+@record
 class Selection:
     segments: Candidates
     tests: SegmentTests

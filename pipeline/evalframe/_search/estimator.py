@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -23,6 +23,7 @@ from evalframe._inference.multiplicity import Family
 from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import WEIGHT, total
 from evalframe._options import DEFAULT_REPLICATES
+from evalframe._records import record
 from evalframe._search.candidates import Candidates
 from evalframe._source import Batches
 from evalframe._totals.accumulate import accumulate
@@ -39,7 +40,7 @@ Partition = tuple[Callable[[pl.DataFrame], Array], Array]
 """A function that gives each row's cell, and an array with each cell's group."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class GroupEstimates(Estimate):
     """By group and target. With a baseline, group 2g is the model's and 2g + 1 the baseline's."""
 
@@ -59,7 +60,7 @@ class GroupEstimates(Estimate):
         return Contrast.against_known(self, whole.value, family)
 
 
-@dataclass(frozen=True)
+@record
 class Estimator:
     view_metrics: ViewMetrics
     """With the one metric."""

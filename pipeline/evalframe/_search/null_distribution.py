@@ -1,7 +1,6 @@
 """How far chance alone moves the metric in a segment of a given size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -10,6 +9,7 @@ import polars as pl
 
 from evalframe._inference.estimate import Array, Estimate
 from evalframe._inference.multiplicity import Family
+from evalframe._records import record
 from evalframe._resampling.hashing import mix
 from evalframe._search.estimator import Estimator, GroupEstimates, Partition
 from evalframe._totals.group_index import NO_GROUP
@@ -20,7 +20,7 @@ _GROWTH = 4
 _SALT = 3
 
 
-@dataclass(frozen=True)
+@record
 class NullDistribution:
     """For one target. The variances are those of a segment of size 1, and fall as 1 / size."""
 

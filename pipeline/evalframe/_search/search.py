@@ -1,7 +1,7 @@
 """One search, from a source to its findings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from evalframe._joining import JoinedSource
 from evalframe._metrics.formula import STATUSES
 from evalframe._notices import progress
 from evalframe._options import TaskName
+from evalframe._records import record
 from evalframe._search.candidates import Candidates, crossings_of, find_candidates
 from evalframe._search.cautions import Caution, Cautions, check_prevalence
 from evalframe._search.columns import choose_columns
@@ -32,7 +33,7 @@ from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.views import ViewMetrics
 
 
-@dataclass(frozen=True)
+@record
 class SearchScope:
     """What was searched. It is stored with the run, because an empty table would not show it."""
 
@@ -48,7 +49,7 @@ class SearchSettings(SearchOptions, frozen=True, kw_only=True):
     searched: SearchScope
 
 
-@dataclass(frozen=True)
+@record
 class Search:
     findings: pl.DataFrame
     """The `slices` table, but for `run_id`."""
@@ -57,7 +58,7 @@ class Search:
     counts: RowCounts
 
 
-@dataclass(frozen=True)
+@record
 class _Model:
     model_code: int
     estimator: Estimator

@@ -6,7 +6,6 @@ contrast's own divides by the segment's spread, and overrates one whose rows hap
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,6 +14,7 @@ import polars as pl
 from evalframe._inference.contrast import Contrast, standardised
 from evalframe._inference.estimate import Array
 from evalframe._inference.multiplicity import Family
+from evalframe._records import record
 from evalframe._search.candidates import Segment
 from evalframe._search.estimator import Estimator, GroupEstimates, Partition
 from evalframe._search.null_distribution import NullDistribution
@@ -23,7 +23,7 @@ from evalframe._totals.group_index import NO_GROUP
 _OUTSIDE, _INSIDE, _TAKEN = 0, 1, 2
 
 
-@dataclass(frozen=True)
+@record
 class SegmentTests:
     """Each segment's contrast, and a statistic that is positive where the segment is worse."""
 
@@ -42,7 +42,7 @@ class SegmentTests:
         return self.p < self.contrast.family.level
 
 
-@dataclass(frozen=True)
+@record
 class SegmentTester:
     """For one model and target. The family holds every segment that the search tries."""
 

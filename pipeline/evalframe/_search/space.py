@@ -1,7 +1,7 @@
 """The rows to search, read and checked as for an evaluation, with a code for each column."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +17,7 @@ from evalframe._evaluation.loading import load_dataset
 from evalframe._evaluation.pairing import check_overlap, paired_rows
 from evalframe._interface import option
 from evalframe._notices import progress
+from evalframe._records import record
 from evalframe._search import predicates
 from evalframe._search.columns import SearchColumn
 from evalframe._search.options import SearchOptions
@@ -30,7 +31,7 @@ Lookups = Mapping[str, tuple[str, Array]]
 """For each column of codes, the cell column that it comes from and its code for each cell."""
 
 
-@dataclass(frozen=True)
+@record
 class Feature:
     """A searched column."""
 
@@ -46,7 +47,7 @@ class Feature:
         return predicates.of_band(self.name, self.key.values[code], self.edges)
 
 
-@dataclass(frozen=True)
+@record
 class Space:
     dataset: Dataset
     features: Sequence[Feature]

@@ -1,10 +1,10 @@
 """One pass that learns what each column holds, in a fixed amount of memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
+from evalframe._records import record
 from evalframe._resampling.hashing import fingerprint
 from evalframe._source import Batches, Engine, Kind, Source, Want
 
@@ -16,7 +16,7 @@ FEW_NUMBERS = 12
 """A numeric column with no more values than this is searched value by value."""
 
 
-@dataclass(frozen=True)
+@record
 class Contents:
     dtype: pl.DataType
     rows: int

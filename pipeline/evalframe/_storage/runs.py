@@ -2,18 +2,18 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Self
 
 import msgspec
 import polars as pl
 
+from evalframe._records import record
 from evalframe._tables import TABLES, RowCounts
 from evalframe._version import __version__
 
 
-@dataclass(frozen=True)
+@record
 class Run:
     command: str
     run_id: str

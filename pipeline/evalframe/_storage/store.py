@@ -3,13 +3,14 @@
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date
 
 import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._records import record
 from evalframe._storage import identity, layout
 from evalframe._storage.files import AnyPath, open_folder, parquet_bytes
 from evalframe._storage.transaction import Changes, rehearsal, transaction
@@ -106,7 +107,7 @@ class Written(Mapping[str, pl.DataFrame]):
         return len(self._files)
 
 
-@dataclass(frozen=True)
+@record
 class StoreWriter:
     store: Store
     changes: Changes

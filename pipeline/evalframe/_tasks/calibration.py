@@ -1,7 +1,7 @@
 """The `calibration` table: what was predicted against what happened, in bins of the prediction."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from evalframe._dataset.limits import check_output
 from evalframe._errors import listing
 from evalframe._interface import option
 from evalframe._notices import warn
+from evalframe._records import record
 from evalframe._tables import GROUP_COLUMNS, OVERALL
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.score_bins import equal_weight_bins, equal_width_bins, probability_bins
@@ -39,11 +40,11 @@ def calibration(dataset: Dataset, view_metrics: ViewMetrics, shown: Array) -> pl
     return table
 
 
-@dataclass(frozen=True)
+@record
 class _Predicted(View):
     """Another view's rows, with the `score` that is binned and the `outcome` that it predicts."""
 
-    inner: View = View()  # noqa: RUF009 (it is frozen)
+    inner: View = View()
     columns: tuple[str, str] = ("score", "positive")
 
     def __call__(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:

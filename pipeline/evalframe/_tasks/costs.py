@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from evalframe._metrics.costs import PRICED, Costs
 from evalframe._metrics.selection import Metric
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
+from evalframe._records import record
 from evalframe._source import Kind, require_column
 from evalframe._totals.kernels.arrays import Array
 
@@ -36,7 +37,7 @@ def is_priced(metric: Metric) -> bool:
     return metric.name in PRICED
 
 
-@dataclass(frozen=True)
+@record
 class Prices:
     """Each is a number, or the name of the input's column."""
 

@@ -1,7 +1,6 @@
 """The labels of a classification, which the columns may spell in different ways."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ from evalframe._dataset.profile import ColumnProfile, Profile
 from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
+from evalframe._records import record
 from evalframe._totals.kernels.arrays import Array
 from evalframe._wording.names import plain_label
 
@@ -19,7 +19,7 @@ CONVENTIONS = ({"0", "1"}, {"-1", "1"})
 """The pairs of labels in which 1 is understood to be the positive one."""
 
 
-@dataclass(frozen=True)
+@record
 class ClassLabels:
     names: tuple[str, ...]
     """The classes, as the tables show them. Of two, the positive one is second."""

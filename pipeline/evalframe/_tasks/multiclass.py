@@ -1,7 +1,6 @@
 """Multiclass classification: a row is of one class among several."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -17,6 +16,7 @@ from evalframe._metrics.selection import Metric
 from evalframe._metrics.totals import TOLERANCE, TRUE_CLASS_SCORE, outcome_column
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
+from evalframe._records import record
 from evalframe._source import Kind
 from evalframe._tables import GROUP_COLUMNS
 from evalframe._tasks.columns import usual_columns
@@ -165,7 +165,7 @@ def _classes(roles: Roles, truths: Collection[str], predictions: Collection[str]
     return ClassLabels(tuple(classes), codes)
 
 
-@dataclass(frozen=True)
+@record
 class WholeRows(WholeRowView):
     """Multiclass rows, each judged as a whole. `size` counts the class scores."""
 

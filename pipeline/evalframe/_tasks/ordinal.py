@@ -1,13 +1,13 @@
 """The classes of a multiclass task as numbers, for the metrics that ask how far off a row is."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._metrics.selection import Metric
+from evalframe._records import record
 from evalframe._totals.views import View, target_number
 
 
@@ -35,7 +35,7 @@ def as_numbers(numbers: Sequence[float]) -> dict[str, pl.Expr]:
     }
 
 
-@dataclass(frozen=True)
+@record
 class ClassCuts(View):
     """For each class in rising order, the classes above it against the rest."""
 

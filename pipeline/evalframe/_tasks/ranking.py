@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,6 +21,7 @@ from evalframe._metrics.ranking import normalised_gain
 from evalframe._metrics.selection import Metric, select
 from evalframe._notices import progress, warn
 from evalframe._options import ColumnOptions
+from evalframe._records import record
 from evalframe._resampling.hashing import fingerprint
 from evalframe._source import Batches, Kind
 from evalframe._tasks.columns import refuse_options, usual_columns
@@ -145,7 +146,7 @@ class Ranking(Task):
         return "ndcg@10"
 
 
-@dataclass(frozen=True)
+@record
 class _Scoring:
     """Turns a batch of whole queries into a row for each unit, with its sums."""
 

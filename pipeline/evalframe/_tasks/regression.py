@@ -1,7 +1,6 @@
 """Regression: a model predicts a number, or one for each of several outputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
@@ -15,6 +14,7 @@ from evalframe._metrics.selection import Metric, is_psi, split_names
 from evalframe._metrics.totals import quantile_name
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
+from evalframe._records import record
 from evalframe._source import Kind
 from evalframe._tasks import quantiles
 from evalframe._tasks.calibration import calibration
@@ -115,7 +115,7 @@ class Regression(Task):
         return "wis" if self.levels else "mae"
 
 
-@dataclass(frozen=True)
+@record
 class Outputs(View):
     """Each output in turn. The `score` is the absolute error, by which a median sorts the rows."""
 

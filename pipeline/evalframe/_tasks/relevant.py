@@ -1,7 +1,7 @@
 """A ranking's relevant items as the labels list them, whether or not any model retrieved them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -15,13 +15,14 @@ from evalframe._dataset.roles import Roles
 from evalframe._errors import InputError, listing
 from evalframe._interface import option
 from evalframe._options import ColumnOptions
+from evalframe._records import record
 from evalframe._resampling.hashing import fingerprint
 from evalframe._source import Batches, LabelSource, count_rows, find_column
 
 IS_LABEL = "is_label"
 
 
-@dataclass(frozen=True)
+@record
 class RelevantItems:
     labels: LabelSource
     preparation: Preparation

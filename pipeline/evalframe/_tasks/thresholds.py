@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -15,6 +14,7 @@ from evalframe._metrics.selection import Metric, parse_metric
 from evalframe._metrics.totals import totals_in
 from evalframe._notices import warn
 from evalframe._options import ColumnOptions
+from evalframe._records import record
 from evalframe._totals.accumulate import accumulate, apply
 from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array
@@ -23,7 +23,7 @@ from evalframe._totals.views import View
 DEFAULT_THRESHOLD = 0.5
 
 
-@dataclass(frozen=True)
+@record
 class Request:
     by_model: Mapping[str | None, float]
     """The key None holds the threshold for every other model."""

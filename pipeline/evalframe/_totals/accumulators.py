@@ -5,7 +5,6 @@ value where there are no rows, and its value in a bootstrap replicate.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -20,6 +19,7 @@ from evalframe._metrics.totals import (
     Sum,
     Total,
 )
+from evalframe._records import record
 from evalframe._totals.curves.sweep import Runs
 from evalframe._totals.kernels.arrays import Array, Bins
 from evalframe._totals.sums import COUNT, SQUARED_WEIGHT, WEIGHT, Columns
@@ -31,7 +31,7 @@ ByBucket = Callable[[str, float], Array]
 _LARGEST_BUCKETS = 24
 
 
-@dataclass(frozen=True)
+@record
 class RowAccumulator:
     """For a total that is taken row by row, in any order."""
 
@@ -123,7 +123,7 @@ class LargestAccumulator(RowAccumulator):
         return largest
 
 
-@dataclass(frozen=True)
+@record
 class CurveAccumulator:
     """For a total that is taken over the steps of a curve."""
 

@@ -4,24 +4,25 @@ A row holds one small integer, its cell, for each crossing of columns. A level i
 maps a crossing's cells to groups. No group spans two values of `model_code`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from evalframe._records import record
 from evalframe._source import Batches
 from evalframe._totals.kernels.arrays import Array
 
 NO_GROUP = -1
 
 
-@dataclass(frozen=True)
+@record
 class Level:
     column: str
     group_of_cell: Array
 
 
-@dataclass(frozen=True)
+@record
 class GroupIndex:
     levels: tuple[Level, ...]
     sizes: Array
@@ -64,7 +65,7 @@ class GroupIndex:
         return replace(self, levels=tuple(levels))
 
 
-@dataclass(frozen=True)
+@record
 class GroupedRows:
     """Checked and encoded rows: their cells, their task's columns, and a `weight` if any."""
 

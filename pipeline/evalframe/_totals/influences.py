@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 import polars as pl
 
 from evalframe._metrics.totals import totals_in
+from evalframe._records import record
 from evalframe._source import Batches
 from evalframe._totals.accumulate import Accumulated, accumulate
 from evalframe._totals.bootstrap.buckets import bucket_of
@@ -70,7 +71,7 @@ def _in_rounds(rows: GroupedRows, of_rows: "_OfRows") -> Batches:
     return reduce(lambda first, second: first.union(second), found)
 
 
-@dataclass(frozen=True)
+@record
 class _OfRows:
     """A batch's influences through the totals that need no order.
 

@@ -5,7 +5,6 @@ row, its key `series * bins + bin`, its edges `low` and `high`, its count and we
 weighted sums `scores` and `outcomes`.
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,6 +12,7 @@ import polars as pl
 
 from evalframe._metrics.probability import score_bin
 from evalframe._metrics.totals import SCORE, TOLERANCE, largest, totals_in
+from evalframe._records import record
 from evalframe._totals.accumulate import accumulate
 from evalframe._totals.curves.aggregate import Aggregator, aggregate_once
 from evalframe._totals.curves.sweep import Sweep
@@ -94,7 +94,7 @@ def _by_width(
     return merge(frames)
 
 
-@dataclass(frozen=True)
+@record
 class _ByWeight(Aggregator):
     """Rows of one score stay together, in the bin that holds the middle of their weight."""
 

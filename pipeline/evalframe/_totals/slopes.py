@@ -1,7 +1,6 @@
 """A formula's slopes: how fast its value moves with each total, found by nudging the totals."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import polars as pl
 
 from evalframe._metrics.formula import Formula, sum_name
 from evalframe._metrics.totals import Count, CurveSum, Spread, Sum, Total, total, totals_in
+from evalframe._records import record
 from evalframe._totals.accumulate import apply
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import Columns
@@ -19,7 +19,7 @@ _STEP = 2.0**-20
 _OUTCOMES = outcome_columns(1)
 
 
-@dataclass(frozen=True)
+@record
 class Slopes:
     """Of one metric. Arrays have a row for each series, and hold 0 where there is no slope."""
 

@@ -5,12 +5,13 @@ with the groups.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
+from evalframe._records import record
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.bootstrap.buckets import BUCKETS
 from evalframe._totals.influences import PAIRS_A_PART, UNIT, influences
@@ -23,7 +24,7 @@ from evalframe._totals.tally import outcome_columns
 _CANCELLED = 1e-8
 
 
-@dataclass(frozen=True)
+@record
 class Squares:
     """Of one metric, with a column for each target. No correction for few units is applied."""
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from evalframe._source import Batches
 from evalframe._totals.group_index import NO_GROUP, GroupIndex
-from evalframe._totals.kernels.arrays import Array, Bins, exact_parts
+from evalframe._totals.kernels.arrays import Array, Bins, exact_parts, unpacked
 
 Columns = dict[str, Array]
 Contribution = Callable[[pl.DataFrame], tuple[Array | int, Columns]]
@@ -101,7 +101,7 @@ def weights_of(batch: pl.DataFrame) -> Columns:
 
 def flags_of(batch: pl.DataFrame, name: str) -> Array:
     """`positive` or `flagged`. Rows that have no such column all count, as if it were true."""
-    return batch[name].to_numpy() if name in batch.columns else np.ones(batch.height, bool)
+    return unpacked(batch[name]) if name in batch.columns else np.ones(batch.height, bool)
 
 
 def densely(sums: Columns, names: Iterable[str], size: int, empty: float = 0.0) -> Columns:

@@ -4,12 +4,12 @@ A series is one group's target, numbered `group * targets + target`.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from evalframe._metrics.selection import Metric
+from evalframe._records import record
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import Columns
 
@@ -49,7 +49,7 @@ def _end_to_end(columns: Sequence[pl.Series]) -> pl.Series:
     return pl.concat(columns, rechunk=True)
 
 
-@dataclass(frozen=True)
+@record
 class View:
     """The rows as they are. A task with several targets has subclasses of its own."""
 
@@ -97,7 +97,7 @@ class WholeRowView(View):
         return 1
 
 
-@dataclass(frozen=True)
+@record
 class ViewMetrics:
     """A view of the rows, and the metrics that are computed on it."""
 

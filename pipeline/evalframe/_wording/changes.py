@@ -1,10 +1,10 @@
 """Where a metric's change sits, in sentences. They name no cause."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from evalframe._records import record
 from evalframe._tables import OVERALL, UNDIVIDED
 from evalframe._wording.markup import Html, html, join, name, series
 from evalframe._wording.numbers import Row, apart, counted, interval, number, p_value, percent
@@ -34,7 +34,7 @@ _FRACTIONS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class ChangeScope:
     """What the sentences need beside the `changes` table. It is stored with the run."""
 
@@ -54,7 +54,7 @@ class ChangePart(NamedTuple):
     words: Html
 
 
-@dataclass(frozen=True)
+@record
 class Change:
     """One model's change, for one target."""
 

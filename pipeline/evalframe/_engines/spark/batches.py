@@ -4,7 +4,6 @@ Spark fuses neighbouring steps into one task, and does all the shuffling and kee
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import call
 from typing import Any, TypeVar
@@ -14,6 +13,7 @@ from pyspark import RDD, SparkContext, StorageLevel
 
 from evalframe._engines.spark import tasks
 from evalframe._interface import INTERFACE
+from evalframe._records import record
 from evalframe._source import Batches, Part
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ class SparkEngine:
             self.kept.pop().unpersist()
 
 
-@dataclass(frozen=True)
+@record
 class SparkBatches:
     engine: SparkEngine
     rdd: RDD[Any]

@@ -1,9 +1,9 @@
 """The dashboard's charts, in the order of a reader's questions, and the SQL behind each."""
 
 import re
-from dataclasses import dataclass
 
 from evalframe._export.views import VIEWS, sql_folder
+from evalframe._records import record
 from evalframe._tables import TABLES
 
 METRIC_NAME = "metric_name"
@@ -14,7 +14,7 @@ _METRIC_NAME_SQL = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Panel:
     query: str
     """Its file in sql/superset."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from typing import Self
 
@@ -10,6 +10,7 @@ from evalframe._databases import quoted
 from evalframe._errors import InputError, listing, suggestion
 from evalframe._inputs.table import Bounds, Table, time_bounds
 from evalframe._interface import option
+from evalframe._records import record
 from evalframe._source import find_column
 
 
@@ -29,7 +30,7 @@ def choose(place: str, noun: str, names: Sequence[str], given: str | None) -> st
     return found
 
 
-@dataclass(frozen=True)
+@record
 class Relation:
     """A table or view, by the names that the database's own catalogue has for it."""
 

@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import cached_property, partial
 from typing import Any
@@ -30,6 +30,7 @@ from evalframe._inputs.table import (
     time_bounds,
 )
 from evalframe._object_store import cause_of, is_remote, open_store
+from evalframe._records import record
 from evalframe._source import find_column
 
 _READABLE_FEATURES = {
@@ -142,7 +143,7 @@ def _stored_name(field: Mapping[str, Any]) -> str:
     return str(field["metadata"].get("delta.columnMapping.physicalName", field["name"]))
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class DeltaFile(Table):
     """One live file, with the table's columns and types. It is opened only when it is read."""
 
@@ -205,7 +206,7 @@ class DeltaFile(Table):
         return None if values is None else values.gather([self.index or 0])
 
 
-@dataclass(frozen=True)
+@record
 class _Column:
     field: Mapping[str, Any]
     """Its entry in the table's schema."""

@@ -3,7 +3,6 @@
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -14,6 +13,7 @@ from evalframe._databases import postgres_settings, quoted, without_password
 from evalframe._errors import EnvironmentFailure, InputError, require_extra
 from evalframe._inputs.formats.database import DatabaseTable, Relation
 from evalframe._inputs.table import Fragment, Scan, rows_per_batch, slot
+from evalframe._records import record
 
 _TABLES = """
     SELECT nspname, relname, pg_table_is_visible(pg_class.oid)
@@ -53,7 +53,7 @@ _PYTHON_CELL_BYTES = 100
 _FETCH_ROWS = 50_000
 
 
-@dataclass(frozen=True)
+@record
 class _Column:
     name: str
     sql: str

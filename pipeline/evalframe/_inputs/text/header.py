@@ -6,12 +6,12 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import groupby, pairwise
 from statistics import multimode
 
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._records import record
 
 SAMPLE_LINES = 200
 # The comma loses a tie, since a file with another delimiter may have decimal commas.
@@ -22,7 +22,7 @@ _NUMBER = re.compile(r"[+-]?[\d.,]*\d([eE][+-]?\d+)?")
 _FRACTION = re.compile(r"[+-]?(?![1-9]\d{0,2}[.,]\d{3}$)\d+([.,])\d+")
 
 
-@dataclass(frozen=True)
+@record
 class Dialect:
     delimiter: str
     names: tuple[str, ...]
@@ -37,7 +37,7 @@ class Dialect:
     """How many lines the file has, where the sample held them all."""
 
 
-@dataclass(frozen=True)
+@record
 class _Row:
     cells: tuple[str, ...]
     first_line: int

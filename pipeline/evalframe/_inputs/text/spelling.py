@@ -1,7 +1,6 @@
 """Chooses the type and the parser of a column of text, from the facts about its cells."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
@@ -12,16 +11,17 @@ from evalframe._inputs.text.facts import Fact, Facts, Parser, marks_to_try, misf
 from evalframe._interface import option
 from evalframe._notices import warn
 from evalframe._options import TextOptions
+from evalframe._records import record
 
 
-@dataclass(frozen=True)
+@record
 class Spelling:
     dtype: pl.DataType
     parse: Parser
     zoneless: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Evidence:
     """The facts about a column in one file and, to settle what those leave open, in all files."""
 

@@ -1,13 +1,13 @@
 """Dates and times as people and programs spell them. What does not fit becomes null."""
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 
 import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._records import record
 
 YEAR_FIRST, DAY_FIRST, MONTH_FIRST, SHORT_YEAR_FIRST = (
     "%Y-%m-%d",
@@ -59,7 +59,7 @@ EPOCH_UNITS = {
 _LIKELY_SECONDS = (10**8, 10**10)
 
 
-@dataclass(frozen=True)
+@record
 class Times:
     moments: pl.Series
     """In UTC where `zoned`, else as written."""

@@ -1,11 +1,10 @@
 """Whether predictions mean what they say: scores against outcomes, or numbers against the truth."""
 
-from dataclasses import dataclass
-
 import altair as alt
 import polars as pl
 
 from evalframe._inference.distributions import normal_quantile, wilson
+from evalframe._records import record
 from evalframe._report.charts.section import Figure, Section
 from evalframe._report.charts.series import overlays
 from evalframe._report.charts.style import Palette, data, guide_line, layered, tips
@@ -17,7 +16,7 @@ from evalframe._wording.numbers import interval, number, percent
 FEW_ROWS = 30
 
 
-@dataclass(frozen=True)
+@record
 class _Words:
     section: str
     guide: str

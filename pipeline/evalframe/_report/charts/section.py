@@ -1,16 +1,17 @@
 """How charts are arranged on the page."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import altair as alt
 
+from evalframe._records import record
 from evalframe._wording.markup import Html
 
 Chart = alt.Chart | alt.LayerChart | alt.ConcatChart
 
 
-@dataclass(frozen=True)
+@record
 class Figure:
     name: str
     title: str

@@ -1,16 +1,15 @@
 """Which curves share a chart: the models, or one model's classes."""
 
-from dataclasses import dataclass
-
 import polars as pl
 
+from evalframe._records import record
 from evalframe._report.charts.section import showing
 from evalframe._report.content import IS_OVERALL, IS_POOLED, MOST_MODELS, Content
 
 MOST_CLASSES = 12
 
 
-@dataclass(frozen=True)
+@record
 class Overlays:
     views: dict[str, pl.DataFrame]
     """The rows, with a `series` column, for each class that the reader can choose."""

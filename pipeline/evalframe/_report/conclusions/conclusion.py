@@ -1,13 +1,13 @@
-from dataclasses import dataclass
 from typing import Literal
 
+from evalframe._records import record
 from evalframe._wording.markup import Html
 
 Tone = Literal["good", "bad", "caution", "plain"]
 NOTHING = Html()
 
 
-@dataclass(frozen=True)
+@record
 class Conclusion:
     tone: Tone
     claim: Html

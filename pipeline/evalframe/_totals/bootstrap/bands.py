@@ -7,11 +7,11 @@ full sample is subtracted from each replicate.
 """
 
 import itertools
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from evalframe._records import record
 from evalframe._totals.accumulators import CurveAccumulator
 from evalframe._totals.curves.aggregate import NOTHING, Aggregator
 from evalframe._totals.curves.sweep import Sweep, on_steps
@@ -27,7 +27,7 @@ _TOP_RANKS = 10
 _WHOLES = {"positives": "tp", "negatives": "fp", "positives_cost": "tp_cost"}
 
 
-@dataclass(frozen=True)
+@record
 class Bands(Aggregator):
     """Weights by `(series * MOST_BANDS + band) * buckets + bucket`."""
 

@@ -6,13 +6,14 @@ the number of rows. All models use the same buckets, so their replicates are pai
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from evalframe._metrics.totals import Total
 from evalframe._notices import progress
+from evalframe._records import record
 from evalframe._resampling.hashing import mix
 from evalframe._totals.accumulate import Accumulated
 from evalframe._totals.accumulators import curve_accumulators, row_accumulators
@@ -28,7 +29,7 @@ _MOST_REPLICATES_AT_ONCE = 2000
 _BUCKET_SALT, _DRAW_SALT = 1, 2
 
 
-@dataclass(frozen=True)
+@record
 class Block:
     """Totals for some groups and replicates, in the order (group, replicate, target)."""
 
@@ -37,7 +38,7 @@ class Block:
     totals: Columns
 
 
-@dataclass(frozen=True)
+@record
 class _BucketSums:
     tallied: Columns
     influences: Columns

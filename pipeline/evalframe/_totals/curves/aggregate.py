@@ -1,13 +1,13 @@
 """The curves of every series, cut into pieces, and the totals that are taken along them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, Self
 
 import numpy as np
 import polars as pl
 
+from evalframe._records import record
 from evalframe._source import Batches
 from evalframe._totals.accumulators import CurveAccumulator
 from evalframe._totals.curves.carry import Carry, carry_of, rounds
@@ -31,7 +31,7 @@ class Aggregator(Protocol):
         return merge(frames)
 
 
-@dataclass(frozen=True)
+@record
 class Curves:
     pieces: Batches
     carry: Carry
@@ -105,7 +105,7 @@ def _merge(
     return merged
 
 
-@dataclass(frozen=True)
+@record
 class StepTotals(Aggregator):
     """The curve totals themselves, by series."""
 

@@ -4,7 +4,6 @@ An entry is one series in one piece. Entries are sorted by piece, then by series
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
@@ -13,6 +12,7 @@ import polars as pl
 
 from evalframe._errors import InputError
 from evalframe._interface import option
+from evalframe._records import record
 from evalframe._source import Batches
 from evalframe._totals.curves.ranges import Cuts
 from evalframe._totals.group_index import GroupedRows, GroupIndex
@@ -38,7 +38,7 @@ _ROUND_SHARE = 1 / 3
 """The share of the memory for results that a carry may take. The totals need the rest."""
 
 
-@dataclass(frozen=True)
+@record
 class Carry:
     """Each entry's quantities, summed over its series' earlier ranges, own range and all ranges."""
 

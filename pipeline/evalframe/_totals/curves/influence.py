@@ -6,13 +6,13 @@ A total of the rows above a cut states their slopes outright, since the cut may 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from evalframe._metrics.totals import CurveSum
+from evalframe._records import record
 from evalframe._totals.curves.aggregate import NOTHING, Aggregator
 from evalframe._totals.curves.carry import Carry
 from evalframe._totals.curves.sweep import Sweep
@@ -23,7 +23,7 @@ _CLASSES = (("new_fp", "fp", "negatives"), ("new_tp", "tp", "positives"))
 _OUTRIGHT = ("negative_row", "positive_row")
 
 
-@dataclass(frozen=True)
+@record
 class SlopeSums(Aggregator):
     """By carry entry, the sums of the slopes that also apply to rows in other pieces."""
 
@@ -43,7 +43,7 @@ class SlopeSums(Aggregator):
         return pl.DataFrame(sums).filter(sweep.counts_here[steps.per_series > 0])
 
 
-@dataclass(frozen=True)
+@record
 class Influence:
     total: CurveSum
     from_elsewhere: Sequence[Array]
@@ -95,7 +95,7 @@ class Influence:
         return by_class
 
 
-@dataclass(frozen=True)
+@record
 class InfluenceByBucket(Aggregator):
     """Influences by `series * buckets + bucket`."""
 

@@ -1,10 +1,9 @@
 """Chooses the points of each curve that are written: all of them, or an even selection."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
+from evalframe._records import record
 from evalframe._totals.curves.sweep import Sweep
 from evalframe._totals.kernels.arrays import Array
 from evalframe._totals.sums import KEY
@@ -12,7 +11,7 @@ from evalframe._totals.sums import KEY
 _SLACK = 1e-9
 
 
-@dataclass(frozen=True)
+@record
 class CurvePoints:
     """Half the points are spread over the positives' weight and half over all the weight."""
 

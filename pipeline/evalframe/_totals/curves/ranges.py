@@ -6,12 +6,12 @@ own, which several pieces share.
 """
 
 import zlib
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
 
+from evalframe._records import record
 from evalframe._source import Batches
 from evalframe._totals.group_index import GroupedRows
 from evalframe._totals.kernels.arrays import Array, changes, search
@@ -21,7 +21,7 @@ SAMPLES_A_PIECE = 200
 _CARRIED = ("target", "score", "positive", "weight", "cost", "outcome", "bucket", "pair")
 
 
-@dataclass(frozen=True)
+@record
 class Cuts:
     values: Array
     """Every negated score at which some model is cut, sorted."""

@@ -65,12 +65,17 @@ class Piece:
     def sweeps(self, group_index: GroupIndex, targets: int) -> Iterator["Sweep"]:
         for number, level in enumerate(group_index.levels):
             cells = self.rows[level.column].to_numpy()
-            if (level.group_of_cell[cells.min() : cells.max() + 1] == NO_GROUP).all():
+            groups = level.group_of_cell[cells.min() : cells.max() + 1]
+            if (groups == NO_GROUP).all():
                 continue
-            series = level.group_of_cell.take(self.column(level.column))
-            if targets > 1:
-                series = series.astype(np.int64) * targets + self.column("target")
-            order, series, edges = partition(series)
+            if targets == 1 and (groups == groups[0]).all():
+                series, edges = groups[:1].astype(np.int64), np.array([0, cells.size])
+                order = np.arange(cells.size)
+            else:
+                series = level.group_of_cell.take(self.column(level.column))
+                if targets > 1:
+                    series = series.astype(np.int64) * targets + self.column("target")
+                order, series, edges = partition(series)
             outside = int(np.searchsorted(series, 0))
             if outside < series.size:
                 start = edges[outside]

@@ -10,6 +10,7 @@ import polars as pl
 Array = npt.NDArray[Any]
 _LIGHT = 2.0**-60
 _MOST_COMPARED = 24
+_MOST_SCANNED = 4
 
 
 def is_dense(span: int, count: int) -> bool:
@@ -31,6 +32,15 @@ def search(known: Array, values: Array) -> Array:
                 passed += (values >= one).view(np.uint8)
             return np.add(passed, np.uint32(first), dtype=np.uint32)
     return pl.Series(known).search_sorted(pl.Series(values), side="right").to_numpy()
+
+
+def unpacked(flags: pl.Series) -> Array:
+    """Booleans with no nulls, from their bits. `to_numpy` takes ten times as long."""
+    if flags.is_empty():
+        return np.empty(0, bool)
+    bits = flags.to_arrow()
+    every = np.unpackbits(np.frombuffer(bits.buffers()[1], np.uint8), bitorder="little")
+    return every[bits.offset : bits.offset + len(bits)].view(bool)
 
 
 def _above(low: int, values: Array, dtype: npt.DTypeLike = np.intp) -> Array:
@@ -123,7 +133,10 @@ def partition(keys: Array) -> tuple[Array, Array, Array]:
         return np.arange(keys.size), np.array([low]), np.array([0, keys.size])
     if high - low < 256:
         narrow = _above(low, keys, np.uint8)
-        order = np.argsort(narrow, kind="stable")  # A radix sort.
+        if high - low < _MOST_SCANNED:
+            order = np.concatenate([np.flatnonzero(narrow == one) for one in range(high - low + 1)])
+        else:
+            order = np.argsort(narrow, kind="stable")  # A radix sort.
         ends = np.searchsorted(narrow, np.arange(high - low + 1, dtype=np.uint8), "right", order)
         edges = np.concatenate([[0], ends[np.diff(ends, prepend=0) > 0]])
     elif bits + (high - low).bit_length() > 63:

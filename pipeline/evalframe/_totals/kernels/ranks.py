@@ -1,14 +1,13 @@
 """Where the relevant items stand in many ranked lists at once."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
+from evalframe._records import record
 from evalframe._totals.kernels.arrays import Array, changes, search
 
 
-@dataclass(frozen=True)
+@record
 class Ranks:
     """The ranks that a relevant item may hold. A *tie* is the items of a list with one score.
 
