@@ -153,7 +153,7 @@ def tight():
     daily = ("--time", "day", "--period", "day", "--by", "region", "--out", out)
     drawn = ("--method", "bootstrap", "--out", out / "split.parquet")
     for label, command in {
-        "5M rows by day and region over three years": ("evaluate", table("dated", 5 * M), *daily),
+        "5M rows by day and region over three years": ("evaluate", table("dated", 10 * M), *daily),
         "`split`, 25 bootstrap samples of 500,000 rows": ("split", table("binary", M // 2), *drawn),
     }.items():
         own = timed("-m", "evalframe", *command, *limit)

@@ -4,6 +4,7 @@ python tests/benchmarks/tables.py binary|tied|dated|regression|multiclass ROWS F
 """
 
 import sys
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -42,8 +43,9 @@ def tied(random, count):
 
 
 def dated(random, count):
+    """Three years of the first two models, so a table has half the rows that were asked for."""
     days = np.datetime64("2023-01-01") + random.integers(1096, size=count)
-    return (outputs | {"day": days} for outputs in binary(random, count))
+    return (outputs | {"day": days} for outputs in islice(binary(random, count), 2))
 
 
 def regression(random, count):

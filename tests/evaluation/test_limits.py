@@ -95,7 +95,7 @@ def room_for_2000_rows(monkeypatch):
 
 @pytest.mark.usefixtures("room_for_2000_rows")
 @pytest.mark.parametrize(
-    ("stores", "points", "said"), [(39, 49, "40 curves have 49 points"), (199, 0, "are left out")]
+    ("stores", "points", "said"), [(39, 24, "40 curves have 24 points"), (199, 0, "are left out")]
 )
 def test_default_curves_give_way_where_they_do_not_fit(stores, points, said):
     rows = in_stores(stores)

@@ -2,6 +2,7 @@ import math
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,6 +13,7 @@ from evalframe._totals.kernels.arrays import (
     index_in,
     partition,
     search,
+    unpacked,
 )
 
 SPANS = st.sampled_from([1, 200, 10**5, 2**61])
@@ -38,6 +40,13 @@ def test_descending_order(scores):
         assert differs is None
     else:
         assert differs.tolist() == [one != other for one, other in pairwise(ordered)]
+
+
+@given(st.lists(st.booleans(), max_size=40), st.integers(0, 40))
+def test_unpacked(flags, start):
+    chunks = pl.concat([pl.Series(flags, dtype=pl.Boolean)] * 2, rechunk=False)
+    for column in (chunks, chunks.rechunk()):
+        assert unpacked(column[start:]).tolist() == (flags * 2)[start:]
 
 
 def test_zeros_of_either_sign_are_tied():
