@@ -112,3 +112,13 @@ def test_default_curves_give_way_where_they_do_not_fit(stores, points, said):
 def test_curves_that_were_asked_for_are_refused_where_they_do_not_fit():
     with refuses("curves table would have 4,000 rows"):
         evalframe.evaluate(in_stores(39), by="store", metrics="roc_auc", curves=100)
+
+
+def test_whole_truths_keep_their_values_when_only_some_files_need_many_bits(tmp_path):
+    for name, truths in {"a": [-128, 127, 0], "b": [-129, 128, 2**40]}.items():
+        rows = pl.DataFrame({"y_true": truths, "y_pred": [127, -128, 1]})
+        rows.write_parquet(tmp_path / f"{name}.parquet")
+    small = evalframe.evaluate(tmp_path / "a.parquet", task="regression", metrics="mae")
+    assert small.value("mae") == pytest.approx(511 / 3)
+    both = evalframe.evaluate(tmp_path, task="regression", metrics="mae")
+    assert both.value("mae") == pytest.approx((511 + 512 + 2**40 - 1) / 6, rel=1e-15)

@@ -3,9 +3,11 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evalframe._totals.kernels import arrays
 from evalframe._totals.kernels.arrays import (
     Bins,
     Running,
@@ -47,6 +49,13 @@ def test_unpacked(flags, start):
     chunks = pl.concat([pl.Series(flags, dtype=pl.Boolean)] * 2, rechunk=False)
     for column in (chunks, chunks.rechunk()):
         assert unpacked(column[start:]).tolist() == (flags * 2)[start:]
+
+
+@pytest.mark.parametrize("with_numpy", [False, True])
+def test_either_sort_gives_the_order(monkeypatch, with_numpy):
+    monkeypatch.setattr(arrays, "_NUMPY_SORTS_FASTER", with_numpy)
+    scores = np.random.default_rng(0).normal(size=5000).round(3)
+    assert descending_order(scores)[0].tolist() == np.argsort(-scores, kind="stable").tolist()
 
 
 def test_zeros_of_either_sign_are_tied():

@@ -144,6 +144,10 @@ class Preparation:
         kind = self.wants[column.name].kind if column.name in self.wants else None
         if kind is Kind.VALUE and column.dtype == pl.String:
             return column.cast(pl.Categorical)
+        if kind is Kind.VALUE and column.dtype == pl.Int64 and column.name in self.roles.columns:
+            # Class numbers are mostly small, and each pass then reads an eighth of the bytes.
+            narrow = column.cast(pl.Int8, strict=False)
+            return narrow if narrow.null_count() == column.null_count() else column
         return column
 
     def _check(self, batch: pl.DataFrame) -> None:

@@ -28,12 +28,13 @@ def scattered(
 
 def _partitioned(batch: pl.DataFrame, column: str) -> Iterator[tuple[int, pl.DataFrame]]:
     """`partition_by` hashes each value, which takes twice as long as filters or a radix sort."""
-    values = batch[column].shrink_dtype().to_numpy()
-    if values.size and 0 < int(values.max()) - int(values.min()) < _MOST_FILTERS:
-        for value in range(int(values.min()), int(values.max()) + 1):
+    values = batch[column].to_numpy()
+    if values.size and 0 < (high := int(values.max())) - (low := int(values.min())) < _MOST_FILTERS:
+        for value in range(low, high + 1):
             if (rows := batch.filter(batch[column] == value)).height:
                 yield value, rows
         return
+    values = batch[column].shrink_dtype().to_numpy()
     order = np.argsort(values, kind="stable").astype(np.uint32)
     ordered = values.take(order)
     starts = [0, *np.flatnonzero(ordered[1:] != ordered[:-1]) + 1] if values.size else []

@@ -30,7 +30,8 @@ class ClassLabels:
         """For a column with no nulls, of whatever type."""
         key = Key.of(distinct(column))
         codes = np.array([self.codes[label] for label in key.labels], np.int32)
-        return codes.take(key.codes(column))
+        places = key.codes(column)
+        return places if (codes == np.arange(codes.size)).all() else codes.take(places)
 
     def decode(self, codes: pl.Expr) -> pl.Expr:
         return pl.lit(pl.Series(self.names, dtype=pl.String)).gather(codes.cast(pl.Int32))

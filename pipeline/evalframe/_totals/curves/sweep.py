@@ -92,7 +92,9 @@ class Sweep:
         self._running: dict[str, Running] = {}
 
     def column(self, name: str) -> Array:
-        return self.piece.column(name).take(self.order)
+        values = self.piece.column(name)
+        is_in_order = self.series.size == 1 and self.order.size == values.size
+        return values if is_in_order else values.take(self.order)
 
     @cached_property
     def positive(self) -> Array:

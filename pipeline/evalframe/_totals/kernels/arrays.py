@@ -11,6 +11,8 @@ Array = npt.NDArray[Any]
 _LIGHT = 2.0**-60
 _MOST_COMPARED = 24
 _MOST_SCANNED = 4
+# With AVX2, NumPy's sort takes 0.7 of Polars' time. Elsewhere it has taken three times as long.
+_NUMPY_SORTS_FASTER = np.show_config(mode="dicts")["SIMD Extensions"].get("found") == ["X86_V3"]
 
 
 def is_dense(span: int, count: int) -> bool:
@@ -118,7 +120,9 @@ def _sorted_with_places(keys: Array, bits: int) -> Array:
     """Sort keys with each row's index packed into the low `bits`, which beats an argsort."""
     keys <<= bits
     keys |= np.arange(keys.size)
-    # Not NumPy's sort, which some processors run at a third of the speed.
+    if _NUMPY_SORTS_FASTER:
+        keys.sort()
+        return keys
     return pl.Series(keys).sort(multithreaded=False).to_numpy()
 
 
