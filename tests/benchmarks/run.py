@@ -162,8 +162,9 @@ def tight():
 
 
 def start_up():
-    own = timed("-m", "evalframe", "evaluate", table("binary", 1000 / SCALE))
-    ratio = own.seconds / timed("-c", "import polars").seconds
+    command = ("-m", "evalframe", "evaluate", table("binary", 1000 / SCALE))
+    own, polars = timed_in_turn(command, ("-c", "import polars"))
+    ratio = own.seconds / polars.seconds
     show("**1,000 rows**, no flags", own, f"{ratio:.1f} x `import polars`")
     must(ratio <= 4, "1,000 rows in 4 x `import polars`")
 

@@ -57,7 +57,7 @@ def timed(*command, before=lambda: None):
 
 def timed_in_turn(*commands):
     """For a close race: the commands take turns, so a slow spell of the machine hits them alike."""
-    rounds = [list(map(_once, commands)) for _ in range(MOST_REPEATS)]
+    rounds = [list(map(_once, commands)) for _ in range(2 * MOST_REPEATS + 1)]
     return list(map(_median, zip(*rounds, strict=True)))
 
 
