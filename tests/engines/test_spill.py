@@ -127,6 +127,21 @@ def test_a_killed_runs_folder_is_swept_and_a_live_ones_is_kept(spill):
     assert sorted(spill.iterdir()) == unrelated
 
 
+def test_another_runs_sweep_does_not_fail_a_run_that_is_ending(spill, monkeypatch):
+    remove = os.rmdir
+
+    def remove_after_a_sweep_has_locked(path, **options):
+        if os.path.dirname(path) == str(spill):
+            (spill / path / "lock").touch()
+        remove(path, **options)
+
+    with monkeypatch.context() as patch, LocalEngine(NO_ROOM) as engine:
+        patch.setattr(os, "rmdir", remove_after_a_sweep_has_locked)
+        engine.load([lambda: [ROWS]]).keep()
+        assert list(spill.glob("*/*/*.arrows"))
+    assert [path.name for path in spill.glob("*/*")] == ["lock"]
+
+
 @pytest.mark.parametrize(("limit", "named"), [("1MB", "too small"), ("lots", "such as 2GB")])
 def test_an_unusable_limit_is_refused(limit, named):
     with pytest.raises(InputError, match=named):

@@ -17,7 +17,10 @@ _CONTENTS = "rows"
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix=_PREFIX) as name, _locked(Path(name), wait=True):
+    # Once the lock is released, another run's sweep can take it and make the removal here fail.
+    # That sweep then removes the folder itself.
+    folder = tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
+    with folder as name, _locked(Path(name), wait=True):
         contents = Path(name, _CONTENTS)
         contents.mkdir()
         yield contents
