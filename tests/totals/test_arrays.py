@@ -51,9 +51,9 @@ def test_unpacked(flags, start):
         assert unpacked(column[start:]).tolist() == (flags * 2)[start:]
 
 
-@pytest.mark.parametrize("with_numpy", [False, True])
-def test_either_sort_gives_the_order(monkeypatch, with_numpy):
-    monkeypatch.setattr(arrays, "_NUMPY_SORTS_FASTER", with_numpy)
+@pytest.mark.parametrize("sort", [arrays._numpy_sort, arrays._polars_sort])
+def test_either_sort_gives_the_order(monkeypatch, sort):
+    monkeypatch.setattr(arrays, "_faster_sort", lambda: sort)
     scores = np.random.default_rng(0).normal(size=5000).round(3)
     assert descending_order(scores)[0].tolist() == np.argsort(-scores, kind="stable").tolist()
 

@@ -1,6 +1,9 @@
 """Sorting, partitioning and summing arrays by integer keys."""
 
 import math
+import time
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,8 +14,6 @@ Array = npt.NDArray[Any]
 _LIGHT = 2.0**-60
 _MOST_COMPARED = 24
 _MOST_SCANNED = 4
-# With AVX2, NumPy's sort takes 0.7 of Polars' time. Elsewhere it has taken three times as long.
-_NUMPY_SORTS_FASTER = np.show_config(mode="dicts")["SIMD Extensions"].get("found") == ["X86_V3"]
 
 
 def is_dense(span: int, count: int) -> bool:
@@ -116,14 +117,36 @@ class Running:
         return sums
 
 
+def _numpy_sort(keys: Array) -> Array:
+    keys.sort()
+    return keys
+
+
+def _polars_sort(keys: Array) -> Array:
+    return pl.Series(keys).sort(multithreaded=False).to_numpy()
+
+
+@cache
+def _faster_sort() -> Callable[[Array], Array]:
+    """Either sort can take three times as long as the other, and a CPU's flags do not say which.
+
+    So they race once, for about a millisecond. They give the same result.
+    """
+    keys = np.arange(8192) * 0x5851F42D4C957F2D  # Overflow shuffles them.
+
+    def seconds(sort: Callable[[Array], Array]) -> float:
+        started = time.thread_time()
+        sort(keys.copy())
+        return time.thread_time() - started
+
+    return min([_numpy_sort, _polars_sort] * 3, key=seconds)
+
+
 def _sorted_with_places(keys: Array, bits: int) -> Array:
     """Sort keys with each row's index packed into the low `bits`, which beats an argsort."""
     keys <<= bits
     keys |= np.arange(keys.size)
-    if _NUMPY_SORTS_FASTER:
-        keys.sort()
-        return keys
-    return pl.Series(keys).sort(multithreaded=False).to_numpy()
+    return _faster_sort()(keys)
 
 
 def partition(keys: Array) -> tuple[Array, Array, Array]:
