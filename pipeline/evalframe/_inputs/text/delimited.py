@@ -3,6 +3,8 @@
 import gzip
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cached_property, partial
 from itertools import islice
 from typing import TextIO
@@ -90,4 +92,11 @@ def _blocks(path: str, dialect: Dialect, most: int) -> Iterator[bytes]:
 def _read(
     path: str, name: str, dialect: Dialect, fields: Sequence[int], most: int
 ) -> Iterator[Scan]:
-    return split_rows(_blocks(path, dialect, most), name, dialect, fields, most)
+    """One file is read by one worker, so a second thread splits the next batch meanwhile."""
+    scans = split_rows(_blocks(path, dialect, most), name, dialect, fields, most)
+    advance = partial(copy_context().run, next, scans, None)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(advance)
+        while scan := coming.result():
+            coming = pool.submit(advance)
+            yield scan
