@@ -2,7 +2,7 @@
 
 import gzip
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cached_property, partial
@@ -49,7 +49,8 @@ class DelimitedFile(Table):
                 rows = packed * os.path.getsize(self.name) / dialect.line_bytes
         fields = [dialect.names.index(column) for column in columns] or [0]
         read = partial(_read, anchored(self.name), self.name, dialect, fields, most)
-        return [Fragment(read, rows / most)]
+        # A file of less than one batch has nothing to read ahead, and a thread only slows it.
+        return [Fragment(read if rows < most else partial(_read_ahead, read), rows / most)]
 
     @cached_property
     def _dialect(self) -> Dialect:
@@ -92,9 +93,12 @@ def _blocks(path: str, dialect: Dialect, most: int) -> Iterator[bytes]:
 def _read(
     path: str, name: str, dialect: Dialect, fields: Sequence[int], most: int
 ) -> Iterator[Scan]:
+    return split_rows(_blocks(path, dialect, most), name, dialect, fields, most)
+
+
+def _read_ahead(read: Callable[[], Iterator[Scan]]) -> Iterator[Scan]:
     """One file is read by one worker, so a second thread splits the next batch meanwhile."""
-    scans = split_rows(_blocks(path, dialect, most), name, dialect, fields, most)
-    advance = partial(copy_context().run, next, scans, None)
+    advance = partial(copy_context().run, next, read(), None)
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(advance)
         while scan := coming.result():
