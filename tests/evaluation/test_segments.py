@@ -179,3 +179,15 @@ def test_options_take_arrays_as_lists():
     edges = {"y_score": np.array([0.35, 0.8])}
     found = sizes(scored(), by=pl.Series(["y_score"]), bin=edges)
     assert found == {"[-inf, 0.35)": 2, "[0.35, 0.8)": 3, "[0.8, inf)": 1}
+
+
+@pytest.mark.parametrize("count", [2**power + step for power in (13, 14, 15) for step in (-1, 1)])
+def test_segments_are_told_apart_where_their_codes_need_a_wider_type(count):
+    shops = np.arange(count).repeat(2)
+    truth = np.arange(shops.size) % 2
+    is_right = shops % 3 == 0
+    rows = pl.DataFrame({"shop": shops, "y_true": truth, "y_score": (truth == is_right) / 2 + 0.25})
+    options = {"by": "shop", "metrics": "accuracy,roc_auc", "no_intervals": True, "curves": 0}
+    metrics = evalframe.evaluate(rows, **options).metrics.filter(segment_by="shop")
+    assert len(metrics) == 2 * count
+    assert (metrics["value"] == (metrics["segment"].cast(int) % 3 == 0)).all()

@@ -89,6 +89,14 @@ def test_bins_and_places(keys):
     assert (bins.keys[::-1][index_in(bins.keys[::-1], keys)] == keys).all()
 
 
+@pytest.mark.parametrize("count", [3, 2**15 - 1, 2**15, 2**15 + 1])
+@pytest.mark.parametrize(("first", "step"), [(0, 1), (-5, 1), (2**40, 1), (7, 2), (0, 10**9)])
+def test_places_fit_their_narrow_type(count, first, step):
+    known = first + step * np.arange(count)
+    assert index_in(known, known[::-1]).tolist() == list(reversed(range(count)))
+    assert index_in(known[::-1], known).tolist() == list(reversed(range(count)))
+
+
 @given(st.lists(st.just(0.0) | st.integers(-90, 40).map(lambda power: 10.0**power), min_size=1))
 def test_every_stretch_keeps_its_digits_whatever_the_others_weigh(weights):
     starts, ends = np.triu_indices(len(weights) + 1)

@@ -18,7 +18,7 @@ from evalframe._records import record
 from evalframe._source import Batches
 from evalframe._tables import GROUP_COLUMNS, NULL_LABEL, OVERALL, SEGMENT_VALUES
 from evalframe._totals.group_index import NO_GROUP, GroupIndex, Level
-from evalframe._totals.kernels.arrays import Array, Bins, index_in
+from evalframe._totals.kernels.arrays import Array, Bins, index_in, index_type
 from evalframe._totals.sums import KEY, WEIGHT, Columns, arrays, combine, merge
 
 _SMALL_CROSSING = 2**16
@@ -71,8 +71,8 @@ class Cells:
         return codes["model"], [self.pack(crossing, codes) for crossing in self.crossings]
 
     def pack(self, names: Sequence[str], codes: Columns) -> Array:
-        is_small = math.prod(len(self.keys[name]) for name in names) < 2**31
-        packed: Array = codes[names[0]].astype(np.int32 if is_small else np.int64)
+        size = math.prod(len(self.keys[name]) for name in names)
+        packed: Array = codes[names[0]].astype(index_type(size))
         for name in names[1:]:
             packed *= len(self.keys[name])
             packed += codes[name]
@@ -126,9 +126,9 @@ class CellCoder:
 
     def __call__(self, batch: pl.DataFrame) -> Columns:
         model_codes, packed = self.cells.combinations(batch)
-        columns = {"model_code": _narrow(model_codes, len(self.cells.keys["model"]))}
+        columns = {"model_code": model_codes}
         for crossing, (known, own) in enumerate(zip(self.occurring, packed, strict=True)):
-            columns[f"cell{crossing}"] = _narrow(index_in(known, own), known.size)
+            columns[f"cell{crossing}"] = index_in(known, own)
         return columns
 
 
@@ -254,7 +254,3 @@ class _LevelBuilder:
         yield (pl.col("split") == str(TRAIN) if "split" in names else pl.lit(False)).alias(
             "is_train"
         )
-
-
-def _narrow(codes: Array, count: int) -> Array:
-    return codes.astype(np.int16) if count < 2**15 else codes

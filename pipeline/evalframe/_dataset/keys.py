@@ -5,7 +5,7 @@ import polars as pl
 
 from evalframe._records import record
 from evalframe._source import as_text
-from evalframe._totals.kernels.arrays import Array, index_in, is_dense
+from evalframe._totals.kernels.arrays import Array, index_in, index_type, is_dense
 
 # Among more values than this, such as short codes, some differ in case on purpose.
 _MOST_COMPARED = 2000
@@ -40,12 +40,14 @@ class Key:
         return self.labels.filter(folded == twins[0]).to_list() if len(twins) else []
 
     def codes(self, column: pl.Series) -> Array:
+        """In the narrowest type that holds them, so widen them before any arithmetic."""
+        dtype = index_type(len(self))
         if len(self) <= 1 or column.is_empty():
-            return np.zeros(len(column), np.int32)
+            return np.zeros(len(column), dtype)
         known = self.values.head(len(self) - self.values.null_count()).cast(column.dtype)
         if not column.has_nulls():
-            return index_in(_integers(known), _integers(column))
-        codes = np.full(len(column), len(known), np.int32)
+            return index_in(_integers(known), _integers(column)).astype(dtype, copy=False)
+        codes = np.full(len(column), len(known), dtype)
         codes[column.is_not_null().to_numpy()] = self.codes(column.drop_nulls())
         return codes
 

@@ -153,7 +153,7 @@ class Preparation:
     def _check(self, batch: pl.DataFrame) -> None:
         for column in batch:
             is_value = column.name in self.roles.columns or column.name == "weight"
-            if is_value and column.dtype.is_float() and column.is_infinite().any():
+            if is_value and column.dtype.is_float() and np.isinf(column.to_numpy()).any():
                 raise InputError(
                     f"The column {self.wants[column.name].column!r} holds an infinite value in "
                     f"{self.inputs}. Mend it, or leave those rows out with {option('where')}."

@@ -31,7 +31,9 @@ def _partitioned(batch: pl.DataFrame, column: str) -> Iterator[tuple[int, pl.Dat
     values = batch[column].to_numpy()
     if values.size and 0 < (high := int(values.max())) - (low := int(values.min())) < _MOST_FILTERS:
         for value in range(low, high + 1):
-            if (rows := batch.filter(batch[column] == value)).height:
+            is_own = batch[column] == value
+            # A frame's `filter` hands each column to another thread, which takes longer.
+            if (rows := pl.DataFrame([one.filter(is_own) for one in batch])).height:
                 yield value, rows
         return
     values = batch[column].shrink_dtype().to_numpy()

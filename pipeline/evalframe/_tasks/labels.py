@@ -31,7 +31,8 @@ class ClassLabels:
         key = Key.of(distinct(column))
         codes = np.array([self.codes[label] for label in key.labels], np.int32)
         places = key.codes(column)
-        return places if (codes == np.arange(codes.size)).all() else codes.take(places)
+        is_same = (codes == np.arange(codes.size)).all()
+        return places.astype(np.int32) if is_same else codes.take(places)
 
     def decode(self, codes: pl.Expr) -> pl.Expr:
         return pl.lit(pl.Series(self.names, dtype=pl.String)).gather(codes.cast(pl.Int32))

@@ -9,7 +9,7 @@ import polars as pl
 
 from evalframe._source import Batches
 from evalframe._totals.group_index import NO_GROUP, GroupIndex
-from evalframe._totals.kernels.arrays import Array, Bins, exact_parts, unpacked
+from evalframe._totals.kernels.arrays import Array, Bins, exact_parts, index_type, unpacked
 
 Columns = dict[str, Array]
 Contribution = Callable[[pl.DataFrame], tuple[Array | int, Columns]]
@@ -64,7 +64,8 @@ def sum_batch(
     levels = []
     for level in group_index.levels:
         if level.column not in by_cell:
-            keys = np.multiply(batch[level.column].to_numpy(), slots, dtype=np.int64)
+            dtype = index_type(level.group_of_cell.size * slots)
+            keys = np.multiply(batch[level.column].to_numpy(), slots, dtype=dtype)
             keys += slot
             bins = Bins(keys)
             by_cell[level.column] = combine(bins, columns, rules) | {

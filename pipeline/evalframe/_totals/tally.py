@@ -60,7 +60,7 @@ def _contribution(
     weights = weights_of(batch)
     if weights:
         weights[SQUARED_WEIGHT] = weights[WEIGHT] ** 2
-    terms = batch.with_columns(
+    terms = batch.with_columns_seq(
         one.total.term.cast(pl.Float64).alias(one.total.name) for one in accumulators
     )
     columns = dict(weights)

@@ -14,7 +14,7 @@ import polars as pl
 from evalframe._records import record
 from evalframe._source import Batches
 from evalframe._totals.group_index import GroupedRows
-from evalframe._totals.kernels.arrays import Array, changes, search
+from evalframe._totals.kernels.arrays import Array, changes, index_type, search
 from evalframe._totals.views import View
 
 SAMPLES_A_PIECE = 200
@@ -44,12 +44,20 @@ class Cuts:
         return bool(self.shares[self.range_of_piece[piece]] > 1)
 
     def pieces(self, model_codes: Array, values: Array) -> Array:
-        ranges = search(self.starts, _places(self.values, model_codes, values))
-        if self.shares.max() == 1:
-            return ranges
-        firsts = np.cumsum(self.shares) - self.shares
-        turns = np.random.default_rng(ranges.size).integers(self.shares.take(ranges))
-        return (firsts.take(ranges) + turns).astype(np.uint32)  # type: ignore[no-any-return]
+        pieces = ranges = self._ranges(model_codes, values)
+        if self.shares.max() > 1:
+            firsts = np.cumsum(self.shares) - self.shares
+            turns = np.random.default_rng(ranges.size).integers(self.shares.take(ranges))
+            pieces = firsts.take(ranges) + turns
+        return pieces.astype(index_type(self.shares.sum()))
+
+    def _ranges(self, model_codes: Array, values: Array) -> Array:
+        if not model_codes.size or (code := int(model_codes.min())) < model_codes.max():
+            return search(self.starts, _places(self.values, model_codes, values))
+        # Most batches hold one model, whose own few cuts are enough to place its rows.
+        owners, places = np.divmod(self.starts, self.values.size + 1)
+        ranges = search(self.values[places[owners == code] - 1], values)
+        return ranges + np.uint32((owners < code).sum())
 
 
 def cut_into_pieces(rows: GroupedRows, view: View) -> tuple[Batches, Cuts]:

@@ -12,7 +12,7 @@ import polars as pl
 
 from evalframe._totals.curves.carry import Carry
 from evalframe._totals.group_index import NO_GROUP, GroupIndex
-from evalframe._totals.kernels.arrays import Array, Running, descending_order, partition
+from evalframe._totals.kernels.arrays import Array, Running, descending_order, index_type, partition
 from evalframe._totals.sums import flags_of
 
 _UNWEIGHTED = {"count": "tp", "tp2": "tp", "fp2": "fp"}
@@ -72,7 +72,8 @@ class Piece:
                 series, edges = groups[:1].astype(np.int64), np.array([0, cells.size])
                 order = np.arange(cells.size)
             else:
-                series = level.group_of_cell.take(self.column(level.column))
+                narrow = level.group_of_cell.astype(index_type(group_index.n_groups), copy=False)
+                series = narrow.take(self.column(level.column))
                 if targets > 1:
                     series = series.astype(np.int64) * targets + self.column("target")
                 order, series, edges = partition(series)
@@ -260,4 +261,4 @@ def on_steps(
     named = [one.cast(pl.Float64).alias(str(i)) for i, one in enumerate(expressions)]
     needed = {name for one in named for name in one.meta.root_names()} or {"threshold"}
     steps = pl.DataFrame({name: column(name).astype(np.float64, copy=False) for name in needed})
-    return [np.broadcast_to(one.to_numpy(), height) for one in steps.select(named)]
+    return [np.broadcast_to(one.to_numpy(), height) for one in steps.select_seq(named)]

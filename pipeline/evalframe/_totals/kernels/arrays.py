@@ -51,16 +51,23 @@ def _above(low: int, values: Array, dtype: npt.DTypeLike = np.intp) -> Array:
     return np.subtract(values, values.dtype.type(low), dtype=dtype, casting="unsafe")  # type: ignore[no-any-return]
 
 
+def index_type(count: int) -> type[np.signedinteger[Any]]:
+    """The type for numbers below `count`. A pass over rows takes as long as their bytes do."""
+    return np.int16 if count < 2**15 else np.int32 if count < 2**31 else np.int64
+
+
 def index_in(known: Array, values: Array) -> Array:
     """Each value's index in the distinct integers `known`. `replace_strict` costs 1.2."""
-    low, high = int(known.min()), int(known.max())
+    low, high, dtype = int(known.min()), int(known.max()), index_type(known.size)
+    if high - low + 1 == known.size and (known[1:] > known[:-1]).all():  # Consecutive, in order.
+        return _above(low, values, dtype) if low else values.astype(dtype, copy=False)
+    if low >= 0 and is_dense(high, values.size // 8):
+        low = 0  # A somewhat longer table costs less than shifting every value.
     if is_dense(high - low, values.size):
-        table = np.zeros(high - low + 1, np.int32)
+        table = np.zeros(high - low + 1, dtype)
         table[_above(low, known)] = np.arange(known.size)
-        if table.size == known.size and (table[1:] > table[:-1]).all():
-            return _above(low, values, np.int32)  # The known are consecutive and in order.
-        return table.take(_above(low, values))
-    order = np.argsort(known).astype(np.int32)
+        return table.take(_above(low, values) if low else values.astype(np.intp, copy=False))
+    order = np.argsort(known).astype(dtype)
     return order.take(search(known[order], values) - 1)
 
 
@@ -180,17 +187,18 @@ def descending_order(scores: Array) -> tuple[Array, Array | None]:
 
     Scores are sorted as integers that have the same order. `arg_sort` costs 1.2.
     """
-    keys = np.subtract(0.0, scores).view(np.int64)  # Unlike negation, this leaves no -0.0.
-    flips = keys >> 63
-    flips |= np.int64(-(2**63))
-    keys ^= flips
-    unsigned, bits = keys.view(np.uint64), scores.size.bit_length()
-    unsigned -= unsigned.min()
+    rising = scores.view(np.int64)
+    if (low := int(rising.min())) < 0:  # The bits of negative floats fall as the floats rise.
+        rising = np.where(rising < 0, np.int64(-(2**63)) - rising, rising)
+        low = int(rising.min())
+    high, bits = int(rising.max()), scores.size.bit_length()
+    keys = (high - rising).view(np.uint64)
     # Low bits are dropped to make room for the index. A second sort fixes what that misorders.
-    unsigned >>= np.uint64(max(int(unsigned.max()).bit_length() + bits - 63, 0))
-    packed = _sorted_with_places(keys, bits)
+    keys >>= np.uint64(max((high - low).bit_length() + bits - 63, 0))
+    packed = _sorted_with_places(keys.view(np.int64), bits)
     order = packed & ((1 << bits) - 1)
-    if np.bitwise_xor(packed[1:], packed[:-1], out=flips[1:]).min(initial=1 << bits) >> bits:
+    packed = packed >> bits
+    if (packed[1:] != packed[:-1]).all():
         return order, None
     ordered = scores.take(order)
     if (ordered[1:] > ordered[:-1]).any():
