@@ -45,6 +45,12 @@ _MONTHS = {
     for spelling in (name, name[:3], name[:4], str(number), f"{number:02}")
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?)?")
+# By the mark before the time of day, and whether a zone follows.
+_ISO_FORMATS = {(None, False): "%Y-%m-%d"} | {
+    (mark, is_zoned): f"%Y-%m-%d{mark}%H:%M:%S%.f{'%#z' * is_zoned}"
+    for mark in "T "
+    for is_zoned in (False, True)
+}
 _CENTURY_PIVOT = 69
 _FULL_YEARS = (1000, 9999)
 _MICROSECONDS = pl.Datetime("us")
@@ -88,6 +94,12 @@ def times(cells: pl.Series, order: str) -> Times:
         distinct = parsed.filter(pl.col("moment").is_null())
         if distinct.is_empty():
             break
+    # The quick way also takes looser cells, such as a time of 1:2:3, so this way must as well.
+    loose = distinct["cell"].filter(distinct["cell"].str.contains(r"\d{4}-"))
+    for format in _ISO_FORMATS.values() if len(loose) else ():
+        iso = _by_format(loose, format)
+        found.append(pl.select(cell=loose, moment=iso.moments, zoned=iso.zoned).drop_nulls())
+        loose = loose.filter(iso.moments.is_null())
     rows = cells.to_frame("cell").join(pl.concat(found), "cell", "left", maintain_order="left")
     return Times(rows["moment"], rows["zoned"].fill_null(False))
 
@@ -116,8 +128,7 @@ def _by_first_cell(cells: pl.Series) -> Times | None:
     form = _ISO.fullmatch(str(cells.first(ignore_nulls=True)))
     if not form:
         return None
-    clock = f"{form[1]}%H:%M:%S%.f" if form[1] else ""
-    parsed = _by_format(cells, f"%Y-%m-%d{clock}{'%#z' if form[2] else ''}")
+    parsed = _by_format(cells, _ISO_FORMATS[form[1], bool(form[2])])
     return parsed if parsed.moments.null_count() == cells.null_count() else None
 
 
