@@ -62,3 +62,12 @@ def test_a_damaged_file_among_them_is_named(folder):
     path.write_bytes(content[:4] + b"?" * 40 + content[44:])
     with pytest.raises(evalframe.InputError, match=r"shop=s2.*Write or copy it again"):
         rows_of(planned(folder))
+
+
+def test_dates_as_text_are_surveyed_together_and_each_file_keeps_its_order(save, read, monkeypatch):
+    days = ["13/01/2026", "14/01/2026", "01/15/2026"]
+    paths = [save({"day": [day]}, f"{number}.parquet") for number, day in enumerate(days)]
+    scans, scan = [], pl.scan_parquet
+    monkeypatch.setattr(pl, "scan_parquet", lambda *a, **k: scans.append(a[0]) or scan(*a, **k))
+    assert [time.day for time in read(paths, {"day": "time"})["day"]] == [13, 14, 15]
+    assert list(map(str, paths)) in scans

@@ -19,6 +19,7 @@ from evalframe._inputs.table import (
     CELL_BYTES,
     NARROW_ROW_BYTES,
     Fragment,
+    JointScan,
     Scan,
     SmallFile,
     Table,
@@ -92,7 +93,7 @@ class ParquetFile(Table):
         most = rows_per_batch(batch_rows, row_bytes)
         whole = range(self._height)
         if groups == [whole] and 0 < len(whole) <= most and not (heavy or is_remote(self.name)):
-            small = SmallFile(self._layout, self._file.path, len(whole), reader.several)
+            small = SmallFile(self._layout, self._file.path, reader.several, len(whole))
             return [Fragment(partial(reader.sliced, whole), len(whole) / most, 0, small)]
         fragments = [
             Fragment(partial(reader.sliced, rows), len(rows) / most, rows.start)
@@ -161,9 +162,10 @@ class _Reader:
         some = scan(self.file).slice(rows.start, len(rows))
         yield self._spelt(pick(some, self.names, list(self.wanted))), len(rows)
 
-    def several(self, paths: list[str]) -> pl.LazyFrame:
-        rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
-        return self._spelt(pick(rows, self.names, list(self.wanted)))
+    def several(self, files: Sequence[SmallFile]) -> JointScan:
+        rows = pl.scan_parquet([file.path for file in files], glob=False, hive_partitioning=False)
+        picked = pick(rows, self.names, list(self.wanted))
+        return self._spelt(picked), [file.height for file in files]
 
     def streamed(self, group: int, most: int) -> Iterator[Scan]:
         """With PyArrow. Polars would fetch all of a large row group again for each slice."""

@@ -1,6 +1,6 @@
 """The picklable readers that an engine runs, and how fragments are packed into them."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from functools import partial
 from itertools import groupby
@@ -28,12 +28,14 @@ class Recipe:
     parsed: Mapping[str, tuple[str, Parser]] = field(default_factory=dict)
     """Columns that are parsed from text first, each with the slot that holds the text."""
     selected: Sequence[pl.Expr] = ()
+    is_stripped: bool = False
+    """Whether the file's text is known to have no padding."""
 
     def apply(self, rows: pl.LazyFrame) -> pl.DataFrame:
         if self.parsed:
             cells = rows.collect()
             rows = cells.with_columns(
-                parse(present(cells[slot])).alias(name)
+                parse(present(cells[slot], self.is_stripped)).alias(name)
                 for name, (slot, parse) in self.parsed.items()
             ).lazy()
         return rows.select(self.selected).collect()
@@ -63,27 +65,46 @@ class FragmentReader:
                 yield pl.DataFrame({key: columns[key] for key in self.keys})
 
 
-def _in_one_scan(readers: Sequence[FragmentReader]) -> Iterator[pl.DataFrame]:
-    """Small files that are alike. A query for each would cost far more than its rows."""
-    first = readers[0]
-    files = [file for reader in readers if (file := reader.fragment.small_file)]
+def read_jointly(
+    files: Sequence[tuple[Origin, Fragment]], finish: Callable[[pl.LazyFrame, Sequence[int]], R]
+) -> R | None:
+    """Reads small files that are alike in one query, since a query costs more than their rows.
+
+    `finish` gets the rows and each file's height. After None the files must be read one by one,
+    which also names a file that is at fault.
+    """
+    small = [fragment.small_file for _, fragment in files if fragment.small_file]
     try:
-        with reading(first.origin.name):
-            rows = first.recipe.apply(files[0].scan([file.path for file in files]))
+        with reading(files[0][0].name):
+            if len(small) < 2 or (scan := small[0].scan(small)) is None:
+                return None
+            finished = finish(*scan)
     except EvalframeError:
-        # Read one by one, the file that is at fault is named.
-        yield from (batch for reader in readers for batch in reader())
-        return
-    for reader in readers:
-        reader.origin.check()
-    columns, heights = rows.to_dict(), np.array([file.height for file in files])
+        return None
+    for origin, _ in files:
+        origin.check()
+    return finished
+
+
+def _read_alike(readers: Sequence[FragmentReader]) -> Iterable[pl.DataFrame]:
+    files = [(one.origin, one.fragment) for one in readers]
+    if (joint := read_jointly(files, partial(_joint_batch, readers))) is not None:
+        return [joint]
+    return (batch for reader in readers for batch in reader())
+
+
+def _joint_batch(
+    readers: Sequence[FragmentReader], rows: pl.LazyFrame, own_heights: Sequence[int]
+) -> pl.DataFrame:
+    first = readers[0]
+    columns, heights = first.recipe.apply(rows).to_dict(), np.array(own_heights)
     of_row = np.repeat(np.arange(heights.size), heights)
     if first.partitions.width:
         columns |= pl.concat(reader.partitions for reader in readers)[of_row].to_dict()
     for key in first.positions:
         shifts = np.array([one.first_position for one in readers]) - (heights.cumsum() - heights)
         columns[key] = pl.Series(np.arange(of_row.size) + shifts[of_row])
-    yield pl.DataFrame({key: columns[key] for key in first.keys})
+    return pl.DataFrame({key: columns[key] for key in first.keys})
 
 
 def _scan_of(reader: FragmentReader) -> Hashable:
@@ -106,8 +127,7 @@ def pack(readers: Iterable[tuple[R, float, Hashable]]) -> list[list[R]]:
 
 
 def joined(readers: Sequence[FragmentReader], empty: pl.DataFrame, batch_rows: int) -> Part:
-    runs = (list(run) for _, run in groupby(readers, _scan_of))
-    scans: list[Part] = [partial(_in_one_scan, run) if run[1:] else run[0] for run in runs]
+    scans: list[Part] = [partial(_read_alike, [*run]) for _, run in groupby(readers, _scan_of)]
     return partial(_read_together, scans, empty, batch_rows)
 
 

@@ -42,11 +42,15 @@ class Field:
     def stored(self) -> pl.DataType:
         return self.member.dtype(self.column)
 
+    @property
+    def is_untyped(self) -> bool:
+        return self.member.table.untyped and not self.is_partition
+
     @cached_property
     def is_spelt(self) -> bool:
         """Whether its cells must be parsed, as text that spells numbers or dates must."""
         if self.want.kind is Kind.VALUE:
-            return self.member.table.untyped and not self.is_partition
+            return self.is_untyped
         if self.want.kind is Kind.TIME and casts.may_count_time(self.stored):
             return True  # Such as 20260314, or seconds since 1970.
         return self.want.kind in (Kind.NUMBER, Kind.TIME) and casts.is_text(self.stored)
@@ -87,7 +91,8 @@ class Conversion:
         field, parse = self.field, self.parse
         parser = (parse.func, *parse.keywords.items()) if isinstance(parse, partial) else parse
         value = field.member.partitions[field.column] if field.is_partition else None
-        return field.column, value, self.dtype, self.target, parser, self.is_zoneless
+        types = field.is_untyped, self.dtype, self.target
+        return field.column, value, types, parser, self.is_zoneless
 
     def expression(self, column: pl.Expr) -> pl.Expr:
         want, column = self.field.want, casts.within_calendar(column, self.dtype)
@@ -189,7 +194,7 @@ def _recipe(wanted: Mapping[str, Conversion]) -> tuple[list[str], Recipe]:
             parsed[slot(len(columns) + len(parsed))] = (name, conversion.parse)
             name = next(reversed(parsed))
         selected.append(conversion.expression(pl.col(name)).alias(key))
-    return columns, Recipe(parsed, selected)
+    return columns, Recipe(parsed, selected, all(one.field.is_untyped for one in wanted.values()))
 
 
 def _partition_row(wanted: Mapping[str, Conversion]) -> pl.DataFrame:

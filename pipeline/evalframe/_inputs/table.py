@@ -16,14 +16,20 @@ Scan = tuple[pl.LazyFrame, int]
 """The columns that were asked for, named by `slot`, and how many rows they have."""
 
 
+JointScan = tuple[pl.LazyFrame, Sequence[int]]
+"""The same of several files, end to end, and how many rows each has."""
+
+
 @record
 class SmallFile:
     """A whole file that can be read in one scan with others of the same `layout`."""
 
     layout: Hashable
     path: str
-    height: int
-    scan: Callable[[list[str]], pl.LazyFrame]
+    scan: Callable[[Sequence["SmallFile"]], JointScan | None]
+    """Gives None if the files turn out to need reading one by one."""
+    height: int = 0
+    """Where it is known before the file is read."""
 
 
 @record
@@ -39,7 +45,7 @@ class Fragment:
 class Table(ABC):
     name: str
     untyped = False
-    """Every cell is text, and may spell a value of any type."""
+    """Every cell is text with no padding, and may spell a value of any type."""
     damage = "is cut off or damaged. Write or copy it again"
     """What it means when the rows cannot be read."""
 

@@ -6,11 +6,12 @@ gives a file's cells as strings. `observe` collects `Facts` about a column, a ba
 """
 
 from evalframe._inputs.text.delimited import DelimitedFile
-from evalframe._inputs.text.facts import Facts, Parser, are_versions, merged, observe, overflows
+from evalframe._inputs.text.facts import Facts, Parser, are_versions, merged, overflows
 from evalframe._inputs.text.grid import Grid
 from evalframe._inputs.text.header import checked_delimiter
 from evalframe._inputs.text.lossless import parse_losslessly
 from evalframe._inputs.text.numbers import MISSING, present
+from evalframe._inputs.text.observer import observe, observe_each
 from evalframe._inputs.text.spelling import Evidence, Spelling, warn_of_stray_word
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "checked_delimiter",
     "merged",
     "observe",
+    "observe_each",
     "overflows",
     "parse_losslessly",
     "present",

@@ -5,10 +5,11 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from evalframe._errors import InputError
-from evalframe._inputs.table import Scan, slot
+from evalframe._inputs.table import JointScan, Scan, slot
 from evalframe._inputs.text.header import BOM, Dialect, with_doubled_quotes
 from evalframe._interface import option
 
@@ -33,7 +34,7 @@ def split_rows(
     The blocks are in the form of `block_of`. The results have at most `most` rows.
     """
     mark = _escaped(dialect.delimiter)
-    total = rf'(?i)^[\s"{mark}]*({_TOTALS}):?[\s"]*{mark}'
+    total = _total(mark)
     unfinished = last = pl.Series("line", dtype=pl.String)
     line_number, totals = dialect.header_lines + 1, 0
     for block in blocks:
@@ -70,6 +71,24 @@ def split_rows(
         )
 
 
+def split_jointly(
+    bodies: Sequence[str], dialect: Dialect, fields: Sequence[int]
+) -> JointScan | None:
+    """The cells below several files' headers, if each line is a row and no file ends in a total."""
+    bodies = [body.rstrip("\n") for body in bodies]
+    heights = [body.count("\n") + 1 if body else 0 for body in bodies]
+    lasts = pl.Series([body.rpartition("\n")[2] for body in bodies])
+    if not any(heights) or lasts.str.contains(_total(_escaped(dialect.delimiter))).any():
+        return None
+    block = "\n".join(["", *filter(None, bodies), ""]).encode()
+    scans = list(split_rows([block], "", dialect, fields, sum(heights)))
+    return (scans[0][0], heights) if [height for _, height in scans] == [sum(heights)] else None
+
+
+def _total(mark: str) -> str:
+    return rf'(?i)^[\s"{mark}]*({_TOTALS}):?[\s"]*{mark}'
+
+
 def _escaped(delimiter: str) -> str:
     return rf"\x{ord(delimiter):02x}"
 
@@ -88,7 +107,8 @@ def _split_bare(block: bytes, dialect: Dialect, fields: Sequence[int]) -> pl.Dat
     row = mark * (len(dialect.names) - 1) + b"\n"
     if b'"' in block or b"\r" in block or not block.endswith(b"\n") or len(row) == 1:
         return None
-    marks = block.translate(None, bytes(set(range(256)) - set(row)))[1:]
+    codes = pl.Series(np.frombuffer(block, np.uint8, offset=1))
+    marks = codes.filter((codes == row[0]) | (codes == row[-1])).to_numpy().tobytes()
     if marks != row * (len(marks) // len(row)):
         return None
     # An empty row, a repeated header and a total all show in the first cell.

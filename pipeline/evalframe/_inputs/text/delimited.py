@@ -4,6 +4,7 @@ import gzip
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cached_property, partial
 from itertools import islice
@@ -12,8 +13,16 @@ from typing import TextIO
 import polars as pl
 
 from evalframe._inputs.faults import anchored, is_remote, reading
-from evalframe._inputs.table import CELL_BYTES, Fragment, Scan, Table, rows_per_batch
-from evalframe._inputs.text.cells import block_of, split_rows
+from evalframe._inputs.table import (
+    CELL_BYTES,
+    Fragment,
+    JointScan,
+    Scan,
+    SmallFile,
+    Table,
+    rows_per_batch,
+)
+from evalframe._inputs.text.cells import block_of, split_jointly, split_rows
 from evalframe._inputs.text.header import SAMPLE_LINES, Dialect, find_dialect
 
 GZIP_RATIO = 10
@@ -49,8 +58,15 @@ class DelimitedFile(Table):
                 rows = packed * os.path.getsize(self.name) / dialect.line_bytes
         fields = [dialect.names.index(column) for column in columns] or [0]
         read = partial(_read, anchored(self.name), self.name, dialect, fields, most)
-        # A file of less than one batch has nothing to read ahead, and a thread only slows it.
-        return [Fragment(read if rows < most else partial(_read_ahead, read), rows / most)]
+        if rows >= most:
+            return [Fragment(partial(_read_ahead, read), rows / most)]
+        if is_remote(self.name):
+            return [Fragment(read, rows / most)]
+        layout = dialect.delimiter, dialect.names, dialect.header, dialect.header_lines
+        small = SmallFile(
+            layout, anchored(self.name), partial(_read_several, dialect, fields, most)
+        )
+        return [Fragment(read, rows / most, small_file=small)]
 
     @cached_property
     def _dialect(self) -> Dialect:
@@ -69,6 +85,14 @@ def _open(path: str) -> TextIO:
     return open(path, encoding="utf-8")
 
 
+@contextmanager
+def _below_header(path: str, dialect: Dialect) -> Iterator[TextIO]:
+    with _open(path) as file:
+        for _ in range(dialect.header_lines):
+            file.readline()
+        yield file
+
+
 def _first_lines(path: str) -> list[str]:
     if is_remote(path):
         return pl.scan_lines(path, glob=False).head(SAMPLE_LINES).collect().to_series().to_list()
@@ -83,9 +107,7 @@ def _blocks(path: str, dialect: Dialect, most: int) -> Iterator[bytes]:
         yield from (block_of(batch.to_series()) for batch in scan.collect_batches(chunk_size=most))
         return
     # Read in blocks here, since Polars' batched scan reads hundreds of megabytes ahead.
-    with _open(path) as file:
-        for _ in range(dialect.header_lines):
-            file.readline()
+    with _below_header(path, dialect) as file:
         while block := file.read(int(most * dialect.line_bytes)):
             yield f"\n{block}{file.readline()}".encode()
 
@@ -94,6 +116,19 @@ def _read(
     path: str, name: str, dialect: Dialect, fields: Sequence[int], most: int
 ) -> Iterator[Scan]:
     return split_rows(_blocks(path, dialect, most), name, dialect, fields, most)
+
+
+def _read_several(
+    dialect: Dialect, fields: Sequence[int], most: int, files: Sequence[SmallFile]
+) -> JointScan | None:
+    # The files' sizes were only guessed, and a packed file can hold far more.
+    room, bodies = int(2 * most * dialect.line_bytes), []
+    for small in files:
+        with _below_header(small.path, dialect) as file:
+            bodies.append(file.read(room))
+        if not (room := room - len(bodies[-1])):
+            return None
+    return split_jointly(bodies, dialect, fields)
 
 
 def _read_ahead(read: Callable[[], Iterator[Scan]]) -> Iterator[Scan]:

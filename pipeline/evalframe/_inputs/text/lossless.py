@@ -3,8 +3,8 @@
 import polars as pl
 
 from evalframe._errors import InputError
-from evalframe._inputs.text.facts import observe
 from evalframe._inputs.text.numbers import present
+from evalframe._inputs.text.observer import observe
 from evalframe._inputs.text.spelling import Evidence
 from evalframe._options import TextOptions
 from evalframe._source import Kind
