@@ -31,3 +31,9 @@ def test_small_record_batches_are_joined(batches, tmp_path):
 def test_a_file_that_is_cut_off(read, save, write, kept):
     with pytest.raises(InputError, match=r"a\.feather is empty, cut off"):
         read(save(write(ROWS, None).getvalue()[:kept], "a.feather"), {"n": "value"})
+
+
+def test_small_files_share_a_batch(batches, tmp_path):
+    for number in range(5):
+        pl.DataFrame({"x": [number]}).write_ipc(tmp_path / f"{number}.arrow")
+    assert [batch["x"].to_list() for batch in batches(tmp_path, {"x": "id"})] == [[0, 1, 2, 3, 4]]

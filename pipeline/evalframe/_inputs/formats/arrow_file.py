@@ -8,7 +8,7 @@ from typing import Any
 from evalframe._inputs.arrow import ArrowTable, arrow_scans
 from evalframe._inputs.faults import reading
 from evalframe._inputs.stored import StoredFile
-from evalframe._inputs.table import Fragment, Scan
+from evalframe._inputs.table import CELL_BYTES, Fragment, Scan
 
 _FILE_FORMAT = b"ARROW1"
 
@@ -24,7 +24,9 @@ class ArrowFile(ArrowTable):
 
     def fragments(self, columns: Sequence[str], batch_rows: int) -> list[Fragment]:
         fields = [self.columns.index(column) for column in columns] or [0]
-        return [Fragment(partial(_read, self._file, fields, columns, batch_rows), 1)]
+        # Rows are not counted ahead. The size is enough to let small files share a batch.
+        share = self._file.size / (batch_rows * CELL_BYTES)
+        return [Fragment(partial(_read, self._file, fields, columns, batch_rows), share)]
 
 
 def _reader(opened: io.RawIOBase, fields: list[int]) -> Any:
