@@ -44,6 +44,16 @@ def test_descending_order(scores):
         assert differs.tolist() == [one != other for one, other in pairwise(ordered)]
 
 
+@given(SCORES, st.sampled_from([1, 3, 2**31]), st.randoms())
+def test_descending_order_within_lists(scores, count, random):
+    lists = [random.choice([0, count // 2, count - 1]) for _ in scores]
+    order, differs = descending_order(np.array(scores), np.array(lists))
+    keys = [(own, -score) for own, score in zip(lists, scores, strict=True)]
+    assert order.tolist() == sorted(range(len(keys)), key=keys.__getitem__)
+    wanted = [one != other for one, other in pairwise(sorted(keys))]
+    assert all(wanted) if differs is None else differs.tolist() == wanted
+
+
 @given(st.lists(st.booleans(), max_size=40), st.integers(0, 40))
 def test_unpacked(flags, start):
     chunks = pl.concat([pl.Series(flags, dtype=pl.Boolean)] * 2, rechunk=False)

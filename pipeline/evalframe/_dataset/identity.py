@@ -13,7 +13,7 @@ from evalframe._errors import InputError
 from evalframe._interface import option
 from evalframe._resampling.hashing import mix
 from evalframe._source import Batches, as_text
-from evalframe._totals.kernels.arrays import Array
+from evalframe._totals.kernels.arrays import Array, sorted_integers
 
 _MOST_SUSPECTS = 200
 # A batch that holds only hashes can have this many times the usual number of rows.
@@ -82,7 +82,7 @@ def _no_hashes(_: pl.DataFrame) -> pl.DataFrame:
 
 
 def _repeated(batch: pl.DataFrame) -> Array:
-    hashes = batch["hash"].sort().to_numpy()
+    hashes = sorted_integers(batch["hash"].to_numpy(writable=True))
     return _smallest([hashes[1:][hashes[1:] == hashes[:-1]]])
 
 

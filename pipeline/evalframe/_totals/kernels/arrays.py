@@ -149,11 +149,16 @@ def _faster_sort() -> Callable[[Array], Array]:
     return min([_numpy_sort, _polars_sort] * 3, key=seconds)
 
 
+def sorted_integers(keys: Array) -> Array:
+    """May overwrite its argument."""
+    return _faster_sort()(keys)
+
+
 def _sorted_with_places(keys: Array, bits: int) -> Array:
     """Sort keys with each row's index packed into the low `bits`, which beats an argsort."""
     keys <<= bits
     keys |= np.arange(keys.size)
-    return _faster_sort()(keys)
+    return sorted_integers(keys)
 
 
 def partition(keys: Array) -> tuple[Array, Array, Array]:
@@ -182,9 +187,10 @@ def partition(keys: Array) -> tuple[Array, Array, Array]:
     return order, keys.take(order.take(edges[:-1])).astype(np.int64), edges
 
 
-def descending_order(scores: Array) -> tuple[Array, Array | None]:
+def descending_order(scores: Array, lists: Array | None = None) -> tuple[Array, Array | None]:
     """The order of falling scores, and whether each differs from the next (None if all do).
 
+    `lists` numbers each row's list. The order is then list by list, and no tie spans two.
     Scores are sorted as integers that have the same order. `arg_sort` costs 1.2.
     """
     rising = scores.view(np.int64)
@@ -193,18 +199,21 @@ def descending_order(scores: Array) -> tuple[Array, Array | None]:
         low = int(rising.min())
     high, bits = int(rising.max()), scores.size.bit_length()
     keys = (high - rising).view(np.uint64)
-    # Low bits are dropped to make room for the index. A second sort fixes what that misorders.
-    keys >>= np.uint64(max((high - low).bit_length() + bits - 63, 0))
+    # Low bits are dropped to make room for the rest. A second sort fixes what that misorders.
+    room = 63 - bits - (0 if lists is None else int(lists.max()).bit_length())
+    keys >>= np.uint64(max((high - low).bit_length() - room, 0))
+    if lists is not None:
+        keys |= lists.astype(np.uint64) << np.uint64(room)
     packed = _sorted_with_places(keys.view(np.int64), bits)
-    order = packed & ((1 << bits) - 1)
-    packed = packed >> bits
-    if (packed[1:] != packed[:-1]).all():
+    order, keys = packed & ((1 << bits) - 1), packed >> bits
+    if not (is_close := keys[1:] == keys[:-1]).any():
         return order, None
     ordered = scores.take(order)
-    if (ordered[1:] > ordered[:-1]).any():
-        again = np.argsort(-ordered, kind="stable")
-        order, ordered = order.take(again), ordered.take(again)
-    differs = ordered[1:] != ordered[:-1]
+    if (is_close & (ordered[1:] > ordered[:-1])).any():
+        close = np.flatnonzero(np.append(is_close, False) | np.append(False, is_close))
+        again = close[np.lexsort([-ordered[close], keys[close]])]
+        order[close], ordered[close] = order[again], ordered[again]
+    differs = ~is_close | (ordered[1:] != ordered[:-1])
     return order, None if differs.all() else differs
 
 

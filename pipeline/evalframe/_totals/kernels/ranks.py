@@ -1,10 +1,9 @@
 """Where the relevant items stand in many ranked lists at once."""
 
 import numpy as np
-import polars as pl
 
 from evalframe._records import record
-from evalframe._totals.kernels.arrays import Array, changes, search
+from evalframe._totals.kernels.arrays import Array, changes, descending_order, search
 
 
 @record
@@ -36,13 +35,15 @@ class Ranks:
 def find_ranks(lists: Array, scores: Array, is_relevant: Array) -> Ranks:
     """There must be a relevant item.
 
-    Polars sorts. The rest is arithmetic on the places of the relevant items, which are usually
-    few. On lists of 100 with 10 relevant, windows that only rank take 1.5 times as long as this.
+    After one sort, the rest is arithmetic on the places of the relevant items, which are usually
+    few. On lists of 100 with 10 relevant, Polars' windows take longer only to rank them.
     """
-    items = pl.DataFrame({"list": lists, "score": scores, "is_relevant": is_relevant})
-    items = items.with_row_index().sort("list", "score", descending=[False, True])
-    order, lists, scores, is_relevant = (column.to_numpy() for column in items)
-    list_edges, tie_edges = changes(lists), changes(lists, scores)
+    order, differs = descending_order(scores, lists)
+    lists, is_relevant = lists.take(order), is_relevant.take(order)
+    list_edges = changes(lists)
+    is_edge = np.ones(order.size + 1, bool)
+    is_edge[1:-1] = True if differs is None else differs
+    tie_edges = np.flatnonzero(is_edge)
 
     # From here on, only the ties that hold a relevant item matter.
     places = np.flatnonzero(is_relevant)
