@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from polars.testing import assert_series_equal
 from tables import REGIONS, named
-from timing import timed
+from timing import timed, timed_in_turn
 
 
 def predictions(examples, models, days=365):
@@ -31,9 +31,12 @@ def predictions(examples, models, days=365):
     )
 
 
+def evaluation(path, out):
+    return "-m", "evalframe", "evaluate", path, "--by", "region", "--out", out
+
+
 def evaluated(path, *options):
-    out = path.parent / "out"
-    return timed("-m", "evalframe", "evaluate", path, "--by", "region", "--out", out, *options)
+    return timed(*evaluation(path, path.parent / "out"), *options)
 
 
 def baselines(folder):
@@ -74,30 +77,38 @@ def many_classes(folder):
         command = ("-m", "evalframe", "evaluate", path, *class_scores(path, classes))
         seconds[classes] = timed(*command, "--out", folder / "out").seconds
     yield "1,000 class scores", seconds[1000], "100 class scores", seconds[100], 8
-    own = timed(*command, "-m", "accuracy", "--format", "csv")
-    by_hand = timed("-c", ACCURACY_BY_HAND, path)
+    own, by_hand = timed_in_turn(
+        (*command, "-m", "accuracy", "--format", "csv"), ("-c", ACCURACY_BY_HAND, path)
+    )
     assert pl.read_csv(own.output.encode())["value"].item() == float(by_hand.output)
     yield "Accuracy alone, of 1,000 class scores", own.seconds, "NumPy", by_hand.seconds, 5
 
 
 def awkward_files(folder):
-    rows = predictions(2_000_000, 1)
-    one, many, text = folder / "rows.parquet", folder / "parts", folder / "rows.csv"
-    rows.write_parquet(one)
-    rows.write_csv(text)
-    many.mkdir()
-    for number, some in enumerate(rows.iter_slices(len(rows) // 5000)):
-        some.write_parquet(many / f"{number}.parquet")
-    plain = evaluated(one).seconds
-    values = pl.read_parquet(folder / "out" / "metrics.parquet")["value"]
-    for label, path, read in (
-        ("2M rows in 5,000 Parquet files", many, "read_parquet"),
-        ("2M rows of CSV", text, "read_csv"),
+    for label, size, count, form, most in (
+        ("2M rows in 5,000 Parquet files", 2_000_000, 5000, "parquet", 1.5),
+        ("2M rows of CSV", 2_000_000, 1, "csv", 1.5),
+        ("200,000 rows in 1,000 CSV files", 200_000, 1000, "csv", 3),
     ):
-        by_polars = timed("-c", f"import sys, polars; polars.{read}(sys.argv[1])", path).seconds
-        own = evaluated(path).seconds
-        assert_series_equal(pl.read_parquet(folder / "out" / "metrics.parquet")["value"], values)
-        yield label, own, f"one Parquet file plus {read}", plain + by_polars, 1.5
+        rows, one, parts = predictions(size, 1), folder / "rows.parquet", folder / str(count)
+        rows.write_parquet(one)
+        parts.mkdir()
+        for number, some in enumerate(rows.iter_slices(size // count)):
+            getattr(some, f"write_{form}")(parts / f"{number}.{form}")
+        path = parts if count > 1 else parts / f"0.{form}"
+        own, plain, by_polars = timed_in_turn(
+            evaluation(path, folder / "own"),
+            evaluation(one, folder / "plain"),
+            ("-c", f"import sys, polars; polars.read_{form}(sys.argv[1])", path),
+        )
+        assert_series_equal(
+            *(
+                pl.read_parquet(folder / out / "metrics.parquet")["value"]
+                for out in ("own", "plain")
+            )
+        )
+        twin = plain.seconds + by_polars.seconds
+        yield label, own.seconds, f"one Parquet file plus read_{form}", twin, most
 
 
 CLIFFS = (baselines, many_classes, awkward_files)

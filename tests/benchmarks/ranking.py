@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import check_agreement, scaled, timed
+from timing import check_agreement, scaled, timed, timed_in_turn
 
 QUERIES, ITEMS, REGIONS = scaled(100_000), 100, 20
 ASKED = ("--query", "query", "--id", "doc", "--by", "region", "-m", "ndcg@10,map,mrr")
@@ -86,8 +86,9 @@ def main(queries=QUERIES):
         step("table", path, 100)
         step("ranx", path)  # It compiles on its first run, for minutes, and keeps the result.
         step("table", path, queries)
-        own = timed("-m", "evalframe", "evaluate", path, *ASKED, "--format", "csv")
-        peers = {name: timed(__file__, name, path) for name in ("pytrec_eval", "ranx")}
+        command = ("-m", "evalframe", "evaluate", path, *ASKED, "--format", "csv")
+        own, trec = timed_in_turn(command, (__file__, "pytrec_eval", path))
+        peers = {"pytrec_eval": trec, "ranx": timed(__file__, "ranx", path)}
     print(f"| Ranking, {int(queries):,} queries of {ITEMS} | Time | Peak memory | Ratio of times |")
     print("|---|--:|--:|--:|")
     for name, run in {"evalframe": own, **peers}.items():

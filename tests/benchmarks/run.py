@@ -63,10 +63,15 @@ def beside_peer(label, peer, own):
     return peer.seconds / own.seconds
 
 
-def beside_points(label, run, most=None):
-    ratio = run.seconds / ours("binary", 10 * M, *POINTS).seconds
-    show(label, run, f"{ratio:.2f} x points")
-    must(most is None or ratio <= most, f"{label}: at most {most} x points")
+def beside_points(label, run):
+    show(label, run, f"{run.seconds / ours('binary', 10 * M, *POINTS).seconds:.2f} x points")
+
+
+def race_points(label, command, most):
+    own, plain = timed_in_turn(command, evaluation("binary", 10 * M, *POINTS))
+    show(label, own, f"{own.seconds / plain.seconds:.2f} x points")
+    must(own.seconds <= most * plain.seconds, f"{label}: at most {most} x points")
+    return own
 
 
 def points():
@@ -76,14 +81,16 @@ def points():
     show("**Points**: 10M rows, 336 groups, 8 metrics", own)
     must(beside_peer("Polars with scors", scors, own) >= 1.4, "1.4 x as fast as Polars with scors")
     must(against("clickhouse_sql", "chdb", path, own) >= 1.4, "1.4 x as fast as chdb")
-    must(against("polars_ds", "polars-ds", path, own) >= 4, "4 x as fast as polars-ds")
+    again, polars_ds = timed_in_turn(command, (HERE / "peers.py", "polars_ds", path))
+    must(beside_peer("polars-ds", polars_ds, again) >= 4, "4 x as fast as polars-ds")
     floor = timed(HERE / "peers.py", "floor", path)
     show(
         "- the floor: read, and sort once",
         floor,
         f"{floor.seconds / own.seconds:.2f} x evalframe's",
     )
-    beside_points("With intervals, curves and calibration", ours("binary", 10 * M, *EVERY_TABLE), 2)
+    every_table = evaluation("binary", 10 * M, *EVERY_TABLE)
+    race_points("With intervals, curves and calibration", every_table, 2)
     beside_points("No flags at all", ours("binary", 10 * M))
 
 
@@ -95,8 +102,8 @@ def slow_peers():
 
 
 def groups():
-    own = ours("binary", 10 * M, "--by", "shop", "-m", "roc_auc", *BARE)
-    beside_points("**100,000 groups**: 10M rows, AUC", own, 2)
+    command = evaluation("binary", 10 * M, "--by", "shop", "-m", "roc_auc", *BARE)
+    own = race_points("**100,000 groups**: 10M rows, AUC", command, 2)
     against("duckdb_shops", "DuckDB SQL", table("binary", 10 * M), own)
 
 
@@ -141,10 +148,11 @@ def growth():
     limit = ("--memory-limit", "2GB")
     for rows in (M, 10 * M):
         show(f"**In 2 GB**: points, {rows // M}M rows", ours("binary", rows, *POINTS, *limit))
-    for label, options in (("points", POINTS), ("with every table", EVERY_TABLE)):
-        large = ours("binary", 100 * M, *options, *limit)
-        beside_points(f"**In 2 GB**: {label}, 100M rows", large, 15 if options is POINTS else None)
-        must(large.peak_gb < 2, f"100M rows in 2 GB, {label}")
+    command = evaluation("binary", 100 * M, *POINTS, *limit)
+    bare = race_points("**In 2 GB**: points, 100M rows", command, 15)
+    full = ours("binary", 100 * M, *EVERY_TABLE, *limit)
+    show("**In 2 GB**: with every table, 100M rows", full)
+    must(max(bare.peak_gb, full.peak_gb) < 2, "100M rows in 2 GB")
     table("binary", 100 * M).unlink()
 
 

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 
 _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 REPEAT_FOR_SECONDS = 8
+RACE_FOR_SECONDS = 60
 MOST_REPEATS = int(os.environ.get("BENCH_REPEATS") or 5)
 SCALE = float(os.environ.get("BENCH_SCALE") or 1)
 
@@ -57,7 +58,9 @@ def timed(*command, before=lambda: None):
 
 def timed_in_turn(*commands):
     """For a close race: the commands take turns, so a slow spell of the machine hits them alike."""
-    rounds = [list(map(_once, commands)) for _ in range(2 * MOST_REPEATS + 1)]
+    rounds, end = [], time.perf_counter() + RACE_FOR_SECONDS
+    while len(rounds) < 2 * MOST_REPEATS + 1 and (len(rounds) < 3 or time.perf_counter() < end):
+        rounds.append(list(map(_once, commands)))
     return list(map(_median, zip(*rounds, strict=True)))
 
 

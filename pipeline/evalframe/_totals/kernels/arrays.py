@@ -205,13 +205,13 @@ def descending_order(scores: Array, lists: Array | None = None) -> tuple[Array, 
     if lists is not None:
         keys |= lists.astype(np.uint64) << np.uint64(room)
     packed = _sorted_with_places(keys.view(np.int64), bits)
-    order, keys = packed & ((1 << bits) - 1), packed >> bits
-    if not (is_close := keys[1:] == keys[:-1]).any():
+    order, short = packed & ((1 << bits) - 1), packed >> bits
+    if not (is_close := short[1:] == short[:-1]).any():
         return order, None
     ordered = scores.take(order)
     if (is_close & (ordered[1:] > ordered[:-1])).any():
         close = np.flatnonzero(np.append(is_close, False) | np.append(False, is_close))
-        again = close[np.lexsort([-ordered[close], keys[close]])]
+        again = close[np.lexsort([-ordered[close], short[close]])]
         order[close], ordered[close] = order[again], ordered[again]
     differs = ~is_close | (ordered[1:] != ordered[:-1])
     return order, None if differs.all() else differs
