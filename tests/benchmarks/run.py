@@ -137,8 +137,8 @@ def gaps():
         ("10M rows", 10 * M, ()),
         ("1M, clustered", M, ("--cluster", "shop")),
     ):
-        plain = ours("binary", rows, *BY, *sloped, *more)
-        own = ours("binary", rows, *BY, *sloped, *more, *reference)
+        command = evaluation("binary", rows, *BY, *sloped, *more)
+        plain, own = timed_in_turn(command, (*command, *reference))
         ratio = own.seconds / plain.seconds
         show(f"**`--reference`**: {label}, 336 groups, 8 metrics", own, f"{ratio:.2f} x without it")
         must(ratio <= 1.5, f"--reference, {label}: at most 1.5 x the evaluation without it")
