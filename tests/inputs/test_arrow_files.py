@@ -3,6 +3,7 @@ import pytest
 
 from evalframe._errors import InputError
 from evalframe._inputs import open_source
+from evalframe._inputs.table import NARROW_ROW_BYTES
 from evalframe._options import TextOptions
 
 ROWS = pl.DataFrame(
@@ -37,3 +38,12 @@ def test_small_files_share_a_batch(batches, tmp_path):
     for number in range(5):
         pl.DataFrame({"x": [number]}).write_ipc(tmp_path / f"{number}.arrow")
     assert [batch["x"].to_list() for batch in batches(tmp_path, {"x": "id"})] == [[0, 1, 2, 3, 4]]
+
+
+def test_wide_files_that_are_small_only_when_packed_stay_within_batches(batches, tmp_path):
+    wide = pl.DataFrame({f"p{number}": [0.0] * 1000 for number in range(20)})
+    for number in range(20):
+        wide.write_ipc(tmp_path / f"{number}.arrow", compression="zstd")
+    found = batches(tmp_path, dict.fromkeys(wide.columns, "number"), batch_rows=10_000)
+    assert sum(map(len, found)) == 20_000
+    assert 1000 < max(map(len, found)) <= 10_000 * NARROW_ROW_BYTES / (20 * 8)

@@ -99,11 +99,12 @@ def test_the_file_at_fault_is_named(folder, read, faulty, cause):
         read(folder("a,0\n", faulty, 'd",5\ne,6\n'), KINDS)
 
 
-def test_packed_files_that_hold_far_more_than_their_size_suggests_stay_within_batches(
-    folder, batches
+@pytest.mark.parametrize("rows", [300, 600, 3000])
+def test_packed_files_that_hold_more_than_their_size_suggests_stay_within_batches(
+    folder, batches, rows
 ):
-    found = batches(folder(*["a,1\n" * 3000] * 3, suffix="csv.gz"), KINDS, batch_rows=1000)
-    assert sum(map(len, found)) == 9000
+    found = batches(folder(*["a,1\n" * rows] * 4, suffix="csv.gz"), KINDS, batch_rows=1000)
+    assert sum(map(len, found)) == 4 * rows
     assert max(map(len, found)) <= 1000
 
 

@@ -40,7 +40,7 @@ class Key:
         return self.labels.filter(folded == twins[0]).to_list() if len(twins) else []
 
     def codes(self, column: pl.Series) -> Array:
-        """In the narrowest type that holds them, so widen them before any arithmetic."""
+        """They may be as narrow as 16 bits, so widen them before any arithmetic."""
         dtype = index_type(len(self))
         if len(self) <= 1 or column.is_empty():
             return np.zeros(len(column), dtype)

@@ -12,7 +12,7 @@ import polars as pl
 from evalframe._errors import EvalframeError
 from evalframe._inputs.faults import reading
 from evalframe._inputs.stored import Origin
-from evalframe._inputs.table import Fragment
+from evalframe._inputs.table import NARROW_ROW_BYTES, Fragment
 from evalframe._inputs.text import Parser, present
 from evalframe._records import record
 from evalframe._source import Part
@@ -135,16 +135,18 @@ def _read_together(
     readers: Sequence[Part], empty: pl.DataFrame, batch_rows: int
 ) -> Iterator[pl.DataFrame]:
     waiting: list[pl.DataFrame] = []
-    height, is_alone, has_yielded = 0, len(readers) == 1, False
+    filled, is_alone, has_yielded = 0.0, len(readers) == 1, False
     for batch in (batch for reader in readers for batch in reader() if batch.height):
-        if waiting and height + batch.height > batch_rows:
+        # A packed file's share is a guess, so wide rows are weighed here: twice, as joining copies.
+        size = max(batch.height, 2 * batch.estimated_size() / NARROW_ROW_BYTES)
+        if waiting and filled + size > batch_rows:
             yield pl.concat(waiting, rechunk=True)
-            waiting, height = [], 0
+            waiting, filled = [], 0
         has_yielded = True
         if is_alone:
             yield batch
         else:
             waiting.append(batch)
-            height += batch.height
+            filled += size
     if waiting or not has_yielded:
         yield pl.concat(waiting or [empty], rechunk=True)

@@ -29,7 +29,7 @@ class SmallFile:
     scan: Callable[[Sequence["SmallFile"]], JointScan | None]
     """Gives None if the files turn out to need reading one by one."""
     height: int = 0
-    """Where it is known before the file is read."""
+    """For a `scan` that does not count the rows itself, such as Parquet's."""
 
 
 @record

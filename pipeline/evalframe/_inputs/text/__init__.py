@@ -1,8 +1,9 @@
 """Reads text: the layout of a CSV file, and the spelling of its values.
 
 All the guessing is in this package, and other code uses only the names below. `DelimitedFile`
-gives a file's cells as strings. `observe` collects `Facts` about a column, a batch at a time.
-`Evidence` turns those into a `Spelling`: the column's type, and the function that parses it.
+gives a file's cells as strings. `observe` collects `Facts` about a column, a batch at a time,
+and `observe_each` for several small files at once. `Evidence` turns those into a `Spelling`: the
+column's type, and the function that parses it.
 """
 
 from evalframe._inputs.text.delimited import DelimitedFile

@@ -72,16 +72,22 @@ def split_rows(
 
 
 def split_jointly(
-    bodies: Sequence[str], dialect: Dialect, fields: Sequence[int]
+    bodies: Sequence[str], dialect: Dialect, fields: Sequence[int], most: int
 ) -> JointScan | None:
-    """The cells below several files' headers, if each line is a row and no file ends in a total."""
+    """The cells below several files' headers, if each line is a row and no file ends in a total.
+
+    None otherwise, and for more than `most` rows.
+    """
     bodies = [body.rstrip("\n") for body in bodies]
     heights = [body.count("\n") + 1 if body else 0 for body in bodies]
     lasts = pl.Series([body.rpartition("\n")[2] for body in bodies])
-    if not any(heights) or lasts.str.contains(_total(_escaped(dialect.delimiter))).any():
+    if (
+        not 0 < sum(heights) <= most
+        or lasts.str.contains(_total(_escaped(dialect.delimiter))).any()
+    ):
         return None
     block = "\n".join(["", *filter(None, bodies), ""]).encode()
-    scans = list(split_rows([block], "", dialect, fields, sum(heights)))
+    scans = list(split_rows([block], "", dialect, fields, most))
     return (scans[0][0], heights) if [height for _, height in scans] == [sum(heights)] else None
 
 

@@ -66,7 +66,8 @@ class DelimitedFile(Table):
         small = SmallFile(
             layout, anchored(self.name), partial(_read_several, dialect, fields, most)
         )
-        return [Fragment(read, rows / most, small_file=small)]
+        # Its rows are only guessed, so it claims room for twice as many.
+        return [Fragment(read, 2 * rows / most, small_file=small)]
 
     @cached_property
     def _dialect(self) -> Dialect:
@@ -121,14 +122,14 @@ def _read(
 def _read_several(
     dialect: Dialect, fields: Sequence[int], most: int, files: Sequence[SmallFile]
 ) -> JointScan | None:
-    # The files' sizes were only guessed, and a packed file can hold far more.
-    room, bodies = int(2 * most * dialect.line_bytes), []
+    # A packed file can hold far more than was guessed from its size.
+    room, bodies = int(most * dialect.line_bytes), []
     for small in files:
         with _below_header(small.path, dialect) as file:
             bodies.append(file.read(room))
         if not (room := room - len(bodies[-1])):
             return None
-    return split_jointly(bodies, dialect, fields)
+    return split_jointly(bodies, dialect, fields, most)
 
 
 def _read_ahead(read: Callable[[], Iterator[Scan]]) -> Iterator[Scan]:

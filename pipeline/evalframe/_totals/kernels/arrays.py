@@ -190,6 +190,7 @@ def partition(keys: Array) -> tuple[Array, Array, Array]:
 def descending_order(scores: Array, lists: Array | None = None) -> tuple[Array, Array | None]:
     """The order of falling scores, and whether each differs from the next (None if all do).
 
+    There must be a score, and all must be Float64 and not NaN.
     `lists` numbers each row's list. The order is then list by list, and no tie spans two.
     Scores are sorted as integers that have the same order. `arg_sort` costs 1.2.
     """

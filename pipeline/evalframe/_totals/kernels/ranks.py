@@ -36,7 +36,7 @@ def find_ranks(lists: Array, scores: Array, is_relevant: Array) -> Ranks:
     """There must be a relevant item.
 
     After one sort, the rest is arithmetic on the places of the relevant items, which are usually
-    few. On lists of 100 with 10 relevant, Polars' windows take longer only to rank them.
+    few. Polars' sort by list and score takes about three times as long as that one.
     """
     order, differs = descending_order(scores, lists)
     lists, is_relevant = lists.take(order), is_relevant.take(order)
