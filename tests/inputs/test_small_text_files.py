@@ -80,6 +80,11 @@ def test_lines_that_are_not_rows_shift_no_row_to_another_file(folder, read, odd)
     assert (found["x"], found["shop"]) == ([0, 1, 2, 3], ["s0", "s1", "s1", "s2"])
 
 
+def test_files_that_are_read_one_by_one_still_share_a_batch(folder, batches):
+    found = batches(folder(*["a,1\n\nb,2\n"] * 3), KINDS)
+    assert list(map(len, found)) == [6]
+
+
 def test_each_file_keeps_its_own_decimal_mark(folder, read):
     files = folder("a;0.5\nb;1.234\n", "a;0,5\nb;1,234\n", "a;0,5\nb;1.234\n", header="name;x\n")
     assert read(files, KINDS)["x"] == [0.5, 1.234, 0.5, 1.234, 0.5, 1234]

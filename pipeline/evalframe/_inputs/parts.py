@@ -128,25 +128,26 @@ def pack(readers: Iterable[tuple[R, float, Hashable]]) -> list[list[R]]:
 
 def joined(readers: Sequence[FragmentReader], empty: pl.DataFrame, batch_rows: int) -> Part:
     scans: list[Part] = [partial(_read_alike, [*run]) for _, run in groupby(readers, _scan_of)]
-    return partial(_read_together, scans, empty, batch_rows)
+    return partial(_read_together, scans, empty, batch_rows, is_alone=len(readers) == 1)
 
 
 def _read_together(
-    readers: Sequence[Part], empty: pl.DataFrame, batch_rows: int
+    readers: Sequence[Part], empty: pl.DataFrame, batch_rows: int, is_alone: bool
 ) -> Iterator[pl.DataFrame]:
+    """A fragment that `is_alone` sizes its own batches, so they are passed on as they come."""
     waiting: list[pl.DataFrame] = []
-    filled, is_alone, has_yielded = 0.0, len(readers) == 1, False
+    filled, has_yielded = 0.0, False
     for batch in (batch for reader in readers for batch in reader() if batch.height):
+        has_yielded = True
+        if is_alone:
+            yield batch
+            continue
         # A packed file's share is a guess, so wide rows are weighed here: twice, as joining copies.
         size = max(batch.height, 2 * batch.estimated_size() / NARROW_ROW_BYTES)
         if waiting and filled + size > batch_rows:
             yield pl.concat(waiting, rechunk=True)
             waiting, filled = [], 0
-        has_yielded = True
-        if is_alone:
-            yield batch
-        else:
-            waiting.append(batch)
-            filled += size
+        waiting.append(batch)
+        filled += size
     if waiting or not has_yielded:
         yield pl.concat(waiting or [empty], rechunk=True)
