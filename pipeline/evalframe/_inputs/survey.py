@@ -89,9 +89,9 @@ def _observe(
     alike: Sequence[_Subject], text: TextOptions, rows: pl.LazyFrame, heights: Sequence[int]
 ) -> list[_Finding]:
     cells, questions, found = rows.collect(), alike[0].questions, []
+    slots = {column: slot(index) for index, column in enumerate(_columns(questions))}
     for question, (column, kind) in enumerate(questions):
-        own = cells[slot(_columns(questions).index(column))]
-        each = observe_each(own, heights, kind, text, alike[0].is_stripped)
+        each = observe_each(cells[slots[column]], heights, kind, text, alike[0].is_stripped)
         found += [
             (one.member, question, one.fragment.first_row, fact, cell)
             for one, facts in zip(alike, each, strict=True)
