@@ -38,12 +38,9 @@ def find_ranks(lists: Array, scores: Array, is_relevant: Array) -> Ranks:
     After one sort, the rest is arithmetic on the places of the relevant items, which are usually
     few. Polars' sort by list and score takes about three times as long as that one.
     """
-    order, differs = descending_order(scores, lists)
-    lists, is_relevant = lists.take(order), is_relevant.take(order)
-    list_edges = changes(lists)
-    is_edge = np.ones(order.size + 1, bool)
-    is_edge[1:-1] = True if differs is None else differs
-    tie_edges = np.flatnonzero(is_edge)
+    order, _ = descending_order(scores, lists)
+    lists, scores, is_relevant = (column.take(order) for column in (lists, scores, is_relevant))
+    list_edges, tie_edges = changes(lists), changes(lists, scores)
 
     # From here on, only the ties that hold a relevant item matter.
     places = np.flatnonzero(is_relevant)
