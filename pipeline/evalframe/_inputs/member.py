@@ -54,6 +54,9 @@ class Member:
     def is_partition(self, column: str) -> bool:
         return column in self.partitions and column not in self.table.columns
 
+    def is_untyped(self, column: str) -> bool:
+        return self.table.untyped and not self.is_partition(column)
+
     def dtype(self, column: str) -> pl.DataType:
         return pl.String() if self.is_partition(column) else self.table.dtype(column)
 

@@ -44,7 +44,7 @@ class Field:
 
     @property
     def is_untyped(self) -> bool:
-        return self.member.table.untyped and not self.is_partition
+        return self.member.is_untyped(self.column)
 
     @cached_property
     def is_spelt(self) -> bool:

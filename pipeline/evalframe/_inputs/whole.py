@@ -33,7 +33,7 @@ def read_whole(
         untyped = {
             index: parts[index]
             for index, (member, own) in enumerate(zip(members, names, strict=True))
-            if own is not None and member.table.untyped and not member.is_partition(own)
+            if own is not None and member.is_untyped(own)
         }
         marks = {members[index].table.decimal for index in untyped}
         mark = text.decimal or (marks.pop() if len(marks) == 1 else None)
